@@ -1,0 +1,252 @@
+// Package api describes the OpenCL API as data: entry points, parameters, types and constants.
+//
+// The tables are generated from the Khronos registry and overlay.txt. They are initialised
+// statically, so freestanding code may read them. They assume a 64-bit little-endian target.
+package api
+
+import (
+	"math/bits"
+	"unsafe"
+)
+
+//go:generate go run ../apigen -root ../.. -registry=$CL_XML
+
+// ID numbers an entry point. An ID below NumSlots is also its slot in a dispatch table.
+type ID uint16
+
+// NumSlots is the length of an OpenCL 3.1 dispatch table.
+const NumSlots = 150
+
+// MaxArgs is the most arguments that any entry point takes.
+const MaxArgs = 16
+
+// Args holds a call's arguments as C receives them, with 32-bit values zero-extended.
+type Args [MaxArgs]uintptr
+
+// Pointer turns an address that came from C, or that is pinned by its caller, back into a pointer.
+func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
+
+// Word reads element i of the array of handles or sizes at address.
+func Word(address, i uintptr) uintptr { return *Pointer[uintptr](address + 8*i) }
+
+// maxPropertyWords is far more than all the properties that OpenCL defines for any one object.
+const maxPropertyWords = 256
+
+// PropertyWords returns the length of the property list at address, without its final zero.
+func PropertyWords(address uintptr) uintptr {
+	n := uintptr(0)
+	for address != 0 && n < maxPropertyWords && Word(address, n) != 0 {
+		n += 2
+	}
+	return n
+}
+
+// None stands for "no parameter" wherever the tables hold a parameter's index.
+const None = -1
+
+// Func describes an entry point.
+type Func struct {
+	Traits  Traits
+	Handles ParamSet // parameters that may hold a handle, other than a lone handle at Route
+	Inputs  ParamSet // pointers that the driver reads
+	Outputs ParamSet // pointers that the driver writes
+	Narrow  ParamSet // 32-bit values, whose upper half C leaves undefined
+	Route   int8     // the parameter that decides the platform
+	Errcode int8     // errcode_ret
+	Returns Returns
+	Creates Object // the kind of the handle returned
+	Moves   Transfer
+	Since   Version // the version that has it in core, or 0
+	Params  []Param
+
+	Name      string
+	Extension string // the extension that provides it, if it is not core
+}
+
+// Normalize clears the undefined upper halves of 32-bit arguments that came from C.
+func (f *Func) Normalize(args *Args) {
+	for set := f.Narrow; set != 0; set = set.Rest() {
+		args[set.First()] &= 1<<32 - 1
+	}
+}
+
+// Fail reports a status to a C caller in the entry point's own way, and returns the C result.
+func (f *Func) Fail(args *Args, status Status) uintptr {
+	if f.Returns == ReturnsStatus {
+		return uintptr(status)
+	}
+	if f.Errcode != None && args[f.Errcode] != 0 {
+		*Pointer[Status](args[f.Errcode]) = status
+	}
+	return 0
+}
+
+// Returns says what an entry point's C result is.
+type Returns uint8
+
+// The kinds of result.
+const (
+	ReturnsStatus Returns = iota
+	ReturnsValue          // a handle or a pointer
+	ReturnsNothing
+)
+
+// Traits is a set of facts about an entry point. overlay.txt explains most of them.
+type Traits uint16
+
+// The traits.
+const (
+	Local Traits = 1 << iota
+	Private
+	Retains
+	Releases
+	Launches
+	Signals
+	Describe
+	// Tracks marks a call that creates, retains or releases a [Object.Tracked] object.
+	Tracks
+	// Direct marks a call that is routed by the dispatch table of its first argument,
+	// and needs no work after the driver has returned.
+	Direct
+)
+
+// ParamSet is a set of parameter indexes.
+type ParamSet uint16
+
+// First returns the lowest index in a set that is not empty.
+func (s ParamSet) First() int { return bits.TrailingZeros16(uint16(s)) % MaxArgs }
+
+// Rest returns the set without its lowest index.
+func (s ParamSet) Rest() ParamSet { return s & (s - 1) }
+
+// Param describes a parameter.
+type Param struct {
+	Name     string
+	Invalid  Status // the status for a bad handle here
+	Type     TypeID // of the value, or of one element
+	Shape    Shape
+	Object   Object // the kind of handle that it holds, if any
+	Size     uint8  // of the value, or of one element
+	Fixed    uint8  // the number of elements if Count is None, else the most that is plausible, or 0
+	Count    int8   // the parameter with the number of elements
+	Other    int8   // the parameter that receives the number written, or holds the strings' lengths
+	Query    int8   // the parameter whose value selects the type of these bytes
+	New      bool   // the handles written are new objects
+	Optional bool   // a handle here may be NULL
+}
+
+// Len returns the number of elements that a call says the parameter has.
+func (p *Param) Len(args *Args) uintptr {
+	if p.Count == None {
+		return uintptr(p.Fixed)
+	}
+	return args[p.Count%MaxArgs]
+}
+
+// Written returns the number of elements that a successful call has written.
+func (p *Param) Written(args *Args) uintptr {
+	n := p.Len(args)
+	switch {
+	case p.Other == None || args[p.Other] == 0:
+		return n
+	case p.Size == 1:
+		return min(n, *Pointer[uintptr](args[p.Other]))
+	}
+	return min(n, uintptr(*Pointer[uint32](args[p.Other])))
+}
+
+// Shape says what a parameter's raw value leads to.
+type Shape uint8
+
+// The shapes.
+const (
+	Value      Shape = iota // a number, a handle, or a pointer that is never followed
+	One                     // a pointer to one element
+	Array                   // a pointer to several
+	String                  // a string that ends with NUL
+	Strings                 // an array of strings
+	Properties              // keys and values, ended by a zero key
+	Argument                // the bytes of a kernel argument
+)
+
+// Object is a kind of handle.
+type Object uint8
+
+// The kinds of handle.
+const (
+	NoObject Object = iota
+	Platform
+	Device
+	Context
+	Queue
+	Mem
+	Program
+	Kernel
+	Event
+	Sampler
+	Semaphore
+	CommandBuffer
+	MutableCommand
+	Accelerator
+)
+
+// Dispatchable reports whether objects of this kind begin with a pointer to their driver's table.
+func (o Object) Dispatchable() bool { return o >= Platform && o <= Sampler }
+
+// Tracked reports whether the owner of such an object has to be remembered: it has no table,
+// or it may appear in a kernel argument, whose bytes must not be followed.
+func (o Object) Tracked() bool { return o == Mem || o == Queue || o >= Sampler }
+
+// Transfer says how many bytes a call moves.
+type Transfer struct {
+	Direction Direction
+	Extent    int8 // a size in bytes, a region, an image's width, or its descriptor
+	Image     int8 // the image whose pixels the extent counts
+}
+
+// Direction is the way that bytes move.
+type Direction uint8
+
+// The directions.
+const (
+	NoTransfer Direction = iota
+	Write
+	Read
+	Copy
+	Fill
+	Map
+)
+
+// Version is an OpenCL version, as 100*major + 10*minor.
+type Version uint16
+
+// Slots returns how long the dispatch table of a platform of this version is sure to be.
+func (v Version) Slots() ID {
+	switch {
+	case v < 110:
+		return SetEventCallback
+	case v < 120:
+		return CreateSubDevices
+	case v < 200:
+		return CreateCommandQueueWithProperties
+	case v < 210:
+		return CloneKernel
+	case v < 220:
+		return SetProgramReleaseCallback
+	case v < 300:
+		return CreateBufferWithProperties
+	case v < 310:
+		return GetKernelSuggestedLocalWorkSize
+	}
+	return NumSlots
+}
+
+// Find returns the entry point with the given C name.
+func Find(name string) (ID, bool) {
+	for id := range Funcs {
+		if Funcs[id].Name == name {
+			return ID(id), true
+		}
+	}
+	return 0, false
+}

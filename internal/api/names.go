@@ -1,0 +1,90 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Status is an OpenCL status code. It is an error, so that errors.Is can match it.
+type Status int32
+
+// String returns the status's C name, or its number if it has none.
+func (s Status) String() string {
+	if name, ok := findName(statusNames[:], int64(s)); ok {
+		return name
+	}
+	return fmt.Sprint(int32(s))
+}
+
+// Error returns the status's name and number.
+func (s Status) Error() string {
+	name, ok := findName(statusNames[:], int64(s))
+	if !ok {
+		name = "unknown status"
+	}
+	return fmt.Sprintf("%s (%d)", name, int32(s))
+}
+
+// ConstantName names a value from the range in which all of OpenCL's enumerations are distinct.
+func ConstantName(value int64) (string, bool) { return findName(constantNames[:], value) }
+
+func findName(sorted []Constant, value int64) (string, bool) {
+	i, ok := slices.BinarySearchFunc(sorted, value, func(c Constant, v int64) int { return cmp.Compare(c.Value, v) })
+	if !ok {
+		return "", false
+	}
+	return sorted[i].Name, true
+}
+
+// NameOf spells a value of an Enum or Flags type as C source would.
+func (t *Type) NameOf(value int64) string {
+	if name, ok := findName(t.Names, value); ok {
+		return name
+	}
+	if t.Class == Flags && value != 0 {
+		var names []string
+		for _, flag := range t.Names {
+			if flag.Value > 0 && value&flag.Value == flag.Value {
+				names = append(names, flag.Name)
+				value &^= flag.Value
+			}
+		}
+		if value != 0 {
+			names = append(names, fmt.Sprintf("%#x", uint64(value)))
+		}
+		return strings.Join(names, "|")
+	}
+	if name, ok := ConstantName(value); ok && t.Names == nil {
+		return name
+	}
+	if value < 10 {
+		return fmt.Sprint(value)
+	}
+	return fmt.Sprintf("%#x", value)
+}
+
+func (v Version) String() string { return fmt.Sprintf("%d.%d", uint16(v/100), uint16(v/10%10)) }
+
+func (d Direction) String() string {
+	return [...]string{"", "write", "read", "copy", "fill", "map"}[d]
+}
+
+func (o Object) String() string {
+	return [...]string{"value", "platform", "device", "context", "queue", "memory object", "program", "kernel",
+		"event", "sampler", "semaphore", "command buffer", "mutable command", "accelerator"}[o]
+}
+
+// DeviceKind names a CL_DEVICE_TYPE in one word.
+func DeviceKind(deviceType uint64) string {
+	switch {
+	case deviceType&CL_DEVICE_TYPE_GPU != 0 && deviceType&CL_DEVICE_TYPE_CPU == 0:
+		return "GPU"
+	case deviceType&CL_DEVICE_TYPE_CPU != 0: // simulators claim every type, and run on the CPU
+		return "CPU"
+	case deviceType&CL_DEVICE_TYPE_ACCELERATOR != 0:
+		return "accelerator"
+	}
+	return "custom"
+}
