@@ -1,0 +1,31 @@
+package ccall
+
+import (
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// String is a copy of a Go string that ends with NUL, on loan until Free.
+type String struct{ bytes []byte }
+
+var stringPool = sync.Pool{New: func() any { return new(String) }}
+
+// NewString copies s. As in C, the text ends at its first NUL.
+func NewString(s string) *String {
+	c := stringPool.Get().(*String)
+	c.bytes = append(append(c.bytes[:0], s...), 0)
+	return c
+}
+
+// Address returns the copy's address.
+func (s *String) Address() uintptr { return uintptr(unsafe.Pointer(&s.bytes[0])) }
+
+// Free ends the loan.
+func (s *String) Free() { stringPool.Put(s) }
+
+// GoString copies the C string at address, which may be NULL.
+func GoString(address uintptr) string { return unix.BytePtrToString(api.Pointer[byte](address)) }

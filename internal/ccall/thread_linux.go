@@ -1,0 +1,41 @@
+package ccall
+
+import (
+	"runtime"
+	"sync"
+	_ "unsafe" // for go:linkname
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// Thread is the runtime's record of an operating system thread. A new thread may reuse that of a dead one.
+type Thread uintptr
+
+//go:linkname getm runtime.getm
+func getm() uintptr
+
+// CurrentThread returns the thread to which the calling goroutine is locked.
+func CurrentThread() Thread { return Thread(getm()) }
+
+// idWord is where the runtime keeps a thread's ID, which saves a system call per traced call.
+// It is found by looking, so a Go release that moves it costs speed at worst.
+var idWord = sync.OnceValue(func() int {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for i := range 16 {
+		if api.Word(getm(), uintptr(i)) == uintptr(unix.Gettid()) {
+			return i
+		}
+	}
+	return api.None
+})
+
+// ID returns the kernel's number for the current thread.
+func (t Thread) ID() uint32 {
+	if i := idWord(); i != api.None {
+		return uint32(api.Word(uintptr(t), uintptr(i)))
+	}
+	return uint32(unix.Gettid())
+}
