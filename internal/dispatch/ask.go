@@ -1,0 +1,66 @@
+package dispatch
+
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// Asker makes cleat's own calls to a driver, which no trace shows. C writes into it and
+// into its buffer, so neither may be on a Go stack. It serves one thread at a time.
+type Asker struct {
+	Call   func(target uintptr, args *api.Args) uintptr
+	Buffer []byte
+
+	args api.Args
+	size uintptr
+}
+
+// ask calls a function of up to five arguments. A missing function returns missing.
+func (a *Asker) ask(target, missing, a0, a1, a2, a3, a4 uintptr) uintptr {
+	if target == 0 {
+		return missing
+	}
+	a.args[0], a.args[1], a.args[2], a.args[3], a.args[4] = a0, a1, a2, a3, a4
+	return a.Call(target, &a.args)
+}
+
+// fill calls a function of the form f(handle, what, capacity, buffer, &count).
+func (a *Asker) fill(target, handle, what, capacity uintptr) (uintptr, api.Status) {
+	a.size = 0
+	missing := api.CL_INVALID_OPERATION
+	status := api.Status(a.ask(target, uintptr(missing), handle, what, capacity, a.buffer(), uintptr(unsafe.Pointer(&a.size))))
+	if status != api.CL_SUCCESS {
+		return 0, status
+	}
+	return min(a.size, capacity), status
+}
+
+func (a *Asker) buffer() uintptr { return uintptr(unsafe.Pointer(&a.Buffer[0])) }
+
+// Text returns the answer to a clGet*Info query, up to its NUL. It lasts until the next question.
+func (a *Asker) Text(getInfo, handle, name uintptr) ([]byte, api.Status) {
+	size, status := a.fill(getInfo, handle, name, uintptr(len(a.Buffer)))
+	n := uintptr(0)
+	for n < size && a.Buffer[n] != 0 {
+		n++
+	}
+	return a.Buffer[:n], status
+}
+
+// Word returns the first eight bytes of the answer to a clGet*Info query, or 0.
+func (a *Asker) Word(getInfo, handle, name uintptr) uintptr {
+	if size, _ := a.fill(getInfo, handle, name, uintptr(len(a.Buffer))); size < 8 {
+		return 0
+	}
+	return api.Word(a.buffer(), 0)
+}
+
+// Function looks up a function with clGetExtensionFunctionAddress or, given a platform, one of its kin.
+func (a *Asker) Function(lookup, platform uintptr, name string) uintptr {
+	a.Buffer[copy(a.Buffer[:len(a.Buffer)-1], name)] = 0
+	if platform == 0 {
+		return a.ask(lookup, 0, a.buffer(), 0, 0, 0, 0)
+	}
+	return a.ask(lookup, 0, platform, a.buffer(), 0, 0, 0)
+}

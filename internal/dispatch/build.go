@@ -1,0 +1,147 @@
+package dispatch
+
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// icd2Tag fills the slots of clGetPlatformIDs and clUnloadCompiler in an ICD 2 driver's table.
+const icd2Tag = 0x4F50454E434C3331
+
+// IsICD2 reports whether a driver's table is only a marker, whose functions must be asked for by name.
+func IsICD2(table uintptr) bool { return slot(table, api.GetPlatformIDs) == icd2Tag }
+
+func slot(table uintptr, id api.ID) uintptr { return api.Word(table, uintptr(id)) }
+
+// Driver is what a vendor library exports.
+type Driver struct {
+	ID              uintptr
+	Lookup          uintptr // clGetExtensionFunctionAddress
+	GetPlatformInfo uintptr // may be 0
+}
+
+// Build makes the platform's table. If the platform is unusable, it returns what is wrong with it,
+// and the driver's status where there is one.
+func (p *Platform) Build(ask *Asker, d *Driver, handle uintptr) (string, api.Status) {
+	if handle == 0 {
+		return "is NULL", 0
+	}
+	p.Handle, p.Driver, p.Table = handle, d.ID, api.Word(handle, 0)
+	if p.Table == 0 {
+		return "has no dispatch table", 0
+	}
+	p.ICD2 = IsICD2(p.Table)
+	if p.ICD2 != (slot(p.Table, api.UnloadCompiler) == icd2Tag) {
+		return "has only one of the two ICD 2 tags", 0
+	}
+	if !p.ICD2 {
+		p.Entries[api.GetPlatformInfo] = slot(p.Table, api.GetPlatformInfo)
+	} else if !p.askForSlots(ask, d) {
+		return "is tagged ICD 2, but lacks clIcdGetFunctionAddressForPlatformKHR or clIcdSetPlatformDispatchDataKHR", 0
+	}
+
+	getInfo := &p.Entries[api.GetPlatformInfo]
+	if *getInfo == 0 {
+		*getInfo = ask.Function(d.Lookup, 0, "clGetPlatformInfo")
+	}
+	if *getInfo == 0 {
+		*getInfo = d.GetPlatformInfo
+	}
+	if *getInfo == 0 {
+		return "offers clGetPlatformInfo neither in its table, nor by lookup, nor as an export", 0
+	}
+	if status := p.Identify(ask); status != api.CL_SUCCESS {
+		return "does not tell its name and version", status
+	}
+	suffix, _ := ask.Text(*getInfo, handle, api.CL_PLATFORM_ICD_SUFFIX_KHR)
+	p.Suffix.Set(suffix)
+
+	p.copySlots()
+	p.survey(ask)
+	p.copySlots()
+	p.askForExtensions(ask, d)
+	return "", 0
+}
+
+func (p *Platform) askForSlots(ask *Asker, d *Driver) bool {
+	byName := ask.Function(d.Lookup, 0, "clIcdGetFunctionAddressForPlatformKHR")
+	setData := ask.Function(d.Lookup, 0, "clIcdSetPlatformDispatchDataKHR")
+	if byName == 0 || setData == 0 {
+		return false
+	}
+	for id := range api.NumSlots {
+		p.Entries[id] = ask.Function(byName, p.Handle, api.Funcs[id].Name)
+	}
+	// A platform has room for one loader's data. If another loader in this process came first, it keeps it.
+	if api.Word(p.Handle, 1) == 0 {
+		ask.ask(setData, 0, p.Handle, uintptr(unsafe.Pointer(&p.Entries)), 0, 0, 0)
+	}
+	p.Data = api.Word(p.Handle, 1)
+	return true
+}
+
+// Covers reports whether a slot of the driver's table is sure to exist and to be meant.
+// A table has no length, so whatever follows a short one looks like more slots.
+func (p *Platform) Covers(id api.ID) bool {
+	return !p.ICD2 && id < p.Version.Slots() && (api.Funcs[id].Since != 0 || p.Listed[id])
+}
+
+func (p *Platform) copySlots() {
+	for id := range api.ID(api.NumSlots) {
+		if p.Entries[id] == 0 && p.Covers(id) {
+			p.Entries[id] = slot(p.Table, id)
+		}
+	}
+}
+
+// survey finds the devices, and the extensions that they and the platform list.
+func (p *Platform) survey(ask *Asker) {
+	extensions, _ := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_EXTENSIONS)
+	p.noteExtensions(extensions)
+	count, _ := ask.fill(p.Entries[api.GetDeviceIDs], p.Handle, api.CL_DEVICE_TYPE_ALL, MaxDevices)
+	p.NumDevices = int(count)
+	for i := range count {
+		p.Devices[i].Handle = api.Word(ask.buffer(), i)
+	}
+	for i := range count {
+		device := &p.Devices[i]
+		device.Describe(ask, p.Entries[api.GetDeviceInfo])
+		p.DeviceTypes |= device.Type
+		extensions, _ = ask.Text(p.Entries[api.GetDeviceInfo], device.Handle, api.CL_DEVICE_EXTENSIONS)
+		p.noteExtensions(extensions)
+	}
+}
+
+func (p *Platform) noteExtensions(list []byte) {
+	start := 0
+	for end := 0; end <= len(list); end++ {
+		if end < len(list) && list[end] > ' ' {
+			continue
+		}
+		for id := range api.Funcs {
+			if end > start && api.Funcs[id].Extension == string(list[start:end]) {
+				p.Listed[id] = true
+			}
+		}
+		start = end + 1
+	}
+}
+
+func (p *Platform) askForExtensions(ask *Asker, d *Driver) {
+	p.Entries[api.GetExtensionFunctionAddress] = d.Lookup
+	for id := range api.Funcs {
+		f := &api.Funcs[id]
+		if p.Entries[id] == 0 && f.Since == 0 && f.Traits&(api.Private|api.Local) == 0 && (id >= api.NumSlots || p.Listed[id]) {
+			p.Entries[id] = p.Function(ask, f.Name)
+		}
+	}
+}
+
+// Function asks the platform for an extension function, in the way that its version has.
+func (p *Platform) Function(ask *Asker, name string) uintptr {
+	if lookup := p.Entries[api.GetExtensionFunctionAddressForPlatform]; lookup != 0 {
+		return ask.Function(lookup, p.Handle, name)
+	}
+	return ask.Function(p.Entries[api.GetExtensionFunctionAddress], 0, name)
+}

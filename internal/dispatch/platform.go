@@ -1,0 +1,124 @@
+// Package dispatch builds each platform's private table, and finds the platform that owns a handle.
+//
+// It is freestanding: see package freestanding.
+package dispatch
+
+import (
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// MaxDevices is how many of a platform's devices are described. More still work.
+const MaxDevices = 64
+
+// Platform is an open platform. It does not change once it is in a Registry.
+type Platform struct {
+	// Entries holds the driver's function for each entry point, or 0.
+	// It starts with a full dispatch table in C's layout.
+	Entries [api.NumFuncs]uintptr
+
+	Handle uintptr
+	Driver uintptr // equal for the platforms of one library
+	Table  uintptr // the driver's table, at which its objects point
+	Data   uintptr // the second word of an ICD 2 platform's objects
+	ICD2   bool
+	Number uint32 // from 1, in the order of registration
+
+	Version                   api.Version
+	Name, VersionText, Suffix Text
+	Library                   Text
+	// Listed says whether the platform or one of its devices lists an entry point's extension.
+	Listed [api.NumFuncs]bool
+
+	Devices     [MaxDevices]Device
+	NumDevices  int
+	DeviceTypes uint64
+}
+
+// Device describes a root device.
+type Device struct {
+	Handle              uintptr
+	Type                uint64
+	Name, DriverVersion Text
+}
+
+// Text is a short string that needs no allocation.
+type Text struct {
+	length uint8
+	bytes  [255]byte
+}
+
+// Set keeps as much of s as fits.
+func (t *Text) Set(s []byte) { t.length = uint8(copy(t.bytes[:], s)) }
+
+// Bytes returns the text.
+func (t *Text) Bytes() []byte { return t.bytes[:t.length] }
+
+// String returns the text. It is not freestanding.
+func (t *Text) String() string { return string(t.Bytes()) }
+
+// Identify reads the platform's name and version. It needs Handle and the entry for clGetPlatformInfo.
+func (p *Platform) Identify(ask *Asker) api.Status {
+	name, status := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_NAME)
+	if status != api.CL_SUCCESS {
+		return status
+	}
+	p.Name.Set(name)
+	version, status := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_VERSION)
+	p.VersionText.Set(version)
+	p.Version = parseVersion(version)
+	return status
+}
+
+// parseVersion reads "OpenCL 1.2 anything". Other text promises no more than 1.0.
+func parseVersion(text []byte) api.Version {
+	const prefix = len("OpenCL ")
+	if len(text) < prefix+3 || string(text[:prefix]) != "OpenCL " || text[prefix+1] != '.' {
+		return 100
+	}
+	major, minor := text[prefix]-'0', text[prefix+2]-'0'
+	if major == 0 || major > 9 || minor > 9 {
+		return 100
+	}
+	return api.Version(major)*100 + api.Version(minor)*10
+}
+
+// Describe reads a device's type, name and driver version with the given clGetDeviceInfo.
+func (d *Device) Describe(ask *Asker, getInfo uintptr) {
+	d.Type = uint64(ask.Word(getInfo, d.Handle, api.CL_DEVICE_TYPE))
+	text, _ := ask.Text(getInfo, d.Handle, api.CL_DEVICE_NAME)
+	d.Name.Set(text)
+	text, _ = ask.Text(getInfo, d.Handle, api.CL_DRIVER_VERSION)
+	d.DriverVersion.Set(text)
+}
+
+// List answers clGetPlatformIDs.
+func List(platforms []*Platform, args *api.Args) api.Status {
+	capacity, list, count := args[0], args[1], args[2]
+	if list == 0 && count == 0 || list != 0 && capacity == 0 {
+		return api.CL_INVALID_VALUE
+	}
+	if count != 0 {
+		*api.Pointer[uint32](count) = uint32(len(platforms))
+	}
+	if len(platforms) == 0 {
+		return api.CL_PLATFORM_NOT_FOUND_KHR
+	}
+	for i := uintptr(0); list != 0 && i < min(capacity, uintptr(len(platforms))); i++ {
+		*api.Pointer[uintptr](list + 8*i) = platforms[i].Handle
+	}
+	return api.CL_SUCCESS
+}
+
+// Choose returns the platform that stands in for NULL: the first that has a device
+// of the wanted type, else the first.
+func Choose(platforms []*Platform, deviceType uint64) *Platform {
+	for _, p := range platforms {
+		if p.DeviceTypes&deviceType != 0 || deviceType == api.CL_DEVICE_TYPE_DEFAULT && p.NumDevices > 0 {
+			return p
+		}
+	}
+	if len(platforms) == 0 {
+		return nil
+	}
+	return platforms[0]
+}

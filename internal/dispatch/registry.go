@@ -1,0 +1,137 @@
+package dispatch
+
+import (
+	"sync/atomic"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// MaxPlatforms is how many platforms one process can open.
+const MaxPlatforms = 255
+
+// Registry holds every platform that the process has opened.
+// One thread at a time may add to it, while any number read.
+type Registry struct {
+	entries [MaxPlatforms + 1]entry // ends at a zero table
+	count   atomic.Uint32
+	mixed   atomic.Bool
+}
+
+type entry struct {
+	table    atomic.Uintptr
+	platform *Platform
+	shared   atomic.Bool // another platform's objects point at the same table
+}
+
+// Add registers a platform, unless the registry is full.
+func (r *Registry) Add(p *Platform) bool {
+	n := r.count.Load()
+	if n == MaxPlatforms {
+		return false
+	}
+	p.Number = n + 1
+	for i := range n {
+		other := &r.entries[i]
+		if other.platform.Table == p.Table {
+			other.shared.Store(true)
+			r.entries[n].shared.Store(true)
+		}
+		if other.platform.Driver != p.Driver {
+			r.mixed.Store(true)
+		}
+	}
+	r.entries[n].platform = p
+	r.count.Store(n + 1)
+	r.entries[n].table.Store(p.Table)
+	return true
+}
+
+// Len returns the number of platforms.
+func (r *Registry) Len() uint32 { return r.count.Load() }
+
+// Numbered returns the platform with a Number from 1 to Len.
+func (r *Registry) Numbered(number uint32) *Platform { return r.entries[number-1].platform }
+
+// Mixed reports whether more than one driver is open, so that a call could mix them.
+func (r *Registry) Mixed() bool { return r.mixed.Load() }
+
+// Platform returns the platform with this handle, or nil. It does not follow the handle.
+func (r *Registry) Platform(handle uintptr) *Platform {
+	for i := range r.Len() {
+		if p := r.entries[i].platform; p.Handle == handle {
+			return p
+		}
+	}
+	return nil
+}
+
+// firstPage is never mapped, so what points there is a number mistaken for a handle.
+const firstPage = 4096
+
+// TableOf returns the table that a dispatchable object points at, or 0 for what cannot be an object.
+func TableOf(handle uintptr) uintptr {
+	if handle < firstPage || handle%8 != 0 {
+		return 0
+	}
+	return api.Word(handle, 0)
+}
+
+// Owner returns the first platform whose table an object points at, or nil.
+// It also reports whether that settles it; if not, [Registry.Exact] can.
+func (r *Registry) Owner(handle uintptr) (p *Platform, certain bool) {
+	table := TableOf(handle)
+	for i := uint8(0); ; i++ {
+		e := &r.entries[i]
+		switch e.table.Load() {
+		case 0:
+			return nil, false
+		case table:
+			return e.platform, !e.shared.Load()
+		}
+	}
+}
+
+// Differ reports whether it matters to an entry point which of the platforms that share p's table gets the call.
+func (r *Registry) Differ(p *Platform, id api.ID) bool {
+	for i := range r.Len() {
+		if other := r.entries[i].platform; other.Table == p.Table && other.Entries[id] != p.Entries[id] {
+			return true
+		}
+	}
+	return false
+}
+
+// Exact tells apart the platforms that share p's table. An ICD 2 object carries its platform's
+// data; any other has to be traced through the driver, from object to context to device to platform.
+func (r *Registry) Exact(ask *Asker, p *Platform, kind api.Object, handle uintptr) *Platform {
+	if p.ICD2 {
+		for i := range r.Len() {
+			if other := r.entries[i].platform; other.Table == p.Table && other.Data == api.Word(handle, 1) {
+				return other
+			}
+		}
+	}
+	for kind != api.Platform && handle != 0 {
+		step := &parents[kind]
+		handle, kind = ask.Word(p.Entries[step.getInfo], handle, step.query), step.parent
+	}
+	if exact := r.Platform(handle); exact != nil {
+		return exact
+	}
+	return p
+}
+
+var parents = [...]struct {
+	getInfo api.ID
+	query   uintptr
+	parent  api.Object
+}{
+	api.Device:  {api.GetDeviceInfo, api.CL_DEVICE_PLATFORM, api.Platform},
+	api.Context: {api.GetContextInfo, api.CL_CONTEXT_DEVICES, api.Device},
+	api.Queue:   {api.GetCommandQueueInfo, api.CL_QUEUE_DEVICE, api.Device},
+	api.Mem:     {api.GetMemObjectInfo, api.CL_MEM_CONTEXT, api.Context},
+	api.Program: {api.GetProgramInfo, api.CL_PROGRAM_CONTEXT, api.Context},
+	api.Kernel:  {api.GetKernelInfo, api.CL_KERNEL_CONTEXT, api.Context},
+	api.Event:   {api.GetEventInfo, api.CL_EVENT_CONTEXT, api.Context},
+	api.Sampler: {api.GetSamplerInfo, api.CL_SAMPLER_CONTEXT, api.Context},
+}

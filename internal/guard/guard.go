@@ -1,0 +1,230 @@
+// Package guard decides which platform a call belongs to, and whether it may go there.
+//
+// It is freestanding: see package freestanding.
+package guard
+
+import (
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/dispatch"
+)
+
+// Guard holds what the rules need to know about a process.
+type Guard struct {
+	Platforms dispatch.Registry
+	Objects   Objects
+}
+
+// Fault is a reason to refuse a call.
+type Fault uint8
+
+// The faults.
+const (
+	NoFault      Fault = iota
+	NullPlatform       // not yet a refusal: the caller may supply one and check again
+	NullHandle
+	EmptyList
+	UnknownHandle
+	ForeignHandle
+	MissingEntry
+)
+
+// Verdict explains a refusal.
+type Verdict struct {
+	Fault   Fault
+	Object  api.Object
+	Param   int8
+	Status  api.Status
+	Element uintptr // within an array
+	Handle  uintptr
+	Owner   *dispatch.Platform // of a foreign handle
+}
+
+func (v *Verdict) refuse(fault Fault, f *api.Func, param int, handle uintptr) bool {
+	p := &f.Params[param]
+	v.Fault, v.Object, v.Param, v.Status, v.Handle = fault, p.Object, int8(param), p.Invalid, handle
+	return false
+}
+
+// Route is where a call goes, and the handle that decided it.
+type Route struct {
+	Platform *dispatch.Platform
+	Handle   uintptr
+	Object   api.Object
+	Certain  bool // see dispatch.Registry.Owner
+}
+
+// PlatformProperty returns the index of CL_CONTEXT_PLATFORM's value in a property list, or 0.
+func PlatformProperty(list uintptr) uintptr {
+	for i, n := uintptr(0), api.PropertyWords(list); i < n; i += 2 {
+		if api.Word(list, i) == api.CL_CONTEXT_PLATFORM {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// Route finds the platform that owns a call. If there is none, the verdict says why.
+func (g *Guard) Route(f *api.Func, args *api.Args, v *Verdict) (r Route) {
+	param := int(f.Route)
+	r.Handle = args[param]
+	if f.Params[param].Shape == api.Properties {
+		r.Handle = 0
+		if i := PlatformProperty(args[param]); i != 0 {
+			r.Handle = api.Word(args[param], i)
+		}
+		if devices := f.Handles.Rest(); r.Handle == 0 && devices != 0 {
+			param = devices.First()
+		}
+	}
+	p := &f.Params[param]
+	if p.Shape == api.Array {
+		if args[param] == 0 || p.Len(args) == 0 {
+			v.refuse(EmptyList, f, param, 0)
+			v.Status = api.CL_INVALID_VALUE
+			return r
+		}
+		r.Handle = api.Word(args[param], 0)
+	}
+	r.Object = p.Object
+	switch {
+	case r.Handle == 0 && p.Object == api.Platform:
+		v.refuse(NullPlatform, f, param, 0)
+	case r.Handle == 0:
+		v.refuse(NullHandle, f, param, 0)
+	default:
+		if r.Platform, r.Certain = g.owner(p.Object, r.Handle); r.Platform == nil {
+			v.refuse(UnknownHandle, f, param, r.Handle)
+		}
+	}
+	return r
+}
+
+func (g *Guard) owner(kind api.Object, handle uintptr) (p *dispatch.Platform, certain bool) {
+	switch {
+	case kind == api.Platform:
+		return g.Platforms.Platform(handle), true
+	case kind.Dispatchable():
+		return g.Platforms.Owner(handle)
+	}
+	if found, number := g.Objects.Find(handle); found == kind {
+		return g.Platforms.Numbered(number), true
+	}
+	return nil, false
+}
+
+// Admit reports whether a call may go to the platform: it has the entry point, and owns every handle.
+func (g *Guard) Admit(id api.ID, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
+	if p.Entries[id] == 0 {
+		v.Fault, v.Status = MissingEntry, api.CL_INVALID_OPERATION
+		return false
+	}
+	return g.Owns(&api.Funcs[id], args, p, v)
+}
+
+// Owns reports whether every handle in a call belongs to the platform's driver.
+func (g *Guard) Owns(f *api.Func, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
+	for set := f.Handles; set != 0; set = set.Rest() {
+		i := set.First()
+		param, value := &f.Params[i], args[i]
+		switch {
+		case param.Shape == api.Value:
+			if (!param.Object.Dispatchable() || dispatch.TableOf(value) != p.Table) && !g.ownsHandle(f, i, value, p, v) {
+				return false
+			}
+		case value == 0:
+		case param.Shape == api.Argument:
+			if param.Len(args) == 8 && g.Platforms.Mixed() && !g.ownsKnown(f, i, api.Word(value, 0), p, v) {
+				return false
+			}
+		case !g.ownsAll(f, i, args, p, v):
+			return false
+		}
+	}
+	return true
+}
+
+func (g *Guard) ownsAll(f *api.Func, i int, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
+	param, list := &f.Params[i], args[i]
+	switch param.Shape {
+	case api.One: // an image's descriptor ends with a handle that most image types leave unset
+		return g.ownsKnown(f, i, api.Word(list, uintptr(param.Size)/8-1), p, v)
+	case api.Properties:
+		for j, n := uintptr(0), api.PropertyWords(list); j < n; j += 2 {
+			value := api.Word(list, j+1)
+			if api.Word(list, j) == api.CL_CONTEXT_PLATFORM && value != 0 && !g.ownsHandle(f, i, value, p, v) {
+				return false
+			}
+		}
+	default:
+		for j := range param.Len(args) {
+			if !g.ownsHandle(f, i, api.Word(list, j), p, v) {
+				v.Element = j
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (g *Guard) ownsHandle(f *api.Func, i int, handle uintptr, p *dispatch.Platform, v *Verdict) bool {
+	if handle == 0 {
+		return f.Params[i].Optional || v.refuse(NullHandle, f, i, 0)
+	}
+	owner, _ := g.owner(f.Params[i].Object, handle)
+	switch {
+	case owner == nil:
+		return v.refuse(UnknownHandle, f, i, handle)
+	case owner.Driver != p.Driver:
+		v.Owner = owner
+		return v.refuse(ForeignHandle, f, i, handle)
+	}
+	return true
+}
+
+// ownsKnown checks a word that need not be a handle, and so is looked up but never followed.
+func (g *Guard) ownsKnown(f *api.Func, i int, word uintptr, p *dispatch.Platform, v *Verdict) bool {
+	kind, number := g.Objects.Find(word)
+	if kind == api.NoObject || g.Platforms.Numbered(number).Driver == p.Driver {
+		return true
+	}
+	v.refuse(ForeignHandle, f, i, word)
+	v.Object, v.Owner = kind, g.Platforms.Numbered(number)
+	switch kind {
+	case api.Sampler:
+		v.Status = api.CL_INVALID_SAMPLER
+	case api.Queue:
+		v.Status = api.CL_INVALID_DEVICE_QUEUE
+	}
+	return false
+}
+
+// needsTracking spares a process with one driver the cost of remembering what cannot be mixed.
+func (g *Guard) needsTracking(kind api.Object) bool {
+	return kind.Tracked() && (!kind.Dispatchable() || g.Platforms.Mixed())
+}
+
+// Before notes an admitted call that has the Tracks trait. A release counts at once,
+// because another thread may be given the same address before the call returns.
+func (g *Guard) Before(f *api.Func, args *api.Args) {
+	if f.Traits&api.Releases != 0 && g.needsTracking(f.Params[0].Object) {
+		g.Objects.Count(args[0], -1)
+	}
+}
+
+// After notes that such a call has succeeded.
+func (g *Guard) After(f *api.Func, args *api.Args, result uintptr, p *dispatch.Platform) {
+	if f.Traits&api.Retains != 0 && g.needsTracking(f.Params[0].Object) {
+		g.Objects.Count(args[0], 1)
+	}
+	if g.needsTracking(f.Creates) {
+		g.Objects.Add(result, f.Creates, p.Number)
+	}
+	for set := f.Outputs; set != 0; set = set.Rest() {
+		param, list := &f.Params[set.First()], args[set.First()]
+		if list != 0 && param.New && g.needsTracking(param.Object) {
+			for i := range param.Written(args) {
+				g.Objects.Add(api.Word(list, i), param.Object, p.Number)
+			}
+		}
+	}
+}

@@ -1,0 +1,237 @@
+package record
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// FileVariable names the trace that a program records by itself.
+const FileVariable = "CLEAT_TRACE"
+
+// File is one process's hold on a trace file, which any number of processes may write at once.
+type File struct {
+	// Monotonic reads CLOCK_MONOTONIC, in nanoseconds.
+	Monotonic func() uint64
+	// Block makes a system call that may sleep.
+	Block func(number, a, b, c, d, e, f uintptr) (uintptr, uintptr, syscall.Errno)
+
+	Header  *Header
+	FD      uintptr
+	Process uint32 // the number that Announce was given
+
+	counter       bool
+	device, inode uint64
+	path          [unix.PathMax]byte
+	pathLength    int
+}
+
+// Mode says how to open a file.
+type Mode uint8
+
+// With no flag, an earlier trace is replaced, unless some process is still recording it.
+const (
+	Join      Mode = 1 << iota // add to the trace even so
+	Inherited                  // hold the file across exec, so that the next program adds to it
+)
+
+// Problem says why a file cannot be used, beyond what an errno can.
+type Problem uint8
+
+// The problems.
+const (
+	NoProblem Problem = iota
+	SystemError
+	NotRegular
+	NotATrace
+	OtherVersion
+	NoLocks
+	Busy
+)
+
+// Advice explains a problem to the user.
+func (p Problem) Advice() string {
+	switch p {
+	case NotRegular:
+		return "it is not a regular file, and a trace is written through a mapping"
+	case NotATrace:
+		return "it exists and is not a trace, so it was left alone: choose another name"
+	case OtherVersion:
+		return "another version of cleat is writing it: choose another name"
+	case NoLocks:
+		return "its file system has no locks: choose a local one"
+	case Busy:
+		return "another process has been holding it for too long"
+	}
+	return ""
+}
+
+// Path returns the name that was opened.
+func (f *File) Path() []byte { return f.path[:f.pathLength] }
+
+// Open begins or joins a trace. In the name, %h is the host, %p the process and %% a percent sign.
+func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
+	if !f.expand(name) {
+		return SystemError, unix.ENAMETOOLONG
+	}
+	flags := uintptr(unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC)
+	if mode&Inherited != 0 {
+		flags &^= unix.O_CLOEXEC
+	}
+	const tries = 10_000 // of a millisecond each
+	for range tries {
+		var errno syscall.Errno
+		if f.FD, errno = openFile(&f.path[0], flags); errno != 0 {
+			return SystemError, errno
+		}
+		problem, errno := f.setUp(mode)
+		_ = f.setLock(setupLock, unix.F_UNLCK)
+		if problem != NoProblem {
+			closeFile(f.FD)
+		}
+		if problem != Busy {
+			return problem, errno
+		}
+		f.sleepWhile(unsafe.Pointer(&idle), 0, &shortNap)
+	}
+	return Busy, 0
+}
+
+func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
+	locking := f.setLock(setupLock, unix.F_WRLCK)
+	var s unix.Stat_t
+	switch errno := stat(f.FD, &s); {
+	case errno != 0:
+		return SystemError, errno
+	case s.Mode&unix.S_IFMT != unix.S_IFREG:
+		return NotRegular, 0
+	case locking == unix.EAGAIN || locking == unix.EACCES || s.Nlink == 0: // a collector has just replaced it
+		return Busy, 0
+	case locking != 0:
+		return NoLocks, locking
+	}
+	f.device, f.inode = s.Dev, s.Ino
+
+	var h Header
+	whole := len(readAt(f.FD, Bytes(&h), 0)) == int(HeaderSize)
+	switch {
+	case s.Size != 0 && string(h.Magic[:]) != Magic:
+		return NotATrace, 0
+	case s.Size == 0 || mode&Join == 0 && !f.othersHold(writerLock):
+		if errno := f.begin(); errno != 0 {
+			return SystemError, errno
+		}
+	case !whole || h.Version != Version:
+		return OtherVersion, 0
+	default:
+		f.counter = h.Counter != 0
+	}
+	if errno := f.setLock(writerLock, unix.F_RDLCK); errno != 0 {
+		return NoLocks, errno
+	}
+	address, errno := mapFile(f.FD, 0, HeaderSize)
+	if errno != 0 {
+		return SystemError, errno
+	}
+	f.Header = api.Pointer[Header](address)
+	return NoProblem, 0
+}
+
+func (f *File) begin() syscall.Errno {
+	h := Header{Version: Version}
+	copy(h.Magic[:], Magic)
+	f.startClock(&h)
+	h.Check = h.Expected()
+	h.End.Store(uint64(HeaderSize))
+	_ = call(unix.SYS_FCHMOD, f.FD, 0o600, 0) // traces hold kernel sources
+	if errno := call(unix.SYS_FTRUNCATE, f.FD, 0, 0); errno != 0 {
+		return errno
+	}
+	return writeAt(f.FD, Bytes(&h), 0)
+}
+
+func (f *File) expand(name []byte) bool {
+	var host unix.Utsname
+	var digits [20]byte
+	n := 0
+	for i := 0; i < len(name); i++ {
+		part := name[i : i+1]
+		if name[i] == '%' && i+1 < len(name) {
+			switch name[i+1] {
+			case 'h':
+				part = hostName(&host)
+				i++
+			case 'p':
+				part = Decimal(&digits, ProcessID())
+				i++
+			case '%':
+				i++
+			}
+		}
+		if n+len(part) >= len(f.path) {
+			return false
+		}
+		n += copy(f.path[n:], part)
+	}
+	f.path[n], f.pathLength = 0, n
+	return true
+}
+
+// Decimal writes a number at the end of digits.
+func Decimal(digits *[20]byte, n uint64) []byte {
+	for i := len(digits) - 1; ; i-- {
+		digits[i] = '0' + byte(n%10)
+		if n /= 10; n == 0 {
+			return digits[i:]
+		}
+	}
+}
+
+// Is reports whether a descriptor leads to this file. Even FD may not:
+// some programs close every descriptor, and then reuse the numbers.
+func (f *File) Is(fd uintptr) bool {
+	var s unix.Stat_t
+	return stat(fd, &s) == 0 && s.Dev == f.device && s.Ino == f.inode
+}
+
+// Leave tells the others that this process records no more. Calls in flight may still write.
+func (f *File) Leave() {
+	_ = f.setLock(collectorLock, unix.F_UNLCK)
+	_ = f.setLock(writerLock, unix.F_UNLCK)
+	_ = f.setLock(setupLock, unix.F_UNLCK)
+}
+
+// Close frees the file, once nothing can write to it.
+func (f *File) Close() {
+	unmapFile(uintptr(unsafe.Pointer(f.Header)), 0, HeaderSize)
+	closeFile(f.FD)
+}
+
+// BecomeCollector reports whether this is the one opening of the file that drains its rings.
+func (f *File) BecomeCollector() bool { return f.setLock(collectorLock, unix.F_WRLCK) == 0 }
+
+// Resign makes writers grow the file from now on, instead of waiting for this collector.
+func (f *File) Resign() { _ = f.setLock(collectorLock, unix.F_UNLCK) }
+
+// Seize reports whether nobody else is recording. If so, nobody can join until Leave.
+func (f *File) Seize() bool {
+	return f.setLock(setupLock, unix.F_WRLCK) == 0 && !f.othersHold(writerLock)
+}
+
+// Ring calls the collector.
+func (f *File) Ring() {
+	if f.Header.Bell.Swap(1) == 0 {
+		wake(unsafe.Pointer(&f.Header.Bell))
+	}
+}
+
+// AwaitBell lets the collector sleep until it is called, or a short time has passed.
+func (f *File) AwaitBell() {
+	if f.Header.Bell.Load() == 0 {
+		f.sleepWhile(unsafe.Pointer(&f.Header.Bell), 0, &longNap)
+	}
+	f.Header.Bell.Store(0)
+}

@@ -1,0 +1,223 @@
+// Package record writes calls into a trace file, through lanes that are mapped from the file itself.
+// docs/trace-format.md describes what it writes.
+//
+// It is freestanding: see package freestanding.
+package record
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// Magic begins every trace. Its odd bytes expose a transfer in text mode.
+const Magic = "\x89CLEAT\r\n"
+
+// Version is the version of the format.
+const Version = 1
+
+// Snapshot ties the clock that records use to the system's monotonic clock.
+type Snapshot struct{ Ticks, Nanos uint64 }
+
+// Header is the start of the file.
+type Header struct {
+	Magic   [8]byte
+	Version uint32
+	Counter uint32 // 1 if ticks come from the processor's counter, 0 if they are nanoseconds
+	Start   Snapshot
+	Soon    Snapshot // a little later, so that even the shortest trace knows the counter's rate
+	Wall    int64    // nanoseconds since 1970 at Start
+	_       uint32
+	Check   uint32 // of the bytes before it
+
+	// The processes that record share the rest.
+	End       atomic.Uint64 // where the next chunk goes
+	Written   atomic.Uint64 // a shorter file has been cut
+	LastRing  atomic.Uint64 // the offset of the newest ring
+	Dropped   atomic.Uint64 // calls for which there was no room
+	Waited    atomic.Uint64 // ticks that threads spent waiting for the collector
+	Processes atomic.Uint32
+	Lanes     atomic.Uint32
+	Bell      atomic.Uint32 // 1 when the collector has work
+	_         [12]byte
+}
+
+// ChunkMagic begins every chunk.
+const ChunkMagic = 0x6b6e_68c3
+
+// ChunkKind says what a chunk holds. Readers skip kinds that they do not know.
+type ChunkKind uint16
+
+// The kinds of chunk. Those from ProcessNote on are notes.
+const (
+	RingChunk ChunkKind = iota + 1
+	BlockChunk
+	ProcessNote
+	PlatformNote
+	DeviceNote
+	ModuleNote
+)
+
+// Chunk heads each part of the file.
+type Chunk struct {
+	Magic    uint32
+	Kind     ChunkKind
+	After    uint16 // the state of the lane after a block
+	Size     uint32 // bytes that follow
+	Sum      uint32 // of those bytes, except in a ring
+	Process  uint32
+	Lane     uint32
+	Position uint64 // of the first record, in words since the lane began
+	First    uint64 // the ticks of a block's first record
+	Clock    Snapshot
+	Span     uint32 // how many words of the lane a block covers
+	Check    uint32 // of the bytes before it
+}
+
+// The states of a lane after a ring or a block.
+const (
+	Continues = iota // in a later chunk
+	Last             // the lane ends here, so calls that are still open were in flight
+	Lost             // it ends here because the file had no more room
+)
+
+// Ring is the start of a chunk that a thread writes in place. Its words follow.
+// Each cache line has one writer.
+type Ring struct {
+	Chunk
+
+	Head     uint64 // the position after the last whole record
+	Draft    uint64 // if beyond Head: the end of the raw arguments of an entry that is not yet whole
+	Previous uint64 // the offset of the ring made before this one
+	State    atomic.Uint32
+	_        [36]byte
+
+	Tail    atomic.Uint64 // the position up to which blocks hold the records
+	Waiting atomic.Uint32 // 1 while the writer sleeps
+	_       [52]byte
+}
+
+// The sizes of the parts, in bytes.
+const (
+	HeaderSize = unsafe.Sizeof(Header{})
+	ChunkSize  = unsafe.Sizeof(Chunk{})
+	RingSize   = unsafe.Sizeof(Ring{})
+)
+
+// Capacity returns the number of words in the ring.
+func (r *Ring) Capacity() uint64 { return uint64(uintptr(r.Size)+ChunkSize-RingSize) / 8 }
+
+// A lane's rings grow to MaxRingWords, so that a thread that makes few calls costs little.
+// Only a ring of that size is ever reused.
+const (
+	firstRingWords = 4 << 10
+	ringGrowth     = 8
+	MaxRingWords   = 256 << 10
+	// DrainWords is how much a ring holds before the collector is called.
+	DrainWords = MaxRingWords / 4
+)
+
+// MaxRecordWords is the size of the largest record. Larger payloads span several.
+const MaxRecordWords = 256
+
+// Kind says what a record is. Readers skip kinds that they do not know.
+type Kind uint8
+
+// The kinds of record. Every record but Pad has its time in word 1.
+const (
+	Pad    Kind = iota + 1 // fills the end of a ring
+	Entry                  // call site, platform, raw arguments, items
+	More                   // further items of the innermost open call
+	Return                 // items
+	Object                 // a handle, and items that describe it
+)
+
+// The words of a record.
+const (
+	TimeWord     = 1
+	SiteWord     = 2
+	PlatformWord = 3
+	EntryWords   = 4 // before the arguments
+	ShortWords   = 2 // before the items of a More or Return record
+	HandleWord   = 2
+	ObjectWords  = 3
+)
+
+// Head is a record's first word. From the lowest bit: words (11), arguments (5), function (12),
+// kind (4), and then the thread's ID in an Entry or the status in a Return (32).
+type Head uint64
+
+const (
+	argsShift  = 11
+	funcShift  = 16
+	kindShift  = 28
+	valueShift = 32
+)
+
+// NewHead makes the head of a record whose length is not yet known.
+func NewHead(kind Kind, id api.ID, args int, value uint32) Head {
+	return Head(args)<<argsShift | Head(id)<<funcShift | Head(kind)<<kindShift | Head(value)<<valueShift
+}
+
+// Words returns the length of the record.
+func (h Head) Words() int { return int(h & (1<<argsShift - 1)) }
+
+// WithWords changes the length.
+func (h Head) WithWords(n int) Head { return h&^(1<<argsShift-1) | Head(n) }
+
+// Args returns the number of raw arguments in an Entry.
+func (h Head) Args() int { return int(h >> argsShift & 31) }
+
+// Func returns the entry point.
+func (h Head) Func() api.ID { return api.ID(h >> funcShift & 0xfff) }
+
+// Kind returns the kind.
+func (h Head) Kind() Kind { return Kind(h >> kindShift & 15) }
+
+// Value returns an Entry's thread or a Return's status.
+func (h Head) Value() uint32 { return uint32(h >> valueShift) }
+
+// Item is the word before some captured bytes, which are padded to whole words.
+// From the lowest bit: a tag (8), flags (24), and the number of bytes (32).
+// A tag below api.MaxArgs is the index of the parameter that points at the bytes.
+// Readers skip tags that they do not know.
+type Item uint64
+
+// The other tags, and the flags.
+const (
+	ResultItem    Item = 0x80 + iota // a handle or pointer that was returned
+	NameItem                         // a kernel's name
+	PixelSizeItem                    // an image's bytes per pixel
+
+	Continued Item = 1 << 8 // the bytes continue the item before
+)
+
+// Tag returns what the bytes are.
+func (i Item) Tag() Item { return i & 0xff }
+
+// Bytes returns how many bytes follow.
+func (i Item) Bytes() int { return int(i >> 32) }
+
+// Checksum returns the CRC-32C of a few bytes. hash/crc32 is faster, but not freestanding.
+func Checksum(data []byte) uint32 {
+	sum := ^uint32(0)
+	for _, b := range data {
+		sum ^= uint32(b)
+		for range 8 {
+			sum = sum>>1 ^ 0x82f63b78&-(sum&1)
+		}
+	}
+	return ^sum
+}
+
+// Bytes returns the memory of a value, which is how the file stores it.
+func Bytes[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+// Expected returns what the header's Check should be.
+func (h *Header) Expected() uint32 { return Checksum(Bytes(h)[:unsafe.Offsetof(h.Check)]) }
+
+// Expected returns what the chunk's Check should be.
+func (c *Chunk) Expected() uint32 { return Checksum(Bytes(c)[:unsafe.Offsetof(c.Check)]) }

@@ -1,0 +1,86 @@
+package record
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/dispatch"
+)
+
+// Field names a fact in a note. Readers skip fields that they do not know.
+type Field uint16
+
+// The fields. In the file each has its Field and its length (16 bits each), and then its bytes.
+const (
+	NumberField   Field = iota + 1 // a process's ID, or a platform's Number
+	HostField                      // of a process
+	CommandField                   // of a process: its arguments, each ended by NUL
+	HandleField                    // of a platform or a device
+	NameField                      // of a platform or a device
+	VersionField                   // of a platform, or of a device's driver
+	PathField                      // of a platform's library, or of a module
+	PlatformField                  // of a device: its platform's Number
+	TypeField                      // of a device
+)
+
+// Note collects facts about the process, a platform, a device or a module.
+type Note struct {
+	used  int
+	bytes [4096]byte
+}
+
+// Text adds a field, or as much of it as fits.
+func (n *Note) Text(field Field, text []byte) {
+	if free := n.bytes[int(ChunkSize)+n.used:]; len(free) > 4 {
+		length := copy(free[4:], text)
+		binary.LittleEndian.PutUint32(free, uint32(field)|uint32(length)<<16)
+		n.used += 4 + length
+	}
+}
+
+// Number adds a field.
+func (n *Note) Number(field Field, value uint64) { n.Text(field, Bytes(&value)) }
+
+// Write adds a note to the file. Without room it is left out, and readers do without the names.
+func (f *File) Write(kind ChunkKind, n *Note) {
+	data := n.bytes[:int(ChunkSize)+n.used]
+	_ = f.Append(&Chunk{Kind: kind, Process: f.Process, Sum: Checksum(data[ChunkSize:])}, data)
+}
+
+// Announce gives the calling process a number in the file, and describes it.
+func (f *File) Announce() {
+	f.Process = f.Header.Processes.Add(1)
+	var n Note
+	var host unix.Utsname
+	var command [2048]byte
+	n.Number(NumberField, ProcessID())
+	n.Text(HostField, hostName(&host))
+	n.Text(CommandField, ReadFile("/proc/self/cmdline\x00", command[:]))
+	f.Write(ProcessNote, &n)
+}
+
+// WritePlatform describes a platform and the devices that it is known to have.
+func (f *File) WritePlatform(p *dispatch.Platform) {
+	var n Note
+	n.Number(NumberField, uint64(p.Number))
+	n.Number(HandleField, uint64(p.Handle))
+	n.Text(NameField, p.Name.Bytes())
+	n.Text(VersionField, p.VersionText.Bytes())
+	n.Text(PathField, p.Library.Bytes())
+	f.Write(PlatformNote, &n)
+	for i := range p.NumDevices {
+		f.WriteDevice(p, &p.Devices[i])
+	}
+}
+
+// WriteDevice describes a device.
+func (f *File) WriteDevice(p *dispatch.Platform, d *dispatch.Device) {
+	var n Note
+	n.Number(PlatformField, uint64(p.Number))
+	n.Number(HandleField, uint64(d.Handle))
+	n.Number(TypeField, d.Type)
+	n.Text(NameField, d.Name.Bytes())
+	n.Text(VersionField, d.DriverVersion.Bytes())
+	f.Write(DeviceNote, &n)
+}

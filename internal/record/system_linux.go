@@ -1,0 +1,184 @@
+package record
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// These go straight to the kernel, which needs neither Go's runtime nor libc, and leaves errno alone.
+
+const pageSize = 4096 // the smallest
+
+// mapAlignment is a multiple of every page size.
+const mapAlignment = 64 << 10
+
+func openFile(path *byte, flags uintptr) (uintptr, syscall.Errno) {
+	cwd := unix.AT_FDCWD
+	fd, _, errno := syscall.RawSyscall6(unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(path)), flags|unix.O_NOCTTY, 0o600, 0, 0)
+	return fd, errno
+}
+
+func call(number, a, b, c uintptr) syscall.Errno {
+	_, _, errno := syscall.RawSyscall6(number, a, b, c, 0, 0, 0)
+	return errno
+}
+
+func closeFile(fd uintptr) { _ = call(unix.SYS_CLOSE, fd, 0, 0) }
+
+func stat(fd uintptr, s *unix.Stat_t) syscall.Errno {
+	_, _, errno := syscall.RawSyscall6(unix.SYS_FSTAT, fd, uintptr(unsafe.Pointer(s)), 0, 0, 0, 0)
+	return errno
+}
+
+func readAt(fd uintptr, buffer []byte, offset uint64) []byte {
+	n, _, errno := syscall.RawSyscall6(unix.SYS_PREAD64, fd, uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), uintptr(offset), 0, 0)
+	if errno != 0 {
+		return nil
+	}
+	return buffer[:n]
+}
+
+// ReadFile returns as much of a file as fits. The path ends with NUL.
+func ReadFile(path string, buffer []byte) []byte {
+	fd, errno := openFile(unsafe.StringData(path), unix.O_RDONLY|unix.O_CLOEXEC)
+	if errno != 0 {
+		return nil
+	}
+	buffer = readAt(fd, buffer, 0)
+	closeFile(fd)
+	return buffer
+}
+
+func writeAt(fd uintptr, data []byte, offset uint64) syscall.Errno {
+	// Writing past the limit on file size would kill the program with SIGXFSZ.
+	var limit unix.Rlimit
+	_, _, errno := syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_FSIZE, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
+	if errno == 0 && offset+uint64(len(data)) > limit.Cur {
+		return unix.EFBIG
+	}
+	for len(data) > 0 {
+		n, _, errno := syscall.RawSyscall6(unix.SYS_PWRITE64, fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), uintptr(offset), 0, 0)
+		if errno == 0 {
+			data, offset = data[n:], offset+uint64(n)
+		} else if errno != unix.EINTR {
+			return errno
+		}
+	}
+	return 0
+}
+
+// mapFile returns the address of the byte at offset.
+func mapFile(fd uintptr, offset uint64, size uintptr) (uintptr, syscall.Errno) {
+	skip := uintptr(offset) % mapAlignment
+	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, skip+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd, uintptr(offset)-skip)
+	return address + skip, errno
+}
+
+func unmapFile(address uintptr, offset uint64, size uintptr) {
+	skip := uintptr(offset) % mapAlignment
+	_ = call(unix.SYS_MUNMAP, address-skip, skip+size, 0)
+}
+
+// prefault takes a mapping's page faults all at once, where the kernel can.
+func prefault(address uintptr, offset uint64, size uintptr) {
+	skip := uintptr(offset) % mapAlignment
+	_ = call(unix.SYS_MADVISE, address-skip, skip+size, unix.MADV_POPULATE_WRITE)
+}
+
+// Allocate returns the address of fresh memory, or 0.
+func Allocate(size uintptr) uintptr {
+	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uintptr(0), 0)
+	if errno != 0 {
+		return 0
+	}
+	return address
+}
+
+// lock names one byte of the file. Locks belong to the open file, and so end with the process.
+type lock int64
+
+const (
+	setupLock     lock = iota // exclusive, while the file is begun, joined or replaced
+	writerLock                // shared, by all who record or collect
+	collectorLock             // exclusive
+)
+
+func (f *File) setLock(which lock, mode int16) syscall.Errno {
+	request := unix.Flock_t{Type: mode, Start: int64(which), Len: 1}
+	_, _, errno := syscall.RawSyscall6(unix.SYS_FCNTL, f.FD, unix.F_OFD_SETLK, uintptr(unsafe.Pointer(&request)), 0, 0, 0)
+	return errno
+}
+
+func (f *File) othersHold(which lock) bool {
+	request := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(which), Len: 1}
+	_, _, errno := syscall.RawSyscall6(unix.SYS_FCNTL, f.FD, unix.F_OFD_GETLK, uintptr(unsafe.Pointer(&request)), 0, 0, 0)
+	return errno == 0 && request.Type != unix.F_UNLCK
+}
+
+const futexWait, futexWake = 0, 1
+
+var (
+	shortNap = unix.Timespec{Nsec: 1e6}
+	longNap  = unix.Timespec{Nsec: 50e6}
+	idle     uint32 // never changes
+)
+
+// sleepWhile waits until a word is no longer value, it is woken, or the time is up.
+func (f *File) sleepWhile(word unsafe.Pointer, value uintptr, timeout *unix.Timespec) {
+	_, _, _ = f.Block(unix.SYS_FUTEX, uintptr(word), futexWait, value, uintptr(unsafe.Pointer(timeout)), 0, 0)
+}
+
+func wake(word unsafe.Pointer) { _ = call(unix.SYS_FUTEX, uintptr(word), futexWake, 1) }
+
+// pageReadable has the kernel read the page: sigprocmask copies its mask before it rejects the wrong "how".
+func pageReadable(page uintptr) bool {
+	_, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, ^uintptr(0), page, 0, 8, 0, 0)
+	return errno != unix.EFAULT
+}
+
+func wallClock() int64 {
+	var now unix.Timespec
+	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, unix.CLOCK_REALTIME, uintptr(unsafe.Pointer(&now)), 0, 0, 0, 0)
+	return now.Sec*1e9 + now.Nsec
+}
+
+// kernelTrustsCounter reports whether the counter is steady and the same on every core.
+// The kernel takes it off this list when it is not.
+func kernelTrustsCounter() bool {
+	var buffer [256]byte
+	list := ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource\x00", buffer[:])
+	for i := 0; i+len(counterSource) < len(list); i++ {
+		if string(list[i:i+len(counterSource)+1]) == counterSource+" " {
+			return true
+		}
+	}
+	return false
+}
+
+// ProcessID returns the process's ID.
+func ProcessID() uint64 {
+	pid, _, _ := syscall.RawSyscall6(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)
+	return uint64(pid)
+}
+
+func hostName(u *unix.Utsname) []byte {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_UNAME, uintptr(unsafe.Pointer(u)), 0, 0, 0, 0, 0)
+	n := 0
+	for n < len(u.Nodename) && u.Nodename[n] != 0 {
+		n++
+	}
+	return u.Nodename[:n]
+}
+
+// CString returns the bytes of the C string at address, up to limit.
+func CString(address, limit uintptr) []byte {
+	n := uintptr(0)
+	for address != 0 && n < limit && *api.Pointer[byte](address + n) != 0 {
+		n++
+	}
+	return unsafe.Slice(api.Pointer[byte](address), n)
+}
