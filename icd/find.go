@@ -1,0 +1,89 @@
+package icd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/environ"
+)
+
+const (
+	vendorDirectory = "/etc/OpenCL/vendors"
+	layerDirectory  = "/etc/OpenCL/layers"
+)
+
+// Find lists drivers without loading any. Each name is a library, an .icd file or a directory of them.
+// With no names, it lists the machine's drivers and layers.
+func Find(names ...string) *Set {
+	s := &Set{named: len(names) > 0}
+	for _, name := range names {
+		s.add(name, "", vendorDirectory)
+	}
+	if s.named {
+		return s
+	}
+
+	s.Drivers = listedIn("OCL_ICD_FILENAMES")
+	directory := cmp.Or(environ.Get("OPENCL_VENDOR_PATH"), vendorDirectory)
+	if name := strings.TrimSpace(environ.Get("OCL_ICD_VENDORS")); name != "" {
+		s.add(name, "OCL_ICD_VENDORS", directory)
+	} else {
+		s.addDirectory(directory)
+	}
+	s.Layers = readDirectory(cmp.Or(environ.Get("OPENCL_LAYER_PATH"), layerDirectory), ".lay")
+	s.Layers = append(s.Layers, listedIn("OPENCL_LAYERS")...)
+	return s
+}
+
+func listedIn(variable string) (drivers []*Driver) {
+	for _, name := range filepath.SplitList(environ.Get(variable)) {
+		if name = strings.TrimSpace(name); name != "" {
+			drivers = append(drivers, &Driver{Source: variable, Library: name})
+		}
+	}
+	return drivers
+}
+
+// add takes a name in any of its forms. A bare file name is tried in the vendor directory first.
+func (s *Set) add(name, source, directory string) {
+	switch info, err := os.Stat(name); {
+	case err == nil && info.IsDir():
+		s.addDirectory(name)
+	case hasExtension(name, ".icd"):
+		if _, err := os.Stat(filepath.Join(directory, name)); err == nil && filepath.Base(name) == name {
+			name = filepath.Join(directory, name)
+		}
+		s.Searched = append(s.Searched, name)
+		s.Drivers = append(s.Drivers, readFile(name)...)
+	default:
+		s.Searched = append(s.Searched, name)
+		s.Drivers = append(s.Drivers, &Driver{Source: source, Library: name})
+	}
+}
+
+func (s *Set) addDirectory(directory string) {
+	s.Searched = append(s.Searched, directory)
+	s.Drivers = append(s.Drivers, readDirectory(directory, ".icd")...)
+}
+
+func hasExtension(name, extension string) bool {
+	return strings.EqualFold(filepath.Ext(name), extension)
+}
+
+func readDirectory(directory, extension string) (drivers []*Driver) {
+	entries, err := os.ReadDir(directory)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return []*Driver{{Source: directory, Err: fmt.Errorf("cannot list it: %w", err)}}
+	}
+	for _, entry := range entries {
+		if hasExtension(entry.Name(), extension) {
+			drivers = append(drivers, readFile(filepath.Join(directory, entry.Name()))...)
+		}
+	}
+	return drivers
+}

@@ -1,0 +1,147 @@
+// Package invoke takes an OpenCL call from Go to its driver: it routes, guards, records and calls.
+package invoke
+
+import (
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/guard"
+)
+
+// Call makes a call whose arguments are in the frame. The error is nil or an *Error.
+func Call(id api.ID, frame *ccall.Frame) error {
+	f := &api.Funcs[id]
+	if f.Traits&api.Direct == 0 || detours.Load() != 0 {
+		return callInFull(id, frame)
+	}
+	p, certain := rules.Platforms.Owner(frame.Args[0])
+	if !certain {
+		return callInFull(id, frame)
+	}
+	var verdict guard.Verdict
+	if frame.Target = p.Entries[id]; frame.Target == 0 || f.Handles != 0 && !rules.Owns(f, &frame.Args, p, &verdict) {
+		return callInFull(id, frame)
+	}
+	var status api.Status
+	if f.Returns == api.ReturnsStatus {
+		status = frame.Status(len(f.Params))
+	} else {
+		status = frame.Value(int(f.Errcode))
+	}
+	if status != api.CL_SUCCESS {
+		return failure(id, &frame.Args, p, status)
+	}
+	return nil
+}
+
+// callInFull does all that any call may need.
+func callInFull(id api.ID, frame *ccall.Frame) error {
+	t := beginRecord(id, &frame.Args)
+	var verdict guard.Verdict
+	p, supplied := admit(id, &frame.Args, t != nil, Defaults, &verdict)
+	if t != nil {
+		t.inputs(id, &frame.Args, p)
+	}
+	if verdict.Fault != guard.NoFault {
+		if t != nil {
+			t.finish(id, frame, p, verdict.Status)
+		}
+		return refusal(id, &frame.Args, p, &verdict)
+	}
+
+	var status api.Status
+	if supplied {
+		status = sendWithPlatform(id, frame, p)
+	} else {
+		status = send(id, frame, p)
+	}
+	if t != nil {
+		t.finish(id, frame, p, status)
+	}
+	if status != api.CL_SUCCESS {
+		return failure(id, &frame.Args, p, status)
+	}
+	if f := &api.Funcs[id]; f.Returns == api.ReturnsValue && f.Errcode == api.None && frame.Result == 0 {
+		return nullResult(id, &frame.Args, p)
+	}
+	return nil
+}
+
+// admit finds a call's platform and checks the call. It reports whether the platform stands in for NULL.
+// Platforms that share a table are told apart only if that changes the call, or exact is set.
+func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatch.Platform, verdict *guard.Verdict) (p *dispatch.Platform, supplied bool) {
+	f := &api.Funcs[id]
+	route := rules.Route(f, args, verdict)
+	switch p = route.Platform; {
+	case verdict.Fault == guard.NullPlatform:
+		if p = dispatch.Choose(defaults(true), wantedDeviceType(id, args)); p == nil {
+			return nil, false
+		}
+		*verdict, supplied = guard.Verdict{}, true
+	case p == nil:
+		return nil, false
+	case !route.Certain && (exact || rules.Platforms.Differ(p, id)):
+		p = exactPlatform(route)
+	}
+	rules.Admit(id, args, p, verdict)
+	return p, supplied
+}
+
+func wantedDeviceType(id api.ID, args *api.Args) uint64 {
+	if id == api.GetDeviceIDs || id == api.CreateContextFromType {
+		return uint64(args[1])
+	}
+	return 0
+}
+
+// send calls the driver.
+func send(id api.ID, frame *ccall.Frame, p *dispatch.Platform) (status api.Status) {
+	f := &api.Funcs[id]
+	frame.Target = p.Entries[id]
+	if detours.Load()&layered != 0 && id < api.NumSlots && layers[id] != 0 {
+		frame.Target = layers[id]
+	}
+	if f.Traits&api.Tracks != 0 {
+		rules.Before(f, &frame.Args)
+	}
+	switch {
+	case f.Traits&api.Signals != 0:
+		status = crossKeepingSignals(f, frame)
+	case f.Returns == api.ReturnsStatus:
+		status = frame.Status(len(f.Params))
+	default:
+		status = frame.Value(int(f.Errcode))
+	}
+	if f.Traits&api.Tracks != 0 && status == api.CL_SUCCESS {
+		rules.After(f, &frame.Args, frame.Result, p)
+	}
+	return status
+}
+
+func crossKeepingSignals(f *api.Func, frame *ccall.Frame) api.Status {
+	defer ccall.SaveSignals().Repair()
+	if f.Returns == api.ReturnsStatus {
+		return frame.Status(len(f.Params))
+	}
+	return frame.Value(int(f.Errcode))
+}
+
+// Answer records a call that the loader answers itself. The answer returns nil or an *Error.
+func Answer(id api.ID, frame *ccall.Frame, answer func() *Error) error {
+	StartFromEnvironment()
+	t := beginRecord(id, &frame.Args)
+	if t != nil {
+		t.inputs(id, &frame.Args, nil)
+	}
+	err, status := answer(), api.CL_SUCCESS
+	if err != nil {
+		err.Function, status = api.Funcs[id].Name, err.Status
+	}
+	if t != nil {
+		t.finish(id, frame, nil, status)
+	}
+	if err != nil {
+		return err
+	}
+	return nil
+}

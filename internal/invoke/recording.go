@@ -1,0 +1,79 @@
+package invoke
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cleat-cl/cleat/internal/environ"
+	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/tracefile"
+)
+
+// recorder is a recording in progress.
+type recorder struct {
+	*lanes
+	collector *tracefile.Collector
+}
+
+var current atomic.Pointer[recorder]
+
+// Start begins to record every call.
+func Start(name string, mode record.Mode) error {
+	changes.Lock()
+	defer changes.Unlock()
+	if r := current.Load(); r != nil {
+		return fmt.Errorf("already recording to %q: stop that first", r.collector.Path())
+	}
+	collector, err := tracefile.Collect(name, mode)
+	if err != nil {
+		return err
+	}
+	// Locks tell openings of a file apart, so the collector and the writers each need their own.
+	file, err := tracefile.OpenForWriting(tracefile.Literal(collector.Path()), record.Join)
+	if err != nil {
+		return errors.Join(err, collector.Finish())
+	}
+	file.Announce()
+	for number := range rules.Platforms.Len() {
+		file.WritePlatform(rules.Platforms.Numbered(number + 1))
+	}
+	r := &recorder{&lanes{file: file}, collector}
+	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
+	runtime.AddCleanup(r, (*lanes).close, r.lanes)
+	current.Store(r)
+	detours.Or(recording)
+	return nil
+}
+
+// Stop ends the recording, if there is one.
+func Stop() error {
+	changes.Lock()
+	defer changes.Unlock()
+	r := current.Swap(nil)
+	if r == nil {
+		return nil
+	}
+	detours.And(^uint32(recording))
+	r.file.Leave()
+	defer runtime.KeepAlive(r)
+	return r.collector.Finish()
+}
+
+var environmentOnce sync.Once
+
+// StartFromEnvironment obeys CLEAT_TRACE, the first time that it is called.
+func StartFromEnvironment() {
+	environmentOnce.Do(func() {
+		name := environ.Get(record.FileVariable)
+		if name == "" {
+			return
+		}
+		if err := Start(name, 0); err != nil {
+			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
+		}
+	})
+}

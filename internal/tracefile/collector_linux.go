@@ -1,0 +1,167 @@
+package tracefile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cleat-cl/cleat/internal/record"
+)
+
+// Collector turns the records in a file's rings into blocks at the end of the same file,
+// so that the rings can be reused. If it dies, no record is lost: the file just grows faster.
+type Collector struct {
+	file    *record.File
+	path    string
+	encoder *encoder
+	rings   map[uint32]record.Mapping // each lane's newest
+	newest  uint64                    // the offset of the last ring that was seen
+
+	stopping atomic.Bool
+	done     chan error
+}
+
+// Collect begins or joins a trace, and drains it in the background unless another collector does.
+func Collect(name string, mode record.Mode) (*Collector, error) {
+	file, err := OpenForWriting(name, mode)
+	if err != nil {
+		return nil, err
+	}
+	c := &Collector{file: file, rings: map[uint32]record.Mapping{}}
+	if c.path, err = filepath.Abs(string(file.Path())); err != nil {
+		file.Close()
+		return nil, err
+	}
+	if file.BecomeCollector() {
+		c.done = make(chan error, 1)
+		go func() { c.done <- c.run() }()
+	}
+	return c, nil
+}
+
+// Path returns the file's absolute path.
+func (c *Collector) Path() string { return c.path }
+
+func (c *Collector) run() (err error) {
+	defer c.file.Resign()
+	c.encoder, err = newEncoder()
+	for err == nil && !c.stopping.Load() {
+		c.file.AwaitBell()
+		err = c.pass()
+	}
+	return err
+}
+
+// pass drains the rings that their lanes have left, and those that are filling up.
+func (c *Collector) pass() error {
+	var fresh []record.Mapping
+	last := c.file.Header.LastRing.Load()
+	for offset := last; offset != c.newest; {
+		ring, errno := c.file.MapRing(offset)
+		if errno != 0 {
+			return errno
+		}
+		fresh, offset = append(fresh, ring), ring.Previous
+	}
+	c.newest = last
+
+	var err error
+	for _, ring := range slices.Backward(fresh) {
+		if old, ok := c.rings[ring.Lane]; ok {
+			if err == nil {
+				err = c.drain(old, 1)
+			}
+			old.Unmap()
+		}
+		c.rings[ring.Lane] = ring
+	}
+	for _, ring := range c.rings {
+		if err == nil {
+			err = c.drain(ring, record.DrainWords)
+		}
+	}
+	return err
+}
+
+// drain writes blocks while the ring has at least so many words.
+func (c *Collector) drain(ring record.Mapping, least uint64) error {
+	words, head := ring.Words(), atomic.LoadUint64(&ring.Head)
+	for tail := ring.Tail.Load(); head-tail >= least; {
+		at := (tail - ring.Position) % uint64(len(words))
+		span, err := c.writeBlock(ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
+		if err != nil {
+			return err
+		}
+		tail += span
+		ring.Drained(tail)
+	}
+	return nil
+}
+
+func (c *Collector) writeBlock(ring record.Mapping, position uint64, words []uint64, after uint32) (uint64, error) {
+	chunk := record.Chunk{Kind: record.BlockChunk, After: uint16(after), Process: ring.Process, Lane: ring.Lane, Position: position}
+	data, err := c.encoder.encode(&chunk, words)
+	if err != nil {
+		return 0, err
+	}
+	if errno := c.file.Append(&chunk, data); errno != 0 {
+		return 0, errno
+	}
+	return uint64(chunk.Span), nil
+}
+
+// closeLanes writes all that is left in the rings, and how each lane ended.
+func (c *Collector) closeLanes() error {
+	if err := c.pass(); err != nil {
+		return err
+	}
+	for _, lane := range slices.Sorted(maps.Keys(c.rings)) {
+		ring := c.rings[lane]
+		if err := c.drain(ring, 1); err != nil {
+			return err
+		}
+		tail, draft := ring.Tail.Load(), []uint64(nil)
+		if tail == atomic.LoadUint64(&ring.Head) {
+			draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
+		}
+		if _, err := c.writeBlock(ring, tail, draft, ring.State.Load()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish stops collecting. If no other process is still recording, it replaces the file by one
+// without rings. The file is a readable trace whatever Finish returns.
+func (c *Collector) Finish() error {
+	defer c.close()
+	var errs []error
+	if c.done != nil {
+		c.stopping.Store(true)
+		c.file.Ring()
+		err := <-c.done
+		if err == nil && c.file.Seize() {
+			if err = c.closeLanes(); err == nil {
+				err = compact(c.path, c.file)
+			}
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%q is readable, but could not be compressed: %w", c.path, err))
+		}
+	}
+	if dropped := c.file.Header.Dropped.Load(); dropped > 0 {
+		errs = append(errs, fmt.Errorf("%q lacks %d calls, because it could not grow: is the disk full?", c.path, dropped))
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Collector) close() {
+	for _, ring := range c.rings {
+		ring.Unmap()
+	}
+	c.file.Leave()
+	c.file.Close()
+}

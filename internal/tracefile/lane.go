@@ -1,0 +1,151 @@
+package tracefile
+
+import (
+	"iter"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/record"
+)
+
+// What exceeds these limits counts as damage. A recording cannot reach them.
+const (
+	maxNesting   = 4096
+	maxCallWords = 4 * record.MaxTextBytes / 8
+)
+
+// Call is an entry joined with its return. An Object record comes as a Call too, with its handle as the only argument.
+type Call struct {
+	Func       api.ID
+	IsObject   bool
+	Returned   bool
+	Status     api.Status
+	Process    uint32
+	Thread     uint32
+	Platform   uint32
+	Site       uint64
+	Start, End uint64 // ticks
+	Args       []uint64
+
+	words []uint64 // the arguments, then the items
+}
+
+// Items yields the captured bytes. An item that spans records comes in parts.
+func (c *Call) Items() iter.Seq2[record.Item, []byte] {
+	return func(yield func(record.Item, []byte) bool) {
+		for words := c.words[len(c.Args):]; len(words) > 0; {
+			item := record.Item(words[0])
+			n := 1 + (item.Bytes()+7)/8
+			if n > len(words) || !yield(item, wordBytes(words[1:n])[:item.Bytes()]) {
+				return
+			}
+			words = words[n:]
+		}
+	}
+}
+
+// Captured returns the bytes of all items with a tag, which the caller must not change,
+// and whether there are any.
+func (c *Call) Captured(tag record.Item) (data []byte, ok bool) {
+	for item, part := range c.Items() {
+		switch {
+		case item.Tag() != tag:
+		case ok:
+			data = append(data, part...)
+		default:
+			data, ok = part[:len(part):len(part)], true
+		}
+	}
+	return data, ok
+}
+
+// lane is a thread's stream while it is read.
+type lane struct {
+	pieces        []piece
+	words, buffer []uint64 // the records that are left of the current piece, and its memory
+	position      uint64   // where the next piece should start
+	after         uint16
+	process       uint32
+	time          uint64 // of the next record
+	broken        bool
+
+	open   []*Call // reused, from depth on
+	depth  int
+	object Call
+}
+
+// skip forgets the rest of the piece, and the calls that may have returned in it.
+func (l *lane) skip() { l.words, l.depth, l.broken = nil, 0, false }
+
+func (l *lane) updateTime() {
+	switch {
+	case len(l.words) > record.TimeWord && record.Head(l.words[0]).Kind() != record.Pad:
+		l.time = l.words[record.TimeWord]
+	case len(l.words) == 0 && len(l.pieces) > 0:
+		l.time = max(l.time, l.pieces[0].First)
+	}
+}
+
+// step consumes a record, and returns the call that it completes, if any.
+func (l *lane) step() *Call {
+	head := record.Head(l.words[0])
+	if l.broken = !wellFormed(head, len(l.words)); l.broken {
+		return nil
+	}
+	r := l.words[:head.Words()]
+	l.words = l.words[len(r):]
+	switch head.Kind() {
+	case record.Entry:
+		l.enter(head, r)
+	case record.More, record.Return:
+		if l.depth == 0 {
+			return nil // its entry was in a damaged block
+		}
+		c := l.open[l.depth-1]
+		if l.broken = c.Func != head.Func() || len(c.words) > maxCallWords; l.broken {
+			return nil
+		}
+		c.words = append(c.words, r[record.ShortWords:]...)
+		if head.Kind() == record.Return {
+			c.Returned, c.Status, c.End = true, api.Status(head.Value()), r[record.TimeWord]
+			l.depth--
+			return c
+		}
+	case record.Object:
+		if l.broken = len(r) < record.ObjectWords; !l.broken {
+			l.object = Call{IsObject: true, Process: l.process, Args: r[record.HandleWord:record.ObjectWords], words: r[record.HandleWord:]}
+			return &l.object
+		}
+	case 0:
+		l.broken = true
+	}
+	return nil
+}
+
+func (l *lane) enter(head record.Head, r []uint64) {
+	if l.broken = len(r) < record.EntryWords+head.Args() || l.depth == maxNesting; l.broken {
+		return
+	}
+	if l.depth == len(l.open) {
+		l.open = append(l.open, new(Call))
+	}
+	c := l.open[l.depth]
+	l.depth++
+	c.Func, c.Returned, c.Status, c.Process, c.Thread = head.Func(), false, 0, l.process, head.Value()
+	c.Platform, c.Site, c.Start, c.End = uint32(r[record.PlatformWord]), r[record.SiteWord], r[record.TimeWord], 0
+	c.words = append(c.words[:0], r[record.EntryWords:]...)
+	c.Args = c.words[:head.Args()]
+}
+
+type laneHeap []*lane
+
+func (h laneHeap) Len() int           { return len(h) }
+func (h laneHeap) Less(i, j int) bool { return h[i].time < h[j].time }
+func (h laneHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *laneHeap) Push(l any)        { *h = append(*h, l.(*lane)) }
+
+func (h *laneHeap) Pop() any {
+	last := len(*h) - 1
+	l := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	return l
+}

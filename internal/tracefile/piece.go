@@ -1,0 +1,109 @@
+package tracefile
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/record"
+)
+
+// piece is a block, or what is left in a ring.
+type piece struct {
+	chunk
+	from, to uint64 // positions in the lane
+	draft    uint64 // words of an unfinished entry after to
+}
+
+func (r *Reader) newPiece(c chunk) piece {
+	p := piece{chunk: c, from: c.Position, to: c.Position + uint64(c.Span)}
+	if c.Kind == record.RingChunk {
+		p.First, p.to = c.Clock.Ticks, p.from
+		if ring, ok := r.readRing(&c); ok {
+			p.from, p.to, p.draft, p.After = ring.Tail.Load(), ring.Head, ring.Draft-ring.Head, uint16(ring.State.Load())
+		}
+	}
+	return p
+}
+
+func (r *Reader) readRing(c *chunk) (*record.Ring, bool) {
+	ring := new(record.Ring)
+	_, err := r.file.ReadAt(record.Bytes(ring), c.offset)
+	return ring, err == nil
+}
+
+// load makes a lane's next piece its current records.
+func (r *Reader) load(l *lane) {
+	p := &l.pieces[0]
+	l.pieces = l.pieces[1:]
+	if p.from < l.position {
+		return // a ring has supplied these records
+	}
+	if p.from > l.position {
+		l.skip()
+		if !r.scanner.cut() && r.scanner.damaged == 0 {
+			r.overtaken = true // blocks were added after the scan had passed
+		}
+	}
+	whole := false
+	if p.Kind == record.RingChunk {
+		l.words, whole = r.ringWords(p, l.buffer)
+	} else {
+		l.words, whole = r.blockWords(p, l.buffer)
+	}
+	l.buffer, l.process, l.position, l.after = l.words, p.Process, p.to, p.After
+	if !whole {
+		l.position, l.after = p.from, record.Continues // so that the next piece finds a gap
+	}
+}
+
+func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
+	payload := r.readPayload(&p.chunk)
+	if payload == nil {
+		return nil, false
+	}
+	words, err := r.decoder.decode(&p.Chunk, payload, buffer)
+	if err != nil {
+		r.scanner.damaged++
+	}
+	return words, err == nil
+}
+
+func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {
+	shape := record.Ring{Chunk: p.Chunk}
+	n := p.to - p.from
+	if uintptr(p.Size) < record.RingSize || n > shape.Capacity() {
+		r.scanner.damaged++
+		return nil, false
+	}
+	want := n
+	if p.draft <= record.MaxRecordWords {
+		want += p.draft
+	}
+	words := slices.Grow(buffer[:0], int(want))[:want]
+	got := uint64(0)
+	for got < want {
+		at := (p.from + got - p.Position) % shape.Capacity()
+		part := words[got:min(want, got+shape.Capacity()-at)]
+		read, err := r.file.ReadAt(wordBytes(part), p.offset+int64(record.RingSize)+8*int64(at))
+		if got += uint64(read / 8); err != nil {
+			return wholeRecords(words[:min(got, n)]), false
+		}
+	}
+	if ring, ok := r.readRing(&p.chunk); !ok || ring.Head-p.from > shape.Capacity()-record.MaxRecordWords && ring.Tail.Load() != p.from {
+		r.overtaken = true
+		return nil, false
+	}
+	return append(words[:n], draftRecord(words[n:], p.draft)...), true
+}
+
+func wholeRecords(words []uint64) []uint64 {
+	n := 0
+	for n < len(words) && wellFormed(record.Head(words[n]), len(words)-n) {
+		n += record.Head(words[n]).Words()
+	}
+	return words[:n]
+}
+
+func wordBytes(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}

@@ -1,0 +1,148 @@
+package tracer
+
+import (
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/tracefile"
+)
+
+// Kind says what an event is. Later releases may add kinds, so skip those that you do not know.
+type Kind uint8
+
+// The kinds of event.
+const (
+	Returned Kind = iota + 1 // a call that returned
+	InFlight                 // a call that had not returned when the recording ended
+)
+
+// Status is the same type as loader.Status.
+type Status = api.Status
+
+// Event is a call. Its methods decode on demand.
+type Event struct {
+	Kind     Kind
+	Function string // the C name
+	Process  *Process
+	TID      int
+	Start    time.Duration // since the recording began
+	Duration time.Duration // 0 if in flight
+	Status   Status        // 0 if in flight
+
+	call          *tracefile.Call
+	function      *api.Func
+	processNumber uint32
+}
+
+// Platform returns the platform that the call was for, or nil.
+func (e *Event) Platform() *Platform { return e.Process.numbered[e.call.Platform] }
+
+// Kernel returns the name of the kernel that the call launches, changes or asks about, or "".
+func (e *Event) Kernel() string {
+	for i := range e.function.Params {
+		if p := &e.function.Params[i]; p.Object == api.Kernel && p.Shape == api.Value {
+			return e.Process.kernels[e.call.Args[i]]
+		}
+	}
+	return ""
+}
+
+// Launches reports whether the call is one that launches a kernel.
+func (e *Event) Launches() bool { return e.function.Traits&api.Launches != 0 }
+
+// Transfer returns how many bytes the call asks to move, and which way: "write" (to the device),
+// "read", "copy", "fill" or "map". The direction is "" if the call is no transfer.
+// Creating a memory object with CL_MEM_COPY_HOST_PTR is a write.
+func (e *Event) Transfer() (direction string, bytes uint64) {
+	moves, args := e.function.Moves, e.call.Args
+	if moves.Direction == api.NoTransfer {
+		return "", 0
+	}
+	creates := e.function.Creates != api.NoObject
+	if creates && e.raw("flags")&api.CL_MEM_COPY_HOST_PTR == 0 {
+		return "", 0
+	}
+
+	bytes = args[moves.Extent]
+	switch extent := e.arg(int(moves.Extent)); e.function.Params[moves.Extent].Shape {
+	case api.Array:
+		bytes = 1
+		for _, side := range extent.Items() {
+			bytes *= side.Uint()
+		}
+		if extent.Items() == nil {
+			bytes = 0
+		}
+	case api.One:
+		bytes = pixels(extent)
+	default:
+		bytes *= max(e.raw("image_height"), 1) * max(e.raw("image_depth"), 1)
+	}
+	switch {
+	case moves.Image != api.None:
+		bytes *= e.Process.pixelSizes[args[moves.Image]]
+	case e.function.Traits&api.Describe != 0:
+		bytes *= e.Process.pixelSizes[capturedWord(e.call, record.ResultItem)]
+	}
+	return moves.Direction.String(), bytes
+}
+
+// pixels counts those of a cl_image_desc, whose type says which of its sizes matter.
+func pixels(descriptor Value) uint64 {
+	field := func(name string) uint64 { return descriptor.Field(name).Uint() }
+	switch width := field("image_width"); field("image_type") {
+	case api.CL_MEM_OBJECT_IMAGE2D:
+		return width * field("image_height")
+	case api.CL_MEM_OBJECT_IMAGE3D:
+		return width * field("image_height") * field("image_depth")
+	case api.CL_MEM_OBJECT_IMAGE1D_ARRAY:
+		return width * field("image_array_size")
+	case api.CL_MEM_OBJECT_IMAGE2D_ARRAY:
+		return width * field("image_height") * field("image_array_size")
+	default:
+		return width
+	}
+}
+
+func (e *Event) index(name string) int {
+	for i := range e.function.Params {
+		if e.function.Params[i].Name == name {
+			return i
+		}
+	}
+	return api.None
+}
+
+func (e *Event) raw(name string) uint64 {
+	if i := e.index(name); i != api.None {
+		return e.call.Args[i]
+	}
+	return 0
+}
+
+// Args returns the arguments, under their C names, except for errcode_ret. A pointer comes as what
+// it led to: on entry, or after a successful call if the driver writes there. They outlast the event.
+func (e *Event) Args() Values {
+	var args Values
+	for i := range e.call.Args {
+		if i != int(e.function.Errcode) {
+			args = append(args, e.arg(i))
+		}
+	}
+	return args
+}
+
+// Arg returns the argument with a C name, or the zero Value.
+func (e *Event) Arg(name string) Value {
+	if i := e.index(name); i != api.None {
+		return e.arg(i)
+	}
+	return Value{}
+}
+
+// Result returns the handle or the pointer that the call returned, if it is such a call and has returned.
+func (e *Event) Result() (Value, bool) {
+	data, ok := e.call.Captured(record.ResultItem)
+	return scalar(api.T_void_pointer, word(data)), ok
+}

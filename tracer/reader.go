@@ -1,0 +1,170 @@
+package tracer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/tracefile"
+)
+
+// Process is a process that recorded calls. After exec it counts as a new one.
+type Process struct {
+	PID       int
+	Host      string
+	Command   []string
+	Platforms []*Platform
+
+	numbered   map[uint32]*Platform
+	kernels    map[uint64]string
+	pixelSizes map[uint64]uint64
+}
+
+// Platform is a platform that a process had open.
+type Platform struct {
+	Handle                 uint64
+	Name, Version, Library string
+	Devices                []*Device
+}
+
+// Device is a device of such a platform.
+type Device struct {
+	Handle        uint64
+	Name          string
+	Type          string // GPU, CPU, accelerator or custom
+	DriverVersion string
+}
+
+// Reader reads a trace as a stream. Its memory does not grow with the number of calls.
+type Reader struct {
+	file      *tracefile.Reader
+	processes []*Process
+	numbered  map[uint32]*Process
+	event     Event
+}
+
+// Open opens a trace. One that is cut or damaged opens all the same: see [Reader.Warnings].
+func Open(path string) (*Reader, error) {
+	file, err := tracefile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{file: file, numbered: map[uint32]*Process{}}
+	for _, note := range file.Notes {
+		r.process(note.Process).apply(note)
+	}
+	return r, nil
+}
+
+func (r *Reader) process(number uint32) *Process {
+	p := r.numbered[number]
+	if p == nil {
+		p = &Process{numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
+		r.numbered[number], r.processes = p, append(r.processes, p)
+	}
+	return p
+}
+
+func (p *Process) apply(n tracefile.Note) {
+	switch n.Kind {
+	case record.ProcessNote:
+		p.PID, p.Host = int(n.Number(record.NumberField)), n.Text(record.HostField)
+		p.Command = strings.Split(strings.TrimSuffix(n.Text(record.CommandField), "\x00"), "\x00")
+	case record.PlatformNote:
+		platform := &Platform{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
+			Version: n.Text(record.VersionField), Library: n.Text(record.PathField)}
+		p.numbered[uint32(n.Number(record.NumberField))], p.Platforms = platform, append(p.Platforms, platform)
+	case record.DeviceNote:
+		if platform := p.numbered[uint32(n.Number(record.PlatformField))]; platform != nil {
+			platform.Devices = append(platform.Devices, &Device{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
+				Type: api.DeviceKind(n.Number(record.TypeField)), DriverVersion: n.Text(record.VersionField)})
+		}
+	}
+}
+
+// Next returns the next event, which lasts until Next is called again, or io.EOF after the last.
+// Calls come in the order in which they returned, and then those that were in flight.
+func (r *Reader) Next() (*Event, error) {
+	for {
+		call, err := r.file.Next()
+		if err != nil {
+			return nil, err
+		}
+		e := &r.event
+		if e.Process == nil || e.processNumber != call.Process {
+			e.Process, e.processNumber = r.process(call.Process), call.Process
+		}
+		if call.IsObject {
+			e.Process.describe(call)
+			continue
+		}
+		r.fill(e, call)
+		return e, nil
+	}
+}
+
+func (r *Reader) fill(e *Event, call *tracefile.Call) {
+	e.call, e.TID, e.Status = call, int(call.Thread), call.Status
+	e.Kind, e.Start, e.Duration = InFlight, r.file.Since(call.Start), 0
+	if call.Returned {
+		e.Kind, e.Duration = Returned, max(r.file.Duration(call.End-call.Start), 0)
+	}
+	if int(call.Func) < api.NumFuncs && len(call.Args) == len(api.Funcs[call.Func].Params) {
+		e.function = &api.Funcs[call.Func]
+	} else { // from a later cleat
+		e.function = &api.Func{Name: fmt.Sprintf("function#%d", call.Func), Errcode: api.None}
+	}
+	e.Function = e.function.Name
+	if call.Func == api.CreateKernel && call.Returned && call.Status == api.CL_SUCCESS {
+		name, _ := call.Captured(1)
+		e.Process.nameKernel(capturedWord(call, record.ResultItem), name)
+	}
+}
+
+func (p *Process) describe(object *tracefile.Call) {
+	if name, ok := object.Captured(record.NameItem); ok {
+		p.nameKernel(object.Args[0], name)
+	} else {
+		p.pixelSizes[object.Args[0]] = capturedWord(object, record.PixelSizeItem)
+	}
+}
+
+func (p *Process) nameKernel(handle uint64, name []byte) {
+	if !bytes.Equal([]byte(p.kernels[handle]), name) {
+		p.kernels[handle] = string(name)
+	}
+}
+
+func capturedWord(call *tracefile.Call, tag record.Item) uint64 {
+	data, _ := call.Captured(tag)
+	return word(data)
+}
+
+// word reads up to eight bytes as a number.
+func word(data []byte) uint64 {
+	var padded [8]byte
+	copy(padded[:], data)
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+// Processes returns the processes that recorded, in the order in which they began to.
+func (r *Reader) Processes() []*Process { return r.processes }
+
+// Began returns when the recording began. Events count their time from then.
+func (r *Reader) Began() time.Time { return r.file.Began() }
+
+// Dropped returns the number of calls that are missing because the file could not grow.
+func (r *Reader) Dropped() uint64 { return r.file.Dropped() }
+
+// Waited returns how long the program's threads, in all, were held up by a full buffer.
+func (r *Reader) Waited() time.Duration { return r.file.Waited() }
+
+// Warnings says whether the file is cut or damaged. The list is complete once Next has returned io.EOF.
+func (r *Reader) Warnings() []string { return r.file.Warnings() }
+
+// Close closes the file.
+func (r *Reader) Close() error { return r.file.Close() }

@@ -1,0 +1,29 @@
+// Package tracer records the OpenCL calls that a program makes through packages cl and loader,
+// and reads traces back.
+//
+// Setting CLEAT_TRACE=FILE records such a program with no change to its code.
+//
+// A call is in the file before the driver sees it, so the trace is whole however the program ends,
+// and a call that was in the driver when it died is marked as in flight.
+package tracer
+
+import "github.com/cleat-cl/cleat/internal/invoke"
+
+// Option is reserved for changing what [Start] records.
+type Option func(*options)
+
+type options struct{}
+
+// Start begins to record to a file that only the user may read. In the name, %h stands for the host,
+// %p for the process and %% for a percent sign.
+//
+// An earlier trace in the file is replaced, unless another process is still recording it: then this
+// one adds to it. Any other file is left alone. A process makes one recording at a time.
+func Start(name string, _ ...Option) error {
+	invoke.StartFromEnvironment()
+	return invoke.Start(name, 0)
+}
+
+// Stop ends the recording that [Start] or CLEAT_TRACE began, if there is one, and shrinks the file.
+// The trace is readable without it, and whatever it returns.
+func Stop() error { return invoke.Stop() }
