@@ -1,0 +1,8 @@
+// Package cl runs OpenCL kernels from Go, without cgo.
+//
+// Find a [Device], make a [Context] on it, and from that a [Queue], a [Program] and [Buffer]s.
+// Closing the context releases all of them. Every method may be called from many goroutines,
+// and using what has been closed gives [ErrClosed].
+//
+// An error from a driver is a [*loader.Error], and matches its status with [errors.Is].
+package cl

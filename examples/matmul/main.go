@@ -1,0 +1,135 @@
+// Matmul multiplies two matrices on every OpenCL device at once, and checks each answer against Go's.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/cleat-cl/cleat/cl"
+)
+
+// Each work-group computes one tile of c, from tiles of a and b that it keeps in local memory.
+const source = `
+kernel void matmul(int n, global const float *a, global const float *b, global float *c) {
+	local float ta[TILE][TILE], tb[TILE][TILE];
+	int col = get_global_id(0), row = get_global_id(1), x = get_local_id(0), y = get_local_id(1);
+	float sum = 0;
+	for (int t = 0; t < n; t += TILE) {
+		ta[y][x] = row < n && t + x < n ? a[row * n + t + x] : 0;
+		tb[y][x] = col < n && t + y < n ? b[(t + y) * n + col] : 0;
+		barrier(CLK_LOCAL_MEM_FENCE);
+		for (int k = 0; k < TILE; k++)
+			sum += ta[y][k] * tb[k][x];
+		barrier(CLK_LOCAL_MEM_FENCE);
+	}
+	if (row < n && col < n)
+		c[row * n + col] = sum;
+}`
+
+const tile = 8
+
+func main() {
+	log.SetFlags(0)
+	n := flag.Int("n", 100, "the side of the matrices, up to 4096")
+	flag.Parse()
+	if *n < 1 || *n > 4096 {
+		log.Fatal("-n must be from 1 to 4096")
+	}
+	devices, err := cl.Devices("")
+	if err != nil {
+		log.Fatal(err)
+	}
+	a, b := randomMatrix(*n), randomMatrix(*n)
+	want := multiplyInGo(*n, a, b)
+
+	errs := make([]error, len(devices))
+	var wg sync.WaitGroup
+	for i, device := range devices {
+		wg.Go(func() {
+			start := time.Now()
+			got, err := multiply(device, *n, a, b)
+			if err == nil {
+				err = compare(got, want)
+			}
+			if err != nil {
+				errs[i] = fmt.Errorf("%s: %w", device, err)
+				return
+			}
+			fmt.Printf("ok  %d×%[1]d on %s in %v, with the build\n", *n, device, time.Since(start).Round(time.Millisecond))
+		})
+	}
+	wg.Wait()
+	if err := errors.Join(errs...); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func multiply(device *cl.Device, n int, a, b []float32) (product []float32, err error) {
+	c, err := cl.NewContext(device)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	q, err := c.NewQueue(device)
+	if err != nil {
+		return nil, err
+	}
+	program, err := c.Build(source, cl.Flags(fmt.Sprint("-DTILE=", tile)))
+	if err != nil {
+		return nil, err
+	}
+	kernel, err := program.Kernel("matmul")
+	if err != nil {
+		return nil, err
+	}
+	var buffers [3]*cl.Buffer[float32]
+	for i, content := range [3][]float32{a, b, nil} {
+		if buffers[i], err = cl.NewBuffer[float32](c, n*n); err != nil {
+			return nil, err
+		}
+		if err := buffers[i].Write(q, content); err != nil {
+			return nil, err
+		}
+	}
+	side := (n + tile - 1) / tile * tile
+	if err := q.Launch(kernel, cl.Grid(side, side).Local(tile, tile), int32(n), buffers[0], buffers[1], buffers[2]); err != nil {
+		return nil, err
+	}
+	product = make([]float32, n*n)
+	return product, buffers[2].Read(q, product)
+}
+
+func randomMatrix(n int) []float32 {
+	m := make([]float32, n*n)
+	for i := range m {
+		m[i] = rand.Float32()
+	}
+	return m
+}
+
+func multiplyInGo(n int, a, b []float32) []float64 {
+	c := make([]float64, n*n)
+	for row := range n {
+		for k := range n {
+			for col := range n {
+				c[row*n+col] += float64(a[row*n+k]) * float64(b[k*n+col])
+			}
+		}
+	}
+	return c
+}
+
+func compare(got []float32, want []float64) error {
+	for i := range want {
+		if difference := math.Abs(float64(got[i]) - want[i]); difference > 1e-4*want[i] || math.IsNaN(difference) {
+			return fmt.Errorf("element %d is %v, and should be %v", i, got[i], want[i])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/text"
+)
+
+// shownProcesses keeps a trace of many programs within a screen. JSON has them all.
+const shownProcesses = 5
+
+// String returns the summary for a terminal.
+func (s *Summary) String() string {
+	sections := []string{s.overview(), s.findings(), s.inFlight(), s.functions(), s.failures(), s.kernels(), s.transfers()}
+	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
+}
+
+// DroppedNotice tells of calls that are missing from a trace.
+func DroppedNotice(n uint64) string {
+	return text.Count(n, "more call") + " went unrecorded, because the trace could not grow"
+}
+
+func (s *Summary) overview() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s in %s\n", text.Count(s.Calls, "OpenCL call"), text.Duration(s.Span))
+	if s.Dropped > 0 {
+		fmt.Fprintln(&out, DroppedNotice(s.Dropped))
+	}
+	for i, p := range s.Processes {
+		if i == shownProcesses {
+			fmt.Fprintf(&out, "and %s\n", text.Count(len(s.Processes)-i, "more process"))
+			break
+		}
+		fmt.Fprintf(&out, "process %d: %.100s\n", p.PID, text.Safe(strings.Join(p.Command, " ")))
+	}
+	for _, p := range s.Platforms {
+		fmt.Fprintf(&out, "platform %s: %s\n  %s\n  %s\n", text.Safe(p.Name), text.Count(p.Calls, "call"), text.Safe(p.Version), text.Safe(p.Library))
+		for _, d := range p.Devices {
+			fmt.Fprintf(&out, "  %s %s, driver %s\n", d.Type, text.Safe(d.Name), text.Safe(d.DriverVersion))
+		}
+	}
+	return out.String()
+}
+
+func (s *Summary) findings() string {
+	var out strings.Builder
+	for _, f := range s.Findings {
+		fmt.Fprintf(&out, "%s: %s [%s]\n  fix: %s\n", f.Severity, text.SafeLines(f.Message), f.Kind, text.SafeLines(f.Fix))
+	}
+	return out.String()
+}
+
+func (s *Summary) inFlight() string {
+	if len(s.InFlight) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("In flight when the recording ended:\n")
+	for _, call := range s.InFlight {
+		fmt.Fprintf(&out, "  %s\n", call)
+	}
+	return out.String()
+}
+
+func table[T any](items []T, heading []string, row func(T) []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	rows := [][]string{heading}
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	return text.Table(rows)
+}
+
+func (s *Summary) functions() string {
+	return table(s.Functions, []string{"function", "calls", "errors", "total", "mean"}, func(f *Function) []string {
+		return []string{f.Name, fmt.Sprint(f.Count), fmt.Sprint(f.Errors), text.Duration(f.Total), text.Duration(f.Total / time.Duration(f.Count))}
+	})
+}
+
+func (s *Summary) failures() string {
+	var rows [][]string
+	for _, f := range s.Functions {
+		for _, status := range slices.Sorted(maps.Keys(f.Statuses)) {
+			rows = append(rows, []string{f.Name + ": " + status, fmt.Sprint(f.Statuses[status])})
+		}
+	}
+	return table(rows, []string{"error", "calls"}, func(row []string) []string { return row })
+}
+
+func (s *Summary) kernels() string {
+	return table(s.Kernels, []string{"kernel", "launches"}, func(k *Kernel) []string {
+		return []string{text.Safe(k.Name), fmt.Sprint(k.Count)}
+	})
+}
+
+func (s *Summary) transfers() string {
+	return table(s.Transfers, []string{"transfer", "calls", "bytes"}, func(t *Transfer) []string {
+		return []string{t.Direction, fmt.Sprint(t.Count), text.Bytes(t.Bytes)}
+	})
+}
