@@ -137,7 +137,7 @@ func (m *model) callback(p *param, name string) (goType, register string) {
 	var params, args []string
 	declared := p.callbackParams()
 	for i, d := range declared {
-		goType, arg := "", ""
+		var goType, arg string
 		switch {
 		case d.Name == "user_data":
 			goType, arg = "unsafe.Pointer", "userData"

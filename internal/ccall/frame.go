@@ -24,7 +24,7 @@ func (f *Frame) Pointer() unsafe.Pointer { return unsafe.Pointer(api.Pointer[byt
 func Call(target uintptr, args ...uintptr) uintptr {
 	f := Frame{Target: target}
 	copy(f.Args[:], args)
-	f.Value(api.None)
+	_ = f.Value(api.None)
 	return f.Result
 }
 
@@ -33,7 +33,7 @@ func CallArgs(target uintptr, args *api.Args) uintptr { return Call(target, args
 
 var (
 	never bool
-	sink  unsafe.Pointer
+	sink  unsafe.Pointer //nolint:unused // the compiler must believe that it is read
 )
 
 // Keep follows a call that was given p as a number. It keeps the object alive until then, and

@@ -44,7 +44,7 @@ func (r *Reader) load(l *lane) {
 			r.overtaken = true // blocks were added after the scan had passed
 		}
 	}
-	whole := false
+	var whole bool
 	if p.Kind == record.RingChunk {
 		l.words, whole = r.ringWords(p, l.buffer)
 	} else {

@@ -1,0 +1,135 @@
+package cleat_test
+
+import (
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/mock"
+	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/loader"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+func TestCallbacksNeverRunOut(t *testing.T) {
+	Check(t, loader.Open(PoCL.Path(t)))
+	o, before := makeObjects(t, PoCL.Platform), ccall.LiveCallbacks()
+	const n = 5000 // purego can make 2,000
+	gate, seen := Got(loader.CreateUserEvent(o.context())), make(chan int, n)
+	var marker loader.Event
+	Check(t, loader.EnqueueMarkerWithWaitList(o.queue(), 1, &gate, &marker))
+	for i := range n {
+		Check(t, loader.SetEventCallback(marker, loader.CL_COMPLETE, func(event loader.Event, status int32, data unsafe.Pointer) {
+			if event != marker || status != loader.CL_COMPLETE || *(*int)(data) != i {
+				t.Errorf("callback %d got %#x, %d, %d", i, event, status, *(*int)(data))
+			}
+			seen <- i
+		}, unsafe.Pointer(new(i))))
+	}
+	runtime.GC()
+	Check(t, loader.SetUserEventStatus(gate, loader.CL_COMPLETE))
+	sum := 0
+	for range n {
+		sum += <-seen
+	}
+	if left := ccall.LiveCallbacks() - before; sum != n*(n-1)/2 || left != 0 {
+		t.Errorf("the callbacks add up to %d, and %d are left", sum, left)
+	}
+}
+
+func TestContextCallbackEndsWithItsContext(t *testing.T) {
+	for _, config := range []mock.Config{{}, mock.NVIDIA} {
+		d := mock.New(t, config)
+		Check(t, loader.Open(d.Path))
+		before := ccall.LiveCallbacks()
+		for range 100 {
+			notify := func(string, unsafe.Pointer, loader.Size, unsafe.Pointer) {}
+			Check(t, loader.ReleaseContext(Got(loader.CreateContextFromType(nil, loader.CL_DEVICE_TYPE_GPU, notify, nil))))
+		}
+		if left := ccall.LiveCallbacks() - before; left > 1 {
+			t.Errorf("%s: %d callbacks are left", d.Name, left)
+		}
+	}
+}
+
+func TestNativeKernelSeesItsBuffer(t *testing.T) {
+	Check(t, loader.Open(PoCL.Path(t)))
+	o := makeObjects(t, PoCL.Platform)
+	type block struct {
+		value  uint64
+		buffer uintptr
+	}
+	args := &block{42, o[api.Mem]}
+	run := func(p unsafe.Pointer) { *api.Pointer[uint64]((*block)(p).buffer) = (*block)(p).value }
+	Check(t, loader.EnqueueNativeKernel(o.queue(), run, unsafe.Pointer(args), 16, 1, new(o.buffer()), new(unsafe.Pointer(&args.buffer)), 0, nil, nil))
+	got := new(uint64)
+	Check(t, loader.EnqueueReadBuffer(o.queue(), o.buffer(), loader.CL_TRUE, 0, 8, unsafe.Pointer(got), 0, nil, nil))
+	if *got != 42 {
+		t.Errorf("the buffer holds %d", *got)
+	}
+}
+
+func TestSignalsSurviveRealDrivers(t *testing.T) {
+	if !Alone(t) {
+		return
+	}
+	received := make(chan os.Signal, 1)
+	signal.Notify(received, syscall.SIGUSR1)
+	Check(t, loader.Open(Libraries(t)...))
+	for _, d := range Drivers() {
+		makeObjects(t, d.Platform)
+	}
+
+	o := makeObjects(t, PoCL.Platform)
+	source := []byte("kernel void k(global int *p) { p[0] = p[1] / p[2]; }\x00")
+	program := Got(loader.CreateProgramWithSource(o.context(), 1, new(&source[0]), nil))
+	Check(t, loader.BuildProgram(program, 0, nil, "", nil, nil))
+	kernel := Got(loader.CreateKernel(program, "k"))
+	Check(t, loader.EnqueueWriteBuffer(o.queue(), o.buffer(), loader.CL_TRUE, 0, 12, unsafe.Pointer(&[3]int32{0, 1, 0}), 0, nil, nil))
+	Check(t, loader.SetKernelArg(kernel, 0, 8, unsafe.Pointer(new(o.buffer()))))
+	Check(t, loader.EnqueueTask(o.queue(), kernel, 0, nil, nil))
+	Check(t, loader.Finish(o.queue()))
+
+	Check(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))
+	select {
+	case <-received:
+	case <-time.After(30 * time.Second):
+		t.Error("os/signal no longer sees SIGUSR1")
+	}
+	defer func() {
+		if _, ok := recover().(runtime.Error); !ok {
+			t.Error("a nil dereference did not panic")
+		}
+	}()
+	t.Log(*api.Pointer[int](0))
+}
+
+func TestHotCallsDoNotAllocate(t *testing.T) {
+	if ccall.Path != "trampoline" {
+		return // purego allocates
+	}
+	onOldMachine(t, func(t *testing.T, nvidia, _ *mock.Driver) {
+		o := makeObjects(t, nvidia.Name)
+		kernel, queue, buffer, size, event := o.kernel(), o.queue(), new(o.buffer()), new(loader.Size(64)), new(loader.Event)
+		calls := func() {
+			Check(t, loader.SetKernelArg(kernel, 0, 8, unsafe.Pointer(buffer)))
+			Check(t, loader.EnqueueNDRangeKernel(queue, kernel, 1, nil, size, nil, 0, nil, event))
+			Check(t, loader.WaitForEvents(1, event))
+			Check(t, loader.ReleaseEvent(*event))
+			Got(loader.EnqueueMapBuffer(queue, *buffer, loader.CL_TRUE, 0, 0, 8, 0, nil, nil))
+		}
+		untraced := testing.AllocsPerRun(1000, calls)
+		Check(t, tracer.Start(filepath.Join(t.TempDir(), "t")))
+		traced := testing.AllocsPerRun(1000, calls)
+		if Check(t, tracer.Stop()); untraced != 0 || traced != 0 {
+			t.Errorf("five calls allocate %v times, and %v times when traced", untraced, traced)
+		}
+	})
+}

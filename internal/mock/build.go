@@ -1,0 +1,97 @@
+package mock
+
+import (
+	"embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/testenv"
+)
+
+//go:embed c
+var sources embed.FS
+
+var (
+	compiling sync.Mutex
+	compiled  string
+)
+
+func link(t testing.TB, name string, quirks Quirk) string {
+	t.Helper()
+	directory := t.TempDir()
+	compiling.Lock()
+	defer compiling.Unlock()
+	if compiled == "" {
+		testenv.Check(t, os.CopyFS(directory, sources))
+		testenv.Write(t, directory, "c/table.h", table())
+		object := testenv.Compile(t, "mock.o", "-c", "-fPIC", "-g0", filepath.Join(directory, "c/driver.c"))
+		compiled = string(testenv.Got(os.ReadFile(object)))
+	}
+	exports := "clGetExtensionFunctionAddress;"
+	if quirks&InfoByExport != 0 {
+		exports += "clGetPlatformInfo;"
+	}
+	if quirks&ListByExport != 0 {
+		exports += "clIcdGetPlatformIDsKHR;"
+	}
+	script := testenv.Write(t, directory, "exports", "{global: "+exports+" local: *;};")
+	return testenv.Compile(t, name, "-shared", testenv.Write(t, directory, "mock.o", compiled), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
+}
+
+// table writes what the C source needs to know about the state and the API.
+func table() string {
+	var c strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&c, format+"\n", args...) }
+	line("struct state {")
+	for field := range reflect.TypeFor[state]().Fields() {
+		switch t := field.Type; {
+		case t.Kind() != reflect.Array:
+			line("uint64_t %s;", field.Name)
+		case t.Elem().Size() == 1:
+			line("char %s[%d];", field.Name, t.Len())
+		default:
+			line("uint64_t %s[%d];", field.Name, t.Len())
+		}
+	}
+	line("};\nenum { %s };", strings.Join(actionNames, ", "))
+	for i, name := range quirkNames {
+		line("enum { %s = 1 << %d };", name, i)
+	}
+	for kind := api.Platform; kind <= api.Accelerator; kind++ {
+		line("enum { %s = %d };", strings.ToUpper(strings.ReplaceAll(kind.String(), " ", "_")), kind)
+	}
+	line("enum { NumFuncs = %d, NumSlots = %d };", api.NumFuncs, api.NumSlots)
+
+	var rows strings.Builder
+	for id, f := range api.Funcs {
+		params, values, facts := []string{}, []string{}, ""
+		for i, p := range f.Params {
+			kind := "word"
+			if f.Narrow&(1<<i) != 0 {
+				kind = "uint32_t"
+			}
+			params, values = append(params, fmt.Sprintf("%s a%d", kind, i)), append(values, fmt.Sprintf("a%d", i))
+			reads := p.Shape == api.Value || p.Shape == api.Array && f.Inputs&(1<<i) != 0
+			facts += fmt.Sprintf("{%d, %d, %d, %d},", p.Object, flag(reads), flag(p.New), p.Count)
+		}
+		idles := f.Returns == api.ReturnsStatus && (f.Traits&api.Launches != 0 || api.ID(id) == api.SetKernelArg)
+		line("enum { %s = %d };\nTHUNK(%[1]s, %[3]d, (%s), %s)", f.Name[2:], id, flag(idles), strings.Join(params, ", "), strings.Join(values, ", "))
+		fmt.Fprintf(&rows, "{%q, %q, thunk_%s, %d, %d, %d, %d, %d, %d, {%s}},\n", f.Name, f.Extension, f.Name[2:], len(f.Params), f.Errcode,
+			f.Creates, flag(f.Returns == api.ReturnsStatus), flag(f.Traits&api.Retains != 0), flag(f.Traits&api.Releases != 0), facts)
+	}
+	line("static const struct function functions[] = {\n%s};", &rows)
+	return c.String()
+}
+
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,29 @@
+package cleat_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/mock"
+	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/loader"
+)
+
+func TestLayersWrapCallsInOrder(t *testing.T) {
+	if IsChild() {
+		Fails(t, loader.Drivers().Err(), nil, "libm.so.6", "not an OpenCL layer")
+		Check(t, loader.Flush(makeObjects(t, "Mock").queue()))
+		return
+	}
+	source := string(Got(os.ReadFile("testdata/layer.c")))
+	layer := func(name string) string { return Library(t, "liblayer.so", source, `-DNAME="`+name+`"`) }
+	d := mock.New(t, mock.Config{})
+	variables := append(Only(t, d.Path), "OPENCL_LAYERS="+layer("middle")+":libm.so.6:"+layer("outer"),
+		"OPENCL_LAYER_PATH="+filepath.Dir(Write(t, t.TempDir(), "a.lay", layer("inner")+"\r\n")), "OCL_ICD_DEBUG=1")
+	Contains(t, Must(t, Child(t, variables...)).Stderr, "outer sees 1\nmiddle sees 1\ninner sees 1\n", `platform 0 is "Mock"`)
+	if d.Count(api.Flush) != 1 {
+		t.Errorf("the driver was flushed %d times", d.Count(api.Flush))
+	}
+}
