@@ -47,7 +47,8 @@ const None = -1
 // Func describes an entry point.
 type Func struct {
 	Traits  Traits
-	Handles ParamSet // parameters that may hold a handle, other than a lone handle at Route
+	Peers   ParamSet // handles, other than the one at Route: all have a table
+	Lists   ParamSet // pointers to what may hold handles
 	Inputs  ParamSet // pointers that the driver reads
 	Outputs ParamSet // pointers that the driver writes
 	Narrow  ParamSet // 32-bit values, whose upper half C leaves undefined

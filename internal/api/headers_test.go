@@ -89,3 +89,14 @@ func TestConstantsAndTypesMatchTheHeaders(t *testing.T) {
 	}
 	hold(t, 800, claims)
 }
+
+// guard.SameTable follows every peer.
+func TestPeersHaveTables(t *testing.T) {
+	for _, f := range api.Funcs {
+		for set := f.Peers; set != 0; set = set.Rest() {
+			if p := f.Params[set.First()]; !p.Object.Dispatchable() {
+				t.Errorf("%s of %s has no table", p.Name, f.Name)
+			}
+		}
+	}
+}

@@ -14,10 +14,11 @@ func emitFuncs(m *model, out *source) {
 	out.line(")\n\n// NumFuncs is the number of entry points.\nconst NumFuncs = %d\n", len(m.funcs))
 	out.line("// Funcs describes each entry point.\nvar Funcs = [NumFuncs]Func{")
 	for _, f := range m.funcs {
-		var handles, inputs, outputs, narrow uint16
+		var peers, lists, inputs, outputs, narrow uint16
 		for i, p := range f.params {
 			for set, member := range map[*uint16]bool{
-				&handles: p.holdsHandle() && (i != f.route || p.shape != "Value"),
+				&peers:   p.holdsHandle() && i != f.route && p.shape == "Value",
+				&lists:   p.holdsHandle() && p.shape != "Value",
 				&inputs:  p.reads,
 				&outputs: p.writes,
 				&narrow:  p.shape == "Value" && p.typ.size == 4,
@@ -35,7 +36,7 @@ func emitFuncs(m *model, out *source) {
 			strings.ReplaceAll(f.version, ".", "")+"0", f.extension, cmp.Or(strings.Join(f.traits, "|"), "0"))
 		out.line("Returns: %s, Creates: %s, Errcode: %d, Route: %d, Moves: Transfer{%s, %d, %d},",
 			f.returns, creates, f.errcode, f.route, f.direction, f.extent, f.image)
-		out.line("Handles: %#b, Inputs: %#b, Outputs: %#b, Narrow: %#b,\nParams: []Param{", handles, inputs, outputs, narrow)
+		out.line("Peers: %#b, Lists: %#b, Inputs: %#b, Outputs: %#b, Narrow: %#b,\nParams: []Param{", peers, lists, inputs, outputs, narrow)
 		for _, p := range f.params {
 			out.line("{%q, %s, %s, %s, %s, %d, %d, %d, %d, %d, %t, %t},", p.Name, p.invalid, p.typ.constName(),
 				p.shape, p.object, p.typ.size, p.fixed, p.count, p.other, p.query, p.isNew, p.optional)

@@ -49,7 +49,7 @@ func emitLoaderTypes(m *model, out *source) {
 
 func emitLoaderFuncs(m *model, out *source) {
 	out.line("package loader\n\nimport (\n\"unsafe\"\n")
-	out.line("%q\n%q\n%q\n)\n", module+"/internal/api", module+"/internal/ccall", module+"/internal/invoke")
+	out.line("%q\n%q\n%q\n%q\n)\n", module+"/internal/api", module+"/internal/ccall", module+"/internal/dispatch", module+"/internal/invoke")
 	for _, f := range m.funcs {
 		if !f.manual && !f.has("Local") && !f.has("Private") {
 			m.emitLoaderFunc(f, out)
@@ -106,9 +106,31 @@ func (m *model) emitLoaderFunc(f *function, out *source) {
 	out.line("%s", strings.Join(slices.Concat(before, []string{
 		"var frame ccall.Frame",
 		fmt.Sprintf("%s = %s", argumentSlots(len(args)), strings.Join(args, ", ")),
-		fmt.Sprintf("err := invoke.Call(api.%s, &frame)", f.goName()),
+		callStatement(f),
 	}, after), "\n"))
 	out.line("return %s\n}\n", values)
+}
+
+// callStatement spells out the commonest case of invoke.Call, because reading the table would make it slower than cgo.
+func callStatement(f *function) string {
+	general := fmt.Sprintf("invoke.Call(api.%s, &frame)", f.goName())
+	if !f.has("Direct") || f.returns != "ReturnsStatus" {
+		return "err := " + general
+	}
+	conditions := []string{"invoke.Undisturbed()", fmt.Sprintf("invoke.Aim(api.%s, &frame, dispatch.TableOf(frame.Args[0]))", f.goName())}
+	for i, p := range f.params {
+		switch {
+		case i == f.route || !p.holdsHandle():
+		case p.shape == "Value":
+			conditions = append(conditions, fmt.Sprintf("dispatch.TableOf(frame.Args[%d]) == api.Word(frame.Args[0], 0)", i))
+		case p.shape == "Argument":
+			conditions = append(conditions, fmt.Sprintf("frame.Args[%d] != 8", p.count))
+		default:
+			conditions = append(conditions, fmt.Sprintf("frame.Args[%d] == 0", i))
+		}
+	}
+	return fmt.Sprintf("var err error\nif %s {\nif status := frame.Status(%d); status != CL_SUCCESS {\nerr = invoke.Failure(api.%s, &frame.Args, status)\n}\n} else {\nerr = %s\n}",
+		strings.Join(conditions, " && "), len(f.params), f.goName(), general)
 }
 
 // argumentSlots assigns in place, because a composite literal would be built elsewhere and copied.

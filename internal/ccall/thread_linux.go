@@ -2,7 +2,6 @@ package ccall
 
 import (
 	"runtime"
-	"sync"
 	_ "unsafe" // for go:linkname
 
 	"golang.org/x/sys/unix"
@@ -21,7 +20,9 @@ func CurrentThread() Thread { return Thread(getm()) }
 
 // idWord is where the runtime keeps a thread's ID, which saves a system call per traced call.
 // It is found by looking, so a Go release that moves it costs speed at worst.
-var idWord = sync.OnceValue(func() int {
+var idWord = findIDWord()
+
+func findIDWord() int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	for i := range 16 {
@@ -30,12 +31,12 @@ var idWord = sync.OnceValue(func() int {
 		}
 	}
 	return api.None
-})
+}
 
 // ID returns the kernel's number for the current thread.
 func (t Thread) ID() uint32 {
-	if i := idWord(); i != api.None {
-		return uint32(api.Word(uintptr(t), uintptr(i)))
+	if idWord == api.None {
+		return uint32(unix.Gettid())
 	}
-	return uint32(unix.Gettid())
+	return uint32(api.Word(uintptr(t), uintptr(idWord)))
 }

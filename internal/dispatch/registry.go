@@ -20,8 +20,10 @@ type Registry struct {
 type entry struct {
 	table    atomic.Uintptr
 	platform *Platform
-	shared   atomic.Bool // another platform's objects point at the same table
+	sole     atomic.Uintptr // the table again, or shared if another platform's objects point at it too
 }
+
+const shared = 1
 
 // Add registers a platform, unless the registry is full.
 func (r *Registry) Add(p *Platform) bool {
@@ -30,11 +32,12 @@ func (r *Registry) Add(p *Platform) bool {
 		return false
 	}
 	p.Number = n + 1
+	sole := p.Table
 	for i := range n {
 		other := &r.entries[i]
 		if other.platform.Table == p.Table {
-			other.shared.Store(true)
-			r.entries[n].shared.Store(true)
+			other.sole.Store(shared)
+			sole = shared
 		}
 		if other.platform.Driver != p.Driver {
 			r.mixed.Store(true)
@@ -42,6 +45,7 @@ func (r *Registry) Add(p *Platform) bool {
 	}
 	r.entries[n].platform = p
 	r.count.Store(n + 1)
+	r.entries[n].sole.Store(sole)
 	r.entries[n].table.Store(p.Table)
 	return true
 }
@@ -86,7 +90,18 @@ func (r *Registry) Owner(handle uintptr) (p *Platform, certain bool) {
 		case 0:
 			return nil, false
 		case table:
-			return e.platform, !e.shared.Load()
+			return e.platform, e.sole.Load() != shared
+		}
+	}
+}
+
+// Sole returns the only platform whose objects point at a table, or nil. Unlike Owner, it is inlined.
+func (r *Registry) Sole(table uintptr) *Platform {
+	for i := uint8(0); ; i++ {
+		if sole := r.entries[i].sole.Load(); sole == 0 {
+			return nil
+		} else if sole == table && table != shared {
+			return r.entries[i].platform
 		}
 	}
 }

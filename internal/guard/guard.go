@@ -72,7 +72,7 @@ func (g *Guard) Route(f *api.Func, args *api.Args, v *Verdict) (r Route) {
 		if i := PlatformProperty(args[param]); i != 0 {
 			r.Handle = api.Word(args[param], i)
 		}
-		if devices := f.Handles.Rest(); r.Handle == 0 && devices != 0 {
+		if devices := f.Lists.Rest(); r.Handle == 0 && devices != 0 {
 			param = devices.First()
 		}
 	}
@@ -123,29 +123,42 @@ func (g *Guard) Admit(id api.ID, args *api.Args, p *dispatch.Platform, v *Verdic
 
 // Owns reports whether every handle in a call belongs to the platform's driver.
 func (g *Guard) Owns(f *api.Func, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
-	for set := f.Handles; set != 0; set = set.Rest() {
-		i := set.First()
-		param, value := &f.Params[i], args[i]
-		switch {
-		case param.Shape == api.Value:
-			if (!param.Object.Dispatchable() || dispatch.TableOf(value) != p.Table) && !g.ownsHandle(f, i, value, p, v) {
-				return false
-			}
-		case value == 0:
-		case param.Shape == api.Argument:
-			if param.Len(args) == 8 && g.Platforms.Mixed() && !g.ownsKnown(f, i, api.Word(value, 0), p, v) {
-				return false
-			}
-		case !g.ownsAll(f, i, args, p, v):
+	for set := f.Peers; set != 0; set = set.Rest() {
+		if i := set.First(); !g.ownsHandle(f, i, args[i], p, v) {
+			return false
+		}
+	}
+	for set := f.Lists; set != 0; set = set.Rest() {
+		if i := set.First(); args[i] != 0 && !g.ownsAll(f, i, args, p, v) {
 			return false
 		}
 	}
 	return true
 }
 
+// SameTable and NoLists together are a shortcut to Owns for most calls. They are apart so that each is inlined.
+func SameTable(f *api.Func, args *api.Args, table uintptr) bool {
+	set := f.Peers
+	for set != 0 && dispatch.TableOf(args[set.First()]) == table {
+		set &= set - 1
+	}
+	return set == 0
+}
+
+// NoLists reports whether a call has no pointer that may lead to a handle.
+func NoLists(id api.ID, f *api.Func, args *api.Args) bool {
+	set := f.Lists
+	for set != 0 && args[set.First()] == 0 {
+		set &= set - 1
+	}
+	return set == 0 || id == api.SetKernelArg && args[2] != 8
+}
+
 func (g *Guard) ownsAll(f *api.Func, i int, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
 	param, list := &f.Params[i], args[i]
 	switch param.Shape {
+	case api.Argument:
+		return param.Len(args) != 8 || !g.Platforms.Mixed() || g.ownsKnown(f, i, api.Word(list, 0), p, v)
 	case api.One: // an image's descriptor ends with a handle that most image types leave unset
 		return g.ownsKnown(f, i, api.Word(list, uintptr(param.Size)/8-1), p, v)
 	case api.Properties:

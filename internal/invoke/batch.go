@@ -24,13 +24,12 @@ func (b *Batch) Add(id api.ID) *api.Args {
 // Run makes the calls until one fails, and returns how many succeeded.
 // While tracing they cross one by one, so that each has its own time.
 func (b *Batch) Run() (int, error) {
-	if detours.Load() == 0 && b.aim() {
+	if Undisturbed() && b.aim() {
 		done, status := ccall.Batch(b.frames)
 		if status == api.CL_SUCCESS {
 			return done, nil
 		}
-		p, _ := rules.Platforms.Owner(b.frames[done].Args[0])
-		return done, failure(b.ids[done], &b.frames[done].Args, p, status)
+		return done, Failure(b.ids[done], &b.frames[done].Args, status)
 	}
 	for i, id := range b.ids {
 		if err := Call(id, &b.frames[i]); err != nil {

@@ -8,25 +8,48 @@ import (
 	"github.com/cleat-cl/cleat/internal/guard"
 )
 
+// Undisturbed reports whether calls go straight to their drivers, through no recording and no layer.
+func Undisturbed() bool { return detours.Load() == 0 }
+
+// Aim sets the target of a call whose first argument points at a table. It reports false if that takes more thought.
+func Aim(id api.ID, frame *ccall.Frame, table uintptr) bool {
+	p := rules.Platforms.Sole(table)
+	if p == nil {
+		return false
+	}
+	frame.Target = p.Entries[id]
+	return frame.Target != 0
+}
+
 // Call makes a call whose arguments are in the frame. The error is nil or an *Error.
 func Call(id api.ID, frame *ccall.Frame) error {
-	f := &api.Funcs[id]
-	if f.Traits&api.Direct == 0 || detours.Load() != 0 {
-		return callInFull(id, frame)
+	f, detour := &api.Funcs[id], detours.Load()
+	if f.Traits&api.Direct == 0 || detour&layered != 0 {
+		return callInFull(id, frame, beginRecord(id, &frame.Args))
 	}
-	p, certain := rules.Platforms.Owner(frame.Args[0])
-	if !certain {
-		return callInFull(id, frame)
+	var t *thread
+	if detour != 0 {
+		t = beginRecord(id, &frame.Args)
 	}
-	var verdict guard.Verdict
-	if frame.Target = p.Entries[id]; frame.Target == 0 || f.Handles != 0 && !rules.Owns(f, &frame.Args, p, &verdict) {
-		return callInFull(id, frame)
+	p := rules.Platforms.Sole(dispatch.TableOf(frame.Args[0]))
+	if p == nil {
+		return callInFull(id, frame, t)
+	}
+	plain := guard.SameTable(f, &frame.Args, p.Table) && guard.NoLists(id, f, &frame.Args)
+	if frame.Target = p.Entries[id]; frame.Target == 0 || !plain && !rules.Owns(f, &frame.Args, p, new(guard.Verdict)) {
+		return callInFull(id, frame, t)
+	}
+	if t != nil {
+		t.lane.Inputs(f, &frame.Args, p.Number)
 	}
 	var status api.Status
 	if f.Returns == api.ReturnsStatus {
 		status = frame.Status(len(f.Params))
 	} else {
 		status = frame.Value(int(f.Errcode))
+	}
+	if t != nil {
+		t.finish(id, frame, p, status)
 	}
 	if status != api.CL_SUCCESS {
 		return failure(id, &frame.Args, p, status)
@@ -35,8 +58,7 @@ func Call(id api.ID, frame *ccall.Frame) error {
 }
 
 // callInFull does all that any call may need.
-func callInFull(id api.ID, frame *ccall.Frame) error {
-	t := beginRecord(id, &frame.Args)
+func callInFull(id api.ID, frame *ccall.Frame, t *thread) error {
 	var verdict guard.Verdict
 	p, supplied := admit(id, &frame.Args, t != nil, Defaults, &verdict)
 	if t != nil {

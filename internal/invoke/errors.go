@@ -51,6 +51,12 @@ func (e *Error) in(id api.ID, p *dispatch.Platform) error {
 	return e
 }
 
+// Failure explains a status from a call that Aim has sent.
+func Failure(id api.ID, args *api.Args, status api.Status) error {
+	p, _ := rules.Platforms.Owner(args[0])
+	return failure(id, args, p, status)
+}
+
 // failure explains a status that a driver returned.
 func failure(id api.ID, args *api.Args, p *dispatch.Platform, status api.Status) error {
 	// A platform that shares its table has not been told apart yet. A released object cannot be asked.

@@ -20,9 +20,8 @@ type lanes struct {
 type thread struct {
 	key  ccall.Thread
 	next *thread
-	// handover shows the race detector that goroutines take turns on a thread.
-	handover atomic.Bool
-	lane     record.Lane
+	turn turn
+	lane record.Lane
 	// holder keeps the mappings alive while calls are open.
 	holder *recorder
 	depth  int
@@ -48,7 +47,7 @@ func (l *lanes) thread() *thread {
 func (l *lanes) close() {
 	for i := range l.buckets {
 		for t := l.buckets[i].Load(); t != nil; t = t.next {
-			t.handover.Load()
+			t.turn.take()
 			t.lane.Close()
 		}
 	}
@@ -63,8 +62,9 @@ func beginRecord(id api.ID, args *api.Args) *thread {
 	}
 	runtime.LockOSThread()
 	t := r.thread()
-	t.handover.Load()
-	t.holder, t.lane.Thread = r, t.key.ID()
+	t.turn.take()
+	t.lane.Thread = t.key.ID()
+	t.holder = r
 	t.depth++
 	t.lane.Enter(id, args, 0)
 	return t
@@ -75,11 +75,11 @@ func (t *thread) inputs(id api.ID, args *api.Args, p *dispatch.Platform) {
 	if p != nil {
 		number = p.Number
 	}
-	t.lane.Inputs(id, args, number)
+	t.lane.Inputs(&api.Funcs[id], args, number)
 }
 
 func (t *thread) finish(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
-	now := t.lane.File.Now()
+	now := t.lane.Now()
 	if status == api.CL_SUCCESS {
 		t.describe(id, frame, p)
 	}
@@ -88,7 +88,7 @@ func (t *thread) finish(id api.ID, frame *ccall.Frame, p *dispatch.Platform, sta
 	if t.depth--; t.depth == 0 {
 		t.holder = nil
 	}
-	t.handover.Store(true)
+	t.turn.give()
 	runtime.UnlockOSThread()
 	runtime.KeepAlive(r)
 }

@@ -20,36 +20,42 @@ func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr) {
 	if !l.hasRoom() {
 		return
 	}
+	now := l.Now()
 	n, r := len(api.Funcs[id].Params), l.record()
-	l.open(NewHead(Entry, id, n, l.Thread), l.File.Now(), EntryWords+n)
+	l.open(NewHead(Entry, id, n, l.Thread), now, EntryWords+n)
 	r[0], r[SiteWord], r[PlatformWord] = uint64(l.head), uint64(site), 0
-	for i, arg := range args[:n] {
-		r[EntryWords+i] = uint64(arg)
+	raw := (*api.Args)(unsafe.Pointer(&r[EntryWords]))
+	raw[0], raw[1], raw[2], raw[3] = args[0], args[1], args[2], args[3]
+	for i := 4; i < min(n, api.MaxArgs); i++ {
+		raw[i] = args[i]
 	}
-	publish(&l.ring.Draft, l.position()+uint64(l.used))
+	publish(&l.ring.Draft, l.position()+uint64(EntryWords+n))
 }
 
 // Inputs completes the entry with the Number of the platform that gets the call, or 0,
 // and with what its pointers lead to.
-func (l *Lane) Inputs(id api.ID, args *api.Args, platform uint32) {
+func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
 	if l.lost {
 		return
 	}
 	l.record()[PlatformWord] = uint64(platform)
-	f := &api.Funcs[id]
 	for set := f.Inputs; set != 0; set = set.Rest() {
 		i := set.First()
-		p, address := &f.Params[i], args[i]
-		switch {
-		case address < pageSize:
-		case p.Shape == api.String:
+		address := args[i]
+		if address < pageSize {
+			continue
+		}
+		switch p := &f.Params[i]; p.Shape {
+		case api.String:
 			l.put(Item(i), CString(address, MaxTextBytes))
-		case p.Shape == api.Strings:
+		case api.Strings:
 			l.putStrings(i, p, args)
-		case p.Shape == api.Properties:
+		case api.Properties:
 			l.putArray(i, p, address, api.PropertyWords(address))
 		default:
-			l.putArray(i, p, address, p.Len(args))
+			if count := p.Len(args); !l.putSmall(i, address, count*uintptr(p.Size), count) {
+				l.putArray(i, p, address, count)
+			}
 		}
 	}
 	if !l.lost {
@@ -57,18 +63,27 @@ func (l *Lane) Inputs(id api.ID, args *api.Args, platform uint32) {
 	}
 }
 
+// putSmall is putArray for the commonest case, a single number or handle. It reports whether this is one.
+func (l *Lane) putSmall(i int, address, size, count uintptr) bool {
+	used := l.used
+	if count > 8 || size != 4 && size != 8 || address&(size-1) != 0 || used >= MaxRecordWords-1 || l.lost {
+		return false
+	}
+	value := uint64(*api.Pointer[uint32](address))
+	if size == 8 {
+		value = *api.Pointer[uint64](address)
+	}
+	r := l.record()
+	r[uint8(used)], r[uint8(used+1)], l.used = uint64(i)|uint64(size)<<32, value, used+2
+	return true
+}
+
 // Return records the end of the innermost open call, which came at the time now.
 func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintptr, now uint64) {
 	if l.hasRoom() {
 		l.open(NewHead(Return, id, 0, uint32(status)), now, ShortWords)
-		f := &api.Funcs[id]
-		if f.Returns == api.ReturnsValue {
-			l.putWord(ResultItem, 8, uint64(result))
-		}
-		for set := f.Outputs; set != 0 && status == api.CL_SUCCESS; set = set.Rest() {
-			if i := set.First(); args[i] >= pageSize {
-				l.putOutput(i, &f.Params[i], args)
-			}
+		if f := &api.Funcs[id]; f.Returns == api.ReturnsValue || f.Outputs != 0 {
+			l.putResults(f, args, status, result)
 		}
 	}
 	if l.lost {
@@ -76,6 +91,17 @@ func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintp
 		return
 	}
 	l.commit()
+}
+
+func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result uintptr) {
+	if f.Returns == api.ReturnsValue {
+		l.putWord(ResultItem, 8, uint64(result))
+	}
+	for set := f.Outputs; set != 0 && status == api.CL_SUCCESS; set = set.Rest() {
+		if i := set.First(); args[i] >= pageSize {
+			l.putOutput(i, &f.Params[i], args)
+		}
+	}
 }
 
 func (l *Lane) putOutput(i int, p *api.Param, args *api.Args) {
@@ -98,13 +124,7 @@ func (l *Lane) putArray(i int, p *api.Param, address, count uintptr) {
 	if count > MaxArrayBytes || p.Fixed != 0 && count > uintptr(p.Fixed) {
 		return
 	}
-	switch size := count * uintptr(p.Size); {
-	case size > MaxArrayBytes || !readable(address, size):
-	case size == 8:
-		l.putWord(Item(i), 8, *api.Pointer[uint64](address))
-	case size == 4:
-		l.putWord(Item(i), 4, uint64(*api.Pointer[uint32](address)))
-	default:
+	if size := count * uintptr(p.Size); !l.putSmall(i, address, size, count) && size <= MaxArrayBytes && readable(address, size) {
 		l.put(Item(i), bytesAt(address, size))
 	}
 }
@@ -158,7 +178,7 @@ func (l *Lane) Describe(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, kin
 	if !l.hasRoom() {
 		return
 	}
-	l.open(NewHead(Object, 0, 0, 0), l.File.Now(), ObjectWords)
+	l.open(NewHead(Object, 0, 0, 0), l.Now(), ObjectWords)
 	l.record()[HandleWord] = uint64(handle)
 	if kind == api.Kernel {
 		l.put(NameItem, name[:min(len(name), 8*(MaxRecordWords-ObjectWords-1))])

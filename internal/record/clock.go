@@ -1,28 +1,24 @@
 package record
 
-// readCounter reads the processor's counter. The assembly sets it, and follows the register ABI:
-// a direct call would go through a wrapper that reads thread-local storage.
-var readCounter func() uint64
+// readCounter reads the processor's counter, and prefetches the lane ahead of a cursor: the collector
+// has taken those cache lines away. The assembly sets it, and follows the register ABI,
+// because a direct call would go through a wrapper that reads thread-local storage.
+var readCounter func(cursor uintptr) uint64
 
 // Now returns the time in the file's ticks.
-func (f *File) Now() uint64 {
-	if f.counter {
-		return readCounter()
-	}
-	return f.Monotonic()
-}
+func (l *Lane) Now() uint64 { return l.File.now(l.cursor) }
 
 // Snapshot reads both clocks. Of a few tries it keeps the tightest, in case one was interrupted.
 func (f *File) Snapshot() (best Snapshot) {
 	if !f.counter {
-		now := f.Monotonic()
+		now := f.Monotonic(0)
 		return Snapshot{now, now}
 	}
 	narrowest := ^uint64(0)
 	for range 4 {
-		before := readCounter()
-		nanos := f.Monotonic()
-		if width := readCounter() - before; width < narrowest {
+		before := readCounter(0)
+		nanos := f.Monotonic(0)
+		if width := readCounter(0) - before; width < narrowest {
 			narrowest, best = width, Snapshot{before + width/2, nanos}
 		}
 	}
@@ -33,8 +29,14 @@ func (f *File) Snapshot() (best Snapshot) {
 // Every later chunk carries a snapshot that improves on it.
 const calibrationNanos = 200_000
 
+func (f *File) chooseClock(counter bool) {
+	if f.counter, f.now = counter, f.Monotonic; counter {
+		f.now = readCounter
+	}
+}
+
 func (f *File) startClock(h *Header) {
-	if f.counter = kernelTrustsCounter(); f.counter {
+	if f.chooseClock(kernelTrustsCounter()); f.counter {
 		h.Counter = 1
 	}
 	h.Start, h.Wall = f.Snapshot(), wallClock()

@@ -1,6 +1,7 @@
 #include "textflag.h"
 
 TEXT counter<>(SB), NOSPLIT|NOFRAME, $0
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x88; LONG $1024 // PREFETCHW 1024(AX)
 	RDTSC
 	SHLQ $32, DX
 	ORQ  DX, AX

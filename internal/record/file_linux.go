@@ -14,8 +14,8 @@ const FileVariable = "CLEAT_TRACE"
 
 // File is one process's hold on a trace file, which any number of processes may write at once.
 type File struct {
-	// Monotonic reads CLOCK_MONOTONIC, in nanoseconds.
-	Monotonic func() uint64
+	// Monotonic reads CLOCK_MONOTONIC, in nanoseconds. It ignores its argument.
+	Monotonic func(uintptr) uint64
 	// Block makes a system call that may sleep.
 	Block func(number, a, b, c, d, e, f uintptr) (uintptr, uintptr, syscall.Errno)
 
@@ -23,6 +23,7 @@ type File struct {
 	FD      uintptr
 	Process uint32 // the number that Announce was given
 
+	now           func(cursor uintptr) uint64
 	counter       bool
 	device, inode uint64
 	path          [unix.PathMax]byte
@@ -127,7 +128,7 @@ func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
 	case !whole || h.Version != Version:
 		return OtherVersion, 0
 	default:
-		f.counter = h.Counter != 0
+		f.chooseClock(h.Counter != 0)
 	}
 	if errno := f.setLock(writerLock, unix.F_RDLCK); errno != 0 {
 		return NoLocks, errno

@@ -95,12 +95,12 @@ func (l *Lane) awaitCollector() bool {
 	if !f.othersHold(collectorLock) {
 		return false
 	}
-	start := f.Now()
+	start := l.Now()
 	l.ring.Waiting.Store(1)
 	if l.ring.Tail.Load() == tail && l.position()-tail >= DrainWords {
 		f.sleepWhile(unsafe.Pointer(&l.ring.Waiting), 1, &longNap)
 	}
-	f.Header.Waited.Add(f.Now() - start)
+	f.Header.Waited.Add(l.Now() - start)
 	return true
 }
 

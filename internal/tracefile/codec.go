@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"sync"
+	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -34,83 +35,118 @@ var (
 	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
 )
 
+const bufferMask = 1<<20 - 1 // above maxShapeBytes
+
+type (
+	buffer      = [bufferMask + 1]byte
+	recordWords = [record.MaxRecordWords]uint64
+)
+
 type encoder struct {
-	zstd         *zstd.Encoder
 	last         contexts
-	times, shape []byte
+	times, shape *buffer
+	t, s         int // their lengths
+	clock        uint64
+	zstd         *zstd.Encoder
 	chunk        []byte
 }
 
 func newEncoder() (*encoder, error) {
 	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
-	return &encoder{zstd: z, times: make([]byte, 5*maxBlockWords+16), shape: make([]byte, maxShapeBytes+16)}, err
+	return &encoder{zstd: z, times: new(buffer), shape: new(buffer)}, err
 }
 
 // encode packs records from the start of words until the block is full. It sets the chunk's Span,
 // First and Sum, and returns room for the chunk followed by its payload.
 func (e *encoder) encode(c *record.Chunk, words []uint64) ([]byte, error) {
 	clear(e.last[:])
-	times, shape := e.times, e.shape
-	var at, t, s int
-	var clock uint64
-	for end := min(len(words), record.DrainWords); at < end; {
-		head := words[at]
-		n := record.Head(head).Words()
-		if !wellFormed(record.Head(head), len(words)-at) {
+	e.t, e.s = 0, 0
+	at, end := 0, min(len(words), record.DrainWords)
+	for at < end {
+		head := record.Head(words[at])
+		if !wellFormed(head, len(words)-at) {
 			return nil, errMalformed
 		}
-		if record.Head(head).Kind() == record.Pad {
-			at += n
+		if head.Kind() == record.Pad {
+			at += head.Words()
 			continue
 		}
-		r := words[at : at+n]
-		if t == 0 {
-			c.First, clock = r[record.TimeWord], r[record.TimeWord]
+		if e.t == 0 {
+			c.First, e.clock = words[at+record.TimeWord], words[at+record.TimeWord]
 		}
-		t = putUvarint(times, t, r[record.TimeWord]-clock)
-		clock = r[record.TimeWord]
-
-		context := contextOf(head)
-		start, changed := s, uint64(literal)
-		if previous := int(e.last[context]) - 1; previous >= 0 && words[previous] == head {
-			before := words[previous : previous+len(r)]
-			s, changed = s+2, 0
-			for i := 2; i < len(r); i++ {
-				if d := r[i] - before[i]; d != 0 {
-					shape[s] = byte(i)
-					s = putUvarint(shape, s+1, d<<1^uint64(int64(d)>>63))
-					changed++
-				}
-			}
-		}
-		if changed >= literal {
-			s, changed = start+2, literal
-			for i, word := range r {
-				if i != record.TimeWord {
-					binary.LittleEndian.PutUint64(shape[s:], word)
-					s += 8
-				}
-			}
-		}
-		binary.LittleEndian.PutUint16(shape[start:], uint16(context<<4|changed))
-		e.last[context] = int32(at + 1)
-		at += n
+		e.putLiteral(words[at:at+head.Words()], at)
+		at = e.putRepeats(words, at+head.Words(), end)
 	}
 
 	data := append(e.chunk[:0], make([]byte, record.ChunkSize)...)
-	data = append(binary.AppendUvarint(data, uint64(t)), times[:t]...)
-	e.chunk = e.zstd.EncodeAll(shape[:s], data)
+	data = append(binary.AppendUvarint(data, uint64(e.t)), e.times[:e.t]...)
+	e.chunk = e.zstd.EncodeAll(e.shape[:e.s], data)
 	c.Span, c.Sum = uint32(at), crc32.Checksum(e.chunk[record.ChunkSize:], castagnoli)
 	return e.chunk, nil
 }
 
-func putUvarint(buffer []byte, at int, v uint64) int {
+func (e *encoder) putLiteral(r []uint64, at int) {
+	context := contextOf(r[0])
+	e.t += binary.PutUvarint(e.times[e.t:], r[record.TimeWord]-e.clock)
+	e.clock, e.last[context] = r[record.TimeWord], int32(at+1)
+	shape := binary.LittleEndian.AppendUint16(e.shape[:e.s], uint16(context<<4|literal))
+	shape = binary.LittleEndian.AppendUint64(shape, r[0])
+	e.s = len(append(shape, wordBytes(r[record.TimeWord+1:])...))
+}
+
+// putRepeats packs records for as long as each is like an earlier one, and returns where it stopped.
+// The collector spends its time here, so the loop calls nothing, and its indexes are masked instead of checked.
+func (e *encoder) putRepeats(words []uint64, at, end int) int {
+	t, s, clock := e.t, e.s, e.clock
+	for at < end {
+		head := words[at]
+		context, n := contextOf(head), record.Head(head).Words()
+		previous := int(e.last[context]) - 1
+		if previous < 0 || words[previous] != head || at+n > len(words) || n == 0 {
+			break
+		}
+		r, before := recordAt(&words[at]), recordAt(&words[previous])
+		next, changed := s+2, 0
+		for i := record.TimeWord + 1; i < n; i++ {
+			if d := r[uint8(i)] - before[uint8(i)]; d != 0 {
+				e.shape[next&bufferMask] = byte(i)
+				next = putUvarint(e.shape, next+1, d<<1^uint64(int64(d)>>63))
+				changed++
+			}
+		}
+		if changed >= literal {
+			break
+		}
+		op := context<<4 | uint64(changed)
+		e.shape[s&bufferMask], e.shape[(s+1)&bufferMask], s = byte(op), byte(op>>8), next
+
+		// Whether a time takes one byte or two is too random for a branch.
+		if d := r[record.TimeWord] - clock; d < 1<<14 {
+			long := (0x7f - d) >> 63
+			e.times[t&bufferMask], e.times[(t+1)&bufferMask] = byte(d|long<<7), byte(d>>7)
+			t += 1 + int(long)
+		} else {
+			t = putUvarint(e.times, t, d)
+		}
+		clock, e.last[context] = r[record.TimeWord], int32(at+1)
+		at += n
+	}
+	e.t, e.s, e.clock = t, s, clock
+	return at
+}
+
+// recordAt gives room for the longest record, of which the caller reads only what is there.
+//
+//go:nocheckptr
+func recordAt(head *uint64) *recordWords { return (*recordWords)(unsafe.Pointer(head)) }
+
+func putUvarint(to *buffer, at int, v uint64) int {
 	for ; v >= 0x80; v >>= 7 {
-		buffer[at] = byte(v) | 0x80
+		to[at&bufferMask] = byte(v) | 0x80
 		at++
 	}
-	buffer[at] = byte(v)
+	to[at&bufferMask] = byte(v)
 	return at + 1
 }
 

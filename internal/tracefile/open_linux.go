@@ -15,7 +15,7 @@ func nanotime() int64
 
 // OpenForWriting begins or joins a trace from Go.
 func OpenForWriting(name string, mode record.Mode) (*record.File, error) {
-	f := &record.File{Monotonic: func() uint64 { return uint64(nanotime()) }, Block: syscall.Syscall6}
+	f := &record.File{Monotonic: func(uintptr) uint64 { return uint64(nanotime()) }, Block: syscall.Syscall6}
 	switch problem, errno := f.Open([]byte(name), mode); problem {
 	case record.NoProblem:
 		return f, nil
