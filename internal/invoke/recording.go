@@ -37,6 +37,7 @@ func Start(name string, mode record.Mode) error {
 	if err != nil {
 		return errors.Join(err, collector.Finish())
 	}
+	file.Help = collector.Help
 	file.Announce()
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))

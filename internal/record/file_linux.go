@@ -18,6 +18,8 @@ type File struct {
 	Monotonic func(uintptr) uint64
 	// Block makes a system call that may sleep.
 	Block func(number, a, b, c, d, e, f uintptr) (uintptr, uintptr, syscall.Errno)
+	// Help, unless nil, may drain a ring that the collector has let become half full.
+	Help func(*File, Mapping)
 
 	Header  *Header
 	FD      uintptr

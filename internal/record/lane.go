@@ -57,6 +57,9 @@ func (l *Lane) makeRoom() bool {
 		if toEnd < MaxRecordWords && capacity < MaxRingWords {
 			return l.nextRing()
 		}
+		if l.File.Help != nil && l.position()-l.ring.Tail.Load() >= 2*DrainWords {
+			l.File.Help(l.File, l.ring)
+		}
 		free := l.ring.Tail.Load() + capacity - l.position()
 		if capacity-free >= DrainWords {
 			l.File.Ring()

@@ -38,31 +38,31 @@ var (
 const bufferMask = 1<<20 - 1 // above maxShapeBytes
 
 type (
-	buffer      = [bufferMask + 1]byte
+	buffer      = [bufferMask + 2]byte
 	recordWords = [record.MaxRecordWords]uint64
 )
 
 type encoder struct {
-	last         contexts
-	times, shape *buffer
-	t, s         int // their lengths
-	clock        uint64
 	zstd         *zstd.Encoder
 	chunk        []byte
+	t, s         int // the lengths of times and shape
+	clock        uint64
+	last         contexts
+	times, shape buffer
 }
 
-func newEncoder() (*encoder, error) {
-	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+var encoders = sync.Pool{New: func() any {
+	z, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), // the options are valid
 		zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
-	return &encoder{zstd: z, times: new(buffer), shape: new(buffer)}, err
-}
+	return &encoder{zstd: z}
+}}
 
 // encode packs records from the start of words until the block is full. It sets the chunk's Span,
 // First and Sum, and returns room for the chunk followed by its payload.
 func (e *encoder) encode(c *record.Chunk, words []uint64) ([]byte, error) {
 	clear(e.last[:])
 	e.t, e.s = 0, 0
-	at, end := 0, min(len(words), record.DrainWords)
+	at, fetched, end := 0, 0, min(len(words), record.DrainWords)
 	for at < end {
 		head := record.Head(words[at])
 		if !wellFormed(head, len(words)-at) {
@@ -75,8 +75,17 @@ func (e *encoder) encode(c *record.Chunk, words []uint64) ([]byte, error) {
 		if e.t == 0 {
 			c.First, e.clock = words[at+record.TimeWord], words[at+record.TimeWord]
 		}
-		e.putLiteral(words[at:at+head.Words()], at)
-		at = e.putRepeats(words, at+head.Words(), end)
+		window := min(at+windowWords, end)
+		if at >= fetched {
+			fetch(words[at:window])
+			fetched = window
+		}
+		next := e.putRepeats(words, at, fetched)
+		if next == at {
+			next += head.Words()
+			e.putLiteral(words[at:next], at)
+		}
+		at = next
 	}
 
 	data := append(e.chunk[:0], make([]byte, record.ChunkSize)...)
@@ -84,6 +93,19 @@ func (e *encoder) encode(c *record.Chunk, words []uint64) ([]byte, error) {
 	e.chunk = e.zstd.EncodeAll(e.shape[:e.s], data)
 	c.Span, c.Sum = uint32(at), crc32.Checksum(e.chunk[record.ChunkSize:], castagnoli)
 	return e.chunk, nil
+}
+
+// windowWords fits in the first level of cache.
+const windowWords = 2048
+
+// fetch takes words from the writer's cache, many lines at a time, where encoding would wait for them one by one.
+//
+//go:noinline
+func fetch(words []uint64) (sum uint64) {
+	for i := 0; i < len(words); i += 8 {
+		sum += words[i]
+	}
+	return sum
 }
 
 func (e *encoder) putLiteral(r []uint64, at int) {
@@ -96,44 +118,51 @@ func (e *encoder) putLiteral(r []uint64, at int) {
 }
 
 // putRepeats packs records for as long as each is like an earlier one, and returns where it stopped.
-// The collector spends its time here, so the loop calls nothing, and its indexes are masked instead of checked.
+// The collector spends its time here, so indexes are masked instead of checked.
 func (e *encoder) putRepeats(words []uint64, at, end int) int {
-	t, s, clock := e.t, e.s, e.clock
 	for at < end {
 		head := words[at]
 		context, n := contextOf(head), record.Head(head).Words()
 		previous := int(e.last[context]) - 1
-		if previous < 0 || words[previous] != head || at+n > len(words) || n == 0 {
+		if uint(previous) >= uint(len(words)) || words[previous] != head || at+n > len(words) || n == 0 {
 			break
 		}
-		r, before := recordAt(&words[at]), recordAt(&words[previous])
-		next, changed := s+2, 0
-		for i := record.TimeWord + 1; i < n; i++ {
-			if d := r[uint8(i)] - before[uint8(i)]; d != 0 {
-				e.shape[next&bufferMask] = byte(i)
-				next = putUvarint(e.shape, next+1, d<<1^uint64(int64(d)>>63))
-				changed++
+		r, op, next := recordAt(&words[at]), context<<4, e.s+2
+		if n > record.ShortWords {
+			var changed uint64
+			if next, changed = putChanges(&e.shape, next, r, recordAt(&words[previous]), n); changed >= literal {
+				break
 			}
+			op |= changed
 		}
-		if changed >= literal {
-			break
-		}
-		op := context<<4 | uint64(changed)
-		e.shape[s&bufferMask], e.shape[(s+1)&bufferMask], s = byte(op), byte(op>>8), next
+		binary.LittleEndian.PutUint16(e.shape[e.s&bufferMask:], uint16(op))
 
 		// Whether a time takes one byte or two is too random for a branch.
-		if d := r[record.TimeWord] - clock; d < 1<<14 {
+		if d := r[record.TimeWord] - e.clock; d < 1<<14 {
 			long := (0x7f - d) >> 63
-			e.times[t&bufferMask], e.times[(t+1)&bufferMask] = byte(d|long<<7), byte(d>>7)
-			t += 1 + int(long)
+			binary.LittleEndian.PutUint16(e.times[e.t&bufferMask:], uint16(d&0x7f|long<<7|d>>7<<8))
+			e.t += 1 + int(long)
 		} else {
-			t = putUvarint(e.times, t, d)
+			e.t = putUvarint(&e.times, e.t, d)
 		}
-		clock, e.last[context] = r[record.TimeWord], int32(at+1)
+		e.s, e.clock, e.last[context] = next, r[record.TimeWord], int32(at+1)
 		at += n
 	}
-	e.t, e.s, e.clock = t, s, clock
 	return at
+}
+
+// putChanges is apart from its caller so that its loop has the registers to itself.
+//
+//go:noinline
+func putChanges(to *buffer, at int, r, before *recordWords, n int) (_ int, changed uint64) {
+	for i := record.TimeWord + 1; i < min(n, len(r)); i++ {
+		if d := r[i] - before[i]; d != 0 {
+			to[at&bufferMask] = byte(i)
+			at = putUvarint(to, at+1, d<<1^uint64(int64(d)>>63))
+			changed++
+		}
+	}
+	return at, changed
 }
 
 // recordAt gives room for the longest record, of which the caller reads only what is there.

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cleat-cl/cleat/internal/record"
 )
@@ -16,10 +20,10 @@ import (
 type Collector struct {
 	file    *record.File
 	path    string
-	encoder *encoder
 	rings   map[uint32]record.Mapping // each lane's newest
 	newest  uint64                    // the offset of the last ring that was seen
 
+	draining [64]sync.Mutex // by lane
 	stopping atomic.Bool
 	done     chan error
 }
@@ -47,7 +51,6 @@ func (c *Collector) Path() string { return c.path }
 
 func (c *Collector) run() (err error) {
 	defer c.file.Resign()
-	c.encoder, err = newEncoder()
 	for err == nil && !c.stopping.Load() {
 		c.file.AwaitBell()
 		err = c.pass()
@@ -78,20 +81,46 @@ func (c *Collector) pass() error {
 		}
 		c.rings[ring.Lane] = ring
 	}
+	if err != nil {
+		return err
+	}
+	// One core can keep up with only a few threads that do nothing but call.
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, ring := range c.rings {
-		if err == nil {
-			err = c.drain(ring, record.DrainWords)
+		if atomic.LoadUint64(&ring.Head)-ring.Tail.Load() >= record.DrainWords {
+			workers.Go(func() error { return c.drain(ring, record.DrainWords) })
 		}
 	}
-	return err
+	return workers.Wait()
+}
+
+// Help lets a writer in this process drain its own ring. When goroutines keep every core busy,
+// the collector's would not get its turn before the rings were full.
+func (c *Collector) Help(file *record.File, ring record.Mapping) {
+	defer c.lock(ring).Unlock()
+	if c.done != nil && !c.stopping.Load() {
+		_ = drain(file, ring, record.DrainWords) // the collector will meet the same error
+	}
+}
+
+func (c *Collector) lock(ring record.Mapping) *sync.Mutex {
+	mu := &c.draining[ring.Lane%uint32(len(c.draining))]
+	mu.Lock()
+	return mu
+}
+
+func (c *Collector) drain(ring record.Mapping, least uint64) error {
+	defer c.lock(ring).Unlock()
+	return drain(c.file, ring, least)
 }
 
 // drain writes blocks while the ring has at least so many words.
-func (c *Collector) drain(ring record.Mapping, least uint64) error {
+func drain(file *record.File, ring record.Mapping, least uint64) error {
 	words, head := ring.Words(), atomic.LoadUint64(&ring.Head)
 	for tail := ring.Tail.Load(); head-tail >= least; {
 		at := (tail - ring.Position) % uint64(len(words))
-		span, err := c.writeBlock(ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
+		span, err := writeBlock(file, ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
 		if err != nil {
 			return err
 		}
@@ -101,13 +130,15 @@ func (c *Collector) drain(ring record.Mapping, least uint64) error {
 	return nil
 }
 
-func (c *Collector) writeBlock(ring record.Mapping, position uint64, words []uint64, after uint32) (uint64, error) {
+func writeBlock(file *record.File, ring record.Mapping, position uint64, words []uint64, after uint32) (uint64, error) {
 	chunk := record.Chunk{Kind: record.BlockChunk, After: uint16(after), Process: ring.Process, Lane: ring.Lane, Position: position}
-	data, err := c.encoder.encode(&chunk, words)
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	data, err := e.encode(&chunk, words)
 	if err != nil {
 		return 0, err
 	}
-	if errno := c.file.Append(&chunk, data); errno != 0 {
+	if errno := file.Append(&chunk, data); errno != 0 {
 		return 0, errno
 	}
 	return uint64(chunk.Span), nil
@@ -127,7 +158,7 @@ func (c *Collector) closeLanes() error {
 		if tail == atomic.LoadUint64(&ring.Head) {
 			draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
 		}
-		if _, err := c.writeBlock(ring, tail, draft, ring.State.Load()); err != nil {
+		if _, err := writeBlock(c.file, ring, tail, draft, ring.State.Load()); err != nil {
 			return err
 		}
 	}
