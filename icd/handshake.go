@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
@@ -46,7 +45,7 @@ func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, path string)
 		return errors.New("it is not an OpenCL driver, because it does not offer " + listName + ": name the vendor's ICD library")
 	}
 
-	handles, err := listPlatforms(list)
+	handles, err := listPlatforms(ask, list)
 	if err != nil {
 		return err
 	}
@@ -85,19 +84,16 @@ func isLoader(path string) bool {
 	return strings.HasPrefix(filepath.Base(path), "libOpenCL.so")
 }
 
-func listPlatforms(list uintptr) ([]uintptr, error) {
-	var count uint32
-	status := api.Status(ccall.Call(list, 0, 0, uintptr(unsafe.Pointer(&count))))
-	switch {
+func listPlatforms(ask *dispatch.Asker, list uintptr) ([]uintptr, error) {
+	handles := new([dispatch.MaxPlatforms]uintptr)
+	switch count, status := ask.Platforms(list, handles); {
 	case status == api.CL_PLATFORM_NOT_FOUND_KHR || status == api.CL_SUCCESS && count == 0:
 		return nil, errors.New("it has no platform: its hardware or its kernel module is absent")
-	case status == api.CL_SUCCESS && count > dispatch.MaxPlatforms:
+	case status != api.CL_SUCCESS:
+		return nil, fmt.Errorf("clIcdGetPlatformIDsKHR failed with %w: reinstall or update the driver", status)
+	case count > dispatch.MaxPlatforms:
 		return nil, fmt.Errorf("it claims %d platforms, and the limit is %d: reinstall or update the driver", count, dispatch.MaxPlatforms)
-	case status == api.CL_SUCCESS:
-		handles := make([]uintptr, count)
-		if status = api.Status(ccall.Call(list, uintptr(count), uintptr(unsafe.Pointer(&handles[0])), 0)); status == api.CL_SUCCESS {
-			return handles, nil
-		}
+	default:
+		return handles[:count], nil
 	}
-	return nil, fmt.Errorf("clIcdGetPlatformIDsKHR failed with %w: reinstall or update the driver", status)
 }

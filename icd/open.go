@@ -34,8 +34,14 @@ func (s *Set) Open() {
 	s.opened = true
 
 	loaded := libraries{}
-	for _, d := range s.Drivers {
+	for i := 0; i < len(s.Drivers); i++ {
+		d := s.Drivers[i]
 		library, ok := loaded.open(d)
+		if errors.Is(d.Err, errShim) {
+			for name := range strings.Lines(ccall.GoString(library.Symbol(dispatch.ShimMarker))) {
+				s.Drivers = append(s.Drivers, &Driver{Source: d.Source, Library: strings.TrimSuffix(name, "\n")})
+			}
+		}
 		if !ok {
 			continue
 		}
@@ -63,6 +69,9 @@ func (s *Set) Open() {
 	}
 }
 
+// errShim keeps calls from being recorded twice.
+var errShim = fmt.Errorf("%w, in that it is cleat's shim and this program records itself", ErrDuplicate)
+
 // libraries holds the first Driver that named each library.
 type libraries map[ccall.Library]*Driver
 
@@ -85,8 +94,10 @@ func (loaded libraries) open(d *Driver) (ccall.Library, bool) {
 		d.Err = fmt.Errorf("%w, as %s", ErrDuplicate, first)
 		return 0, false
 	}
-	loaded[library] = d
-	return library, true
+	if loaded[library] = d; library.Symbol(dispatch.ShimMarker) != 0 && library.Symbol("clFinish") == 0 {
+		d.Err = errShim
+	}
+	return library, d.Err == nil
 }
 
 func (p *Platform) table() *dispatch.Platform { return invoke.Platform(p.Handle) }

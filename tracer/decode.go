@@ -52,7 +52,7 @@ func (e *Event) pointee(i int, data []byte) Value {
 		return element(p.Type, data)
 	case p.Shape == api.Argument && slices.Contains([]int{1, 2, 4, 8}, len(data)):
 		// Its type is not known. This way a handle looks as it does elsewhere.
-		return Value{form: symbol, raw: word(data), text: fmt.Sprintf("%#x", word(data))}
+		return Value{form: token, raw: word(data), text: hexadecimal(word(data))}
 	}
 	return array(p.Type, data)
 }
@@ -92,7 +92,7 @@ func array(id api.TypeID, data []byte) Value {
 		data, _, _ = bytes.Cut(data, []byte{0})
 		return Value{form: text, text: string(data)}
 	case api.Byte:
-		return Value{form: symbol, text: hexPrefix + hex.EncodeToString(data)}
+		return Value{form: token, text: hexPrefix + hex.EncodeToString(data)}
 	}
 	v := Value{form: list}
 	for size := int(t.Size); len(data) >= size; data = data[size:] {
@@ -140,10 +140,10 @@ func scalar(id api.TypeID, raw uint64) Value {
 	if t.Size == 4 {
 		signed = int64(int32(raw))
 	}
-	v := Value{form: symbol, raw: raw}
+	v := Value{form: token, raw: raw}
 	switch t.Class {
 	case api.Address:
-		if v.text = fmt.Sprintf("%#x", raw); raw == 0 {
+		if v.text = hexadecimal(raw); raw == 0 {
 			return Value{}
 		}
 	case api.Enum, api.Flags, api.Property:
@@ -160,4 +160,8 @@ func scalar(id api.TypeID, raw uint64) Value {
 		v.form, v.text = number, strconv.FormatUint(raw, 10)
 	}
 	return v
+}
+
+func hexadecimal(n uint64) string {
+	return string(strconv.AppendUint(append(make([]byte, 0, 18), "0x"...), n, 16))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/symbol"
 	"github.com/cleat-cl/cleat/internal/tracefile"
 )
 
@@ -31,6 +32,7 @@ type Event struct {
 	Status   Status        // 0 if in flight
 
 	call          *tracefile.Call
+	files         *symbol.Files
 	function      *api.Func
 	processNumber uint32
 }

@@ -2,13 +2,16 @@ package tracer
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/symbol"
 	"github.com/cleat-cl/cleat/internal/tracefile"
 )
 
@@ -18,7 +21,12 @@ type Process struct {
 	Host      string
 	Command   []string
 	Platforms []*Platform
+	// Loader is the libOpenCL that its calls went through, if there was one and it is known.
+	Loader string
+	// Parent is the process that it was forked from, if that had already used OpenCL.
+	Parent *Process
 
+	sites      map[uint64]*site
 	numbered   map[uint32]*Platform
 	kernels    map[uint64]string
 	pixelSizes map[uint64]uint64
@@ -39,11 +47,23 @@ type Device struct {
 	DriverVersion string
 }
 
+// Run is a command that cleat trace has run to its end.
+type Run struct {
+	Command []string
+	Attach  string // preload, layer or icd
+	Status  int    // its exit status, or 128 plus Signal
+	Signal  int    // that ended it, or 0
+	// Silence is the likely reason that no call was seen, if none was, and Remedy is what to try.
+	Silence, Remedy string
+}
+
 // Reader reads a trace as a stream. Its memory does not grow with the number of calls.
 type Reader struct {
 	file      *tracefile.Reader
 	processes []*Process
 	numbered  map[uint32]*Process
+	runs      []Run
+	files     symbol.Files
 	event     Event
 }
 
@@ -54,16 +74,45 @@ func Open(path string) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{file: file, numbered: map[uint32]*Process{}}
-	for _, note := range file.Notes {
-		r.process(note.Process).apply(note)
-	}
+	r.event.files = &r.files
+	r.applyNotes()
 	return r, nil
+}
+
+// Follow opens a trace that is being written. Its Next waits for more calls until the context ends, and then
+// reads what is left. A call that takes more than a moment comes as [InFlight], and again when it returns.
+func Follow(ctx context.Context, path string) (*Reader, error) {
+	r, err := Open(path)
+	if err == nil {
+		r.file.Follow(ctx)
+		r.processes, r.runs, r.numbered = nil, nil, map[uint32]*Process{}
+	}
+	return r, err
+}
+
+func (r *Reader) applyNotes() {
+	for _, n := range r.file.Notes {
+		if n.Kind == record.RunNote {
+			r.runs = append(r.runs, Run{command(n), n.Text(record.NameField), int(n.Number(record.NumberField)),
+				int(n.Number(record.SignalField)), n.Text(record.ReasonField), n.Text(record.FixField)})
+			continue
+		}
+		p := r.process(n.Process)
+		if p.apply(n); n.Kind == record.ProcessNote {
+			p.Parent = r.numbered[uint32(n.Number(record.ParentField))]
+		}
+	}
+	r.file.Notes = nil
+}
+
+func command(n tracefile.Note) []string {
+	return strings.Split(strings.TrimSuffix(n.Text(record.CommandField), "\x00"), "\x00")
 }
 
 func (r *Reader) process(number uint32) *Process {
 	p := r.numbered[number]
 	if p == nil {
-		p = &Process{numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
+		p = &Process{sites: map[uint64]*site{}, numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
 		r.numbered[number], r.processes = p, append(r.processes, p)
 	}
 	return p
@@ -72,8 +121,11 @@ func (r *Reader) process(number uint32) *Process {
 func (p *Process) apply(n tracefile.Note) {
 	switch n.Kind {
 	case record.ProcessNote:
-		p.PID, p.Host = int(n.Number(record.NumberField)), n.Text(record.HostField)
-		p.Command = strings.Split(strings.TrimSuffix(n.Text(record.CommandField), "\x00"), "\x00")
+		p.PID, p.Host, p.Command = int(n.Number(record.NumberField)), n.Text(record.HostField), command(n)
+	case record.LoaderNote:
+		p.Loader = n.Text(record.PathField)
+	case record.SiteNote, record.PlaceNote:
+		p.applySite(n)
 	case record.PlatformNote:
 		platform := &Platform{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
 			Version: n.Text(record.VersionField), Library: n.Text(record.PathField)}
@@ -91,6 +143,9 @@ func (p *Process) apply(n tracefile.Note) {
 func (r *Reader) Next() (*Event, error) {
 	for {
 		call, err := r.file.Next()
+		if r.file.Notes != nil {
+			r.applyNotes()
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -154,6 +209,9 @@ func word(data []byte) uint64 {
 // Processes returns the processes that recorded, in the order in which they began to.
 func (r *Reader) Processes() []*Process { return r.processes }
 
+// Runs returns the commands that cleat trace has run for this trace.
+func (r *Reader) Runs() []Run { return r.runs }
+
 // Began returns when the recording began. Events count their time from then.
 func (r *Reader) Began() time.Time { return r.file.Began() }
 
@@ -167,4 +225,4 @@ func (r *Reader) Waited() time.Duration { return r.file.Waited() }
 func (r *Reader) Warnings() []string { return r.file.Warnings() }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+func (r *Reader) Close() error { return errors.Join(r.files.Close(), r.file.Close()) }

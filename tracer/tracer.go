@@ -7,7 +7,10 @@
 // and a call that was in the driver when it died is marked as in flight.
 package tracer
 
-import "github.com/cleat-cl/cleat/internal/invoke"
+import (
+	"github.com/cleat-cl/cleat/internal/invoke"
+	"github.com/cleat-cl/cleat/internal/record"
+)
 
 // Option is reserved for changing what [Start] records.
 type Option func(*options)
@@ -21,7 +24,7 @@ type options struct{}
 // one adds to it. Any other file is left alone. A process makes one recording at a time.
 func Start(name string, _ ...Option) error {
 	invoke.StartFromEnvironment()
-	return invoke.Start(name, 0)
+	return invoke.Start(name, record.Replace)
 }
 
 // Stop ends the recording that [Start] or CLEAT_TRACE began, if there is one, and shrinks the file.

@@ -23,7 +23,7 @@ type form uint8
 const (
 	null   form = iota
 	number      // text is its digits
-	symbol      // text is a constant's name, an address, or bytes in hexadecimal
+	token       // text is a constant's name, an address, or bytes in hexadecimal
 	text
 	list
 	fields

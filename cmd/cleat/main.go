@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,12 +20,16 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), logCommand(), reportCommand())
+	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), shimCommand())
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
-		os.Exit(1)
+		exitStatus = cmp.Or(exitStatus, 1)
 	}
+	os.Exit(exitStatus)
 }
+
+// exitStatus is that of the program which a command has run.
+var exitStatus int
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "cleat: "+text.SafeLines(message)) }
 

@@ -115,3 +115,12 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 	Contains(t, Must(t, cleat(nil, "log", cut)).Stderr, "cut short")
 }
+
+func (s summary) count(function string) uint64 {
+	for _, f := range s.Functions {
+		if f.Name == function {
+			return f.Count
+		}
+	}
+	return 0
+}

@@ -64,3 +64,25 @@ func (a *Asker) Function(lookup, platform uintptr, name string) uintptr {
 	}
 	return a.ask(lookup, 0, platform, a.buffer(), 0, 0, 0)
 }
+
+// KernelCount returns the number of kernels in a program.
+func (a *Asker) KernelCount(createKernels, program uintptr) uintptr {
+	a.size = 0
+	a.ask(createKernels, 0, program, 0, 0, uintptr(unsafe.Pointer(&a.size)), 0)
+	return a.size
+}
+
+// Platforms calls clGetPlatformIDs or clIcdGetPlatformIDsKHR. It returns how many there are, which may be more than fit.
+func (a *Asker) Platforms(list uintptr, handles *[MaxPlatforms]uintptr) (uintptr, api.Status) {
+	a.size = 0
+	status := api.Status(a.ask(list, 0, 0, 0, uintptr(unsafe.Pointer(&a.size)), 0, 0))
+	if status != api.CL_SUCCESS || a.size == 0 || a.size > MaxPlatforms {
+		return a.size, status
+	}
+	clear(a.Buffer[:8*a.size])
+	status = api.Status(a.ask(list, 0, a.size, a.buffer(), 0, 0, 0))
+	for i := range a.size {
+		handles[i] = api.Word(a.buffer(), i)
+	}
+	return a.size, status
+}

@@ -14,6 +14,10 @@ func IsICD2(table uintptr) bool { return slot(table, api.GetPlatformIDs) == icd2
 
 func slot(table uintptr, id api.ID) uintptr { return api.Word(table, uintptr(id)) }
 
+// ShimMarker is a symbol that only cleat's shim exports. It is a C string that names
+// the drivers for which the shim stands in, each on a line.
+const ShimMarker = "cleat_shim"
+
 // Driver is what a vendor library exports.
 type Driver struct {
 	ID              uintptr
@@ -99,8 +103,16 @@ func (p *Platform) copySlots() {
 func (p *Platform) survey(ask *Asker) {
 	extensions, _ := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_EXTENSIONS)
 	p.noteExtensions(extensions)
+	p.FindDevices(ask)
+	for i := range p.NumDevices {
+		extensions, _ = ask.Text(p.Entries[api.GetDeviceInfo], p.Devices[i].Handle, api.CL_DEVICE_EXTENSIONS)
+		p.noteExtensions(extensions)
+	}
+}
+
+// FindDevices lists and describes the devices.
+func (p *Platform) FindDevices(ask *Asker) {
 	count, _ := ask.fill(p.Entries[api.GetDeviceIDs], p.Handle, api.CL_DEVICE_TYPE_ALL, MaxDevices)
-	p.NumDevices = int(count)
 	for i := range count {
 		p.Devices[i].Handle = api.Word(ask.buffer(), i)
 	}
@@ -108,9 +120,8 @@ func (p *Platform) survey(ask *Asker) {
 		device := &p.Devices[i]
 		device.Describe(ask, p.Entries[api.GetDeviceInfo])
 		p.DeviceTypes |= device.Type
-		extensions, _ = ask.Text(p.Entries[api.GetDeviceInfo], device.Handle, api.CL_DEVICE_EXTENSIONS)
-		p.noteExtensions(extensions)
 	}
+	p.NumDevices = int(count)
 }
 
 func (p *Platform) noteExtensions(list []byte) {

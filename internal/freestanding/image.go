@@ -20,6 +20,8 @@ const PageSize = 64 << 10
 // Image is position-independent code and its data. Addresses count from the start of the code.
 type Image struct {
 	Arch string
+	// Sources is for whoever stores an image, to tell what it was made from.
+	Sources string
 	// Functions are in order of address. Whatever lies between them must trap.
 	Functions []Symbol
 	// Variables are in order of address, from DataAddress. Those that start as zeros come last and have no Bytes.

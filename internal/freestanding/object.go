@@ -46,6 +46,7 @@ func readObject(path string) (o *object, err error) {
 			o.starts[s.Value] = p
 		}
 	}
+	o.measureStrings()
 	for i, section := range file.Sections {
 		if section.Type == elf.SHT_NOBITS {
 			continue
@@ -64,6 +65,16 @@ func readObject(path string) (o *object, err error) {
 		}
 	}
 	return o, nil
+}
+
+// measureStrings gives a size to the one symbol that holds the bytes of all string constants.
+func (o *object) measureStrings() {
+	all := o.named["go:string.*"]
+	for _, p := range o.symbols {
+		if p.Section == all.Section && p.Value > all.Value && (all.Size == 0 || p.Value < all.Value+all.Size) {
+			all.Size = p.Value - all.Value
+		}
+	}
 }
 
 // bytesOf returns a copy of a part's content, or nil if it starts as zeros.

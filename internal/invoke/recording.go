@@ -38,7 +38,7 @@ func Start(name string, mode record.Mode) error {
 		return errors.Join(err, collector.Finish())
 	}
 	file.Help = collector.Help
-	file.Announce()
+	file.Announce(0)
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
 	}
@@ -73,7 +73,11 @@ func StartFromEnvironment() {
 		if name == "" {
 			return
 		}
-		if err := Start(name, 0); err != nil {
+		mode := record.JoinRun
+		if environ.Get(record.AppendVariable) != "" {
+			mode = record.Join
+		}
+		if err := Start(name, mode); err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
 		}
 	})

@@ -19,7 +19,7 @@ var sources embed.FS
 
 var (
 	compiling sync.Mutex
-	compiled  string
+	compiled  = map[string]string{} // by compiler
 )
 
 func link(t testing.TB, name string, quirks Quirk) string {
@@ -27,11 +27,12 @@ func link(t testing.TB, name string, quirks Quirk) string {
 	directory := t.TempDir()
 	compiling.Lock()
 	defer compiling.Unlock()
-	if compiled == "" {
+	cc := os.Getenv("CC")
+	if compiled[cc] == "" {
 		testenv.Check(t, os.CopyFS(directory, sources))
 		testenv.Write(t, directory, "c/table.h", table())
 		object := testenv.Compile(t, "mock.o", "-c", "-fPIC", "-g0", filepath.Join(directory, "c/driver.c"))
-		compiled = string(testenv.Got(os.ReadFile(object)))
+		compiled[cc] = string(testenv.Got(os.ReadFile(object)))
 	}
 	exports := "clGetExtensionFunctionAddress;"
 	if quirks&InfoByExport != 0 {
@@ -41,7 +42,7 @@ func link(t testing.TB, name string, quirks Quirk) string {
 		exports += "clIcdGetPlatformIDsKHR;"
 	}
 	script := testenv.Write(t, directory, "exports", "{global: "+exports+" local: *;};")
-	return testenv.Compile(t, name, "-shared", testenv.Write(t, directory, "mock.o", compiled), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
+	return testenv.Compile(t, name, "-shared", testenv.Write(t, directory, "mock.o", compiled[cc]), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
 }
 
 // table writes what the C source needs to know about the state and the API.

@@ -193,11 +193,10 @@ func (l *Lane) DescribeCreated(ask *dispatch.Asker, entries *[api.NumFuncs]uintp
 	if f.Creates != api.NoObject && result != 0 {
 		l.Describe(ask, entries, f.Creates, result)
 	}
-	for set := f.Outputs; set != 0; set = set.Rest() {
-		if p, list := &f.Params[set.First()], args[set.First()]; p.New && list != 0 {
-			for i := range p.Written(args) {
-				l.Describe(ask, entries, p.Object, api.Word(list, i))
-			}
+	if list := args[2]; f == &api.Funcs[api.CreateKernelsInProgram] && list != 0 {
+		// The caller need not have asked how many there are, and the rest of its array is rubbish.
+		for i := range min(args[1], ask.KernelCount(entries[api.CreateKernelsInProgram], args[0])) {
+			l.Describe(ask, entries, api.Kernel, api.Word(list, i))
 		}
 	}
 }

@@ -9,8 +9,12 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 )
 
-// FileVariable names the trace that a program records by itself.
-const FileVariable = "CLEAT_TRACE"
+const (
+	// FileVariable names the trace that a program records by itself.
+	FileVariable = "CLEAT_TRACE"
+	// AppendVariable, unless empty, makes it add to that trace whenever it was begun.
+	AppendVariable = "CLEAT_TRACE_APPEND"
+)
 
 // File is one process's hold on a trace file, which any number of processes may write at once.
 type File struct {
@@ -27,6 +31,7 @@ type File struct {
 
 	now           func(cursor uintptr) uint64
 	counter       bool
+	run           uint32
 	device, inode uint64
 	path          [unix.PathMax]byte
 	pathLength    int
@@ -35,10 +40,11 @@ type File struct {
 // Mode says how to open a file.
 type Mode uint8
 
-// With no flag, an earlier trace is replaced, unless some process is still recording it.
+// An earlier trace is never replaced while some process is still recording it.
 const (
-	Join      Mode = 1 << iota // add to the trace even so
-	Inherited                  // hold the file across exec, so that the next program adds to it
+	Replace Mode = iota
+	Join
+	JoinRun // join if the trace was begun in the same run, as by a program earlier in a script
 )
 
 // Problem says why a file cannot be used, beyond what an errno can.
@@ -80,14 +86,13 @@ func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
 	if !f.expand(name) {
 		return SystemError, unix.ENAMETOOLONG
 	}
-	flags := uintptr(unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC)
-	if mode&Inherited != 0 {
-		flags &^= unix.O_CLOEXEC
+	if mode == JoinRun {
+		f.run = identifyRun(name)
 	}
 	const tries = 10_000 // of a millisecond each
 	for range tries {
 		var errno syscall.Errno
-		if f.FD, errno = openFile(&f.path[0], flags); errno != 0 {
+		if f.FD, errno = openFile(&f.path[0], unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC); errno != 0 {
 			return SystemError, errno
 		}
 		problem, errno := f.setUp(mode)
@@ -123,7 +128,7 @@ func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
 	switch {
 	case s.Size != 0 && string(h.Magic[:]) != Magic:
 		return NotATrace, 0
-	case s.Size == 0 || mode&Join == 0 && !f.othersHold(writerLock):
+	case s.Size == 0 || mode != Join && (f.run == 0 || f.run != h.Run) && !f.othersHold(writerLock):
 		if errno := f.begin(); errno != 0 {
 			return SystemError, errno
 		}
@@ -144,7 +149,7 @@ func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
 }
 
 func (f *File) begin() syscall.Errno {
-	h := Header{Version: Version}
+	h := Header{Version: Version, Run: f.run}
 	copy(h.Magic[:], Magic)
 	f.startClock(&h)
 	h.Check = h.Expected()

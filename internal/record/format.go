@@ -28,8 +28,8 @@ type Header struct {
 	Start   Snapshot
 	Soon    Snapshot // a little later, so that even the shortest trace knows the counter's rate
 	Wall    int64    // nanoseconds since 1970 at Start
-	_       uint32
-	Check   uint32 // of the bytes before it
+	Run     uint32   // tells the processes of one run from those of another, or is 0
+	Check   uint32   // of the bytes before it
 
 	// The processes that record share the rest.
 	End       atomic.Uint64 // where the next chunk goes
@@ -56,7 +56,10 @@ const (
 	ProcessNote
 	PlatformNote
 	DeviceNote
-	ModuleNote
+	LoaderNote
+	SiteNote
+	PlaceNote
+	RunNote
 )
 
 // Chunk heads each part of the file.

@@ -13,18 +13,28 @@ type Field uint16
 
 // The fields. In the file each has its Field and its length (16 bits each), and then its bytes.
 const (
-	NumberField   Field = iota + 1 // a process's ID, or a platform's Number
+	NumberField   Field = iota + 1 // a process's ID, a platform's Number, or a run's exit status
 	HostField                      // of a process
-	CommandField                   // of a process: its arguments, each ended by NUL
-	HandleField                    // of a platform or a device
-	NameField                      // of a platform or a device
+	CommandField                   // of a process or a run: its arguments, each ended by NUL
+	HandleField                    // of a platform or a device, or the address of a call site
+	NameField                      // of a platform, a device, a call site's function, or a run's way to attach
 	VersionField                   // of a platform, or of a device's driver
-	PathField                      // of a platform's library, or of a module
+	PathField                      // of a platform's library, a loader, a call site's module or its source
 	PlatformField                  // of a device: its platform's Number
 	TypeField                      // of a device
+	ParentField                    // of a process: the one that had used OpenCL when it forked
+	OffsetField                    // of a call site in its module's file, or of a place in its function
+	StampField                     // of that file: see Stamp
+	LineField                      // of a place in the source
+	SignalField                    // that ended a run
+	ReasonField                    // that a run recorded nothing
+	FixField                       // for that
 )
 
-// Note collects facts about the process, a platform, a device or a module.
+// Stamp changes when a file is built again.
+func Stamp(s *unix.Stat_t) uint64 { return uint64(s.Mtim.Sec*1e9+s.Mtim.Nsec) ^ uint64(s.Size)<<32 }
+
+// Note collects facts about one thing.
 type Note struct {
 	used  int
 	bytes [4096]byte
@@ -43,15 +53,19 @@ func (n *Note) Text(field Field, text []byte) {
 func (n *Note) Number(field Field, value uint64) { n.Text(field, Bytes(&value)) }
 
 // Write adds a note to the file. Without room it is left out, and readers do without the names.
-func (f *File) Write(kind ChunkKind, n *Note) {
+func (f *File) Write(kind ChunkKind, n *Note) { f.WriteAbout(f.Process, kind, n) }
+
+// WriteAbout is Write on behalf of another process.
+func (f *File) WriteAbout(process uint32, kind ChunkKind, n *Note) {
 	data := n.bytes[:int(ChunkSize)+n.used]
-	_ = f.Append(&Chunk{Kind: kind, Process: f.Process, Sum: Checksum(data[ChunkSize:])}, data)
+	_ = f.Append(&Chunk{Kind: kind, Process: process, Sum: Checksum(data[ChunkSize:])}, data)
 }
 
 // Announce gives the calling process a number in the file, and describes it.
-func (f *File) Announce() {
+func (f *File) Announce(parent uint32) {
 	f.Process = f.Header.Processes.Add(1)
 	var n Note
+	n.Number(ParentField, uint64(parent))
 	var host unix.Utsname
 	var command [2048]byte
 	n.Number(NumberField, ProcessID())
@@ -69,13 +83,17 @@ func (f *File) WritePlatform(p *dispatch.Platform) {
 	n.Text(VersionField, p.VersionText.Bytes())
 	n.Text(PathField, p.Library.Bytes())
 	f.Write(PlatformNote, &n)
+	f.WriteDevices(p)
+}
+
+// WriteDevices describes a platform's devices.
+func (f *File) WriteDevices(p *dispatch.Platform) {
 	for i := range p.NumDevices {
-		f.WriteDevice(p, &p.Devices[i])
+		f.writeDevice(p, &p.Devices[i])
 	}
 }
 
-// WriteDevice describes a device.
-func (f *File) WriteDevice(p *dispatch.Platform, d *dispatch.Device) {
+func (f *File) writeDevice(p *dispatch.Platform, d *dispatch.Device) {
 	var n Note
 	n.Number(PlatformField, uint64(p.Number))
 	n.Number(HandleField, uint64(d.Handle))

@@ -2,7 +2,9 @@ package report
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -26,12 +28,13 @@ type Call struct {
 	Kernel     string         `json:"kernel,omitempty"`
 	Direction  string         `json:"direction,omitempty"`
 	Bytes      uint64         `json:"bytes,omitempty"`
+	Site       *tracer.Site   `json:"site,omitempty"`
 	InFlight   bool           `json:"in_flight,omitempty"`
 }
 
 func newCall(e *tracer.Event) Call {
 	c := Call{Function: e.Function, PID: e.Process.PID, TID: e.TID, StartNS: e.Start, Args: e.Args(),
-		Kernel: e.Kernel(), InFlight: e.Kind == tracer.InFlight}
+		Kernel: e.Kernel(), Site: e.Site(), InFlight: e.Kind == tracer.InFlight}
 	if !c.InFlight {
 		c.DurationNS, c.Status = new(e.Duration), new(e.Status.String())
 	}
@@ -74,6 +77,9 @@ func (c Call) String() string {
 	if c.Platform != nil {
 		line.WriteString(" on " + text.Safe(*c.Platform))
 	}
+	if c.Site != nil {
+		line.WriteString(" at " + text.Safe(c.Site.String()))
+	}
 	return line.String()
 }
 
@@ -92,4 +98,26 @@ func Log(w io.Writer, s *Source, asJSON bool) error {
 		return err
 	}
 	return out.Flush()
+}
+
+// Follow writes a line for each call in a trace as it happens, until stop is called.
+func Follow(w io.Writer, path string) (stop func() error, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	r, err := tracer.Follow(ctx, path)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	done := make(chan error)
+	go func() {
+		s := &Source{inputs: []*input{{Reader: r, path: path}}}
+		done <- s.each(func(e *tracer.Event) error {
+			_, err := fmt.Fprintln(w, newCall(e))
+			return err
+		})
+	}()
+	return func() error {
+		cancel()
+		return errors.Join(<-done, r.Close())
+	}, nil
 }

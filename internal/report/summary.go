@@ -31,6 +31,7 @@ type Process struct {
 	PID     int      `json:"pid"`
 	Host    string   `json:"host"`
 	Command []string `json:"command"`
+	Loader  string   `json:"loader,omitempty"`
 }
 
 // Platform is a platform that some process had open.
@@ -72,14 +73,6 @@ type Transfer struct {
 	Bytes     uint64 `json:"bytes"`
 }
 
-// Finding is something that the user should know.
-type Finding struct {
-	Kind     string `json:"kind"`
-	Severity string `json:"severity"`
-	Message  string `json:"message"`
-	Fix      string `json:"fix"`
-}
-
 type totals struct {
 	Summary
 	first, last time.Duration
@@ -105,6 +98,9 @@ func Summarize(s *Source) (*Summary, error) {
 	if err := s.each(t.add); err != nil {
 		return nil, err
 	}
+	if t.Calls == 0 && t.Dropped == 0 {
+		t.Findings = append(t.Findings, nothingTraced(s))
+	}
 	t.Span, t.Warnings = t.last-t.first, s.Warnings()
 	t.Functions = sorted(t.functions, func(f *Function) uint64 { return uint64(f.Total) })
 	t.Kernels = sorted(t.kernels, func(k *Kernel) uint64 { return k.Count })
@@ -123,7 +119,7 @@ func sorted[T any](byName map[string]*T, weight func(*T) uint64) []*T {
 }
 
 func (t *totals) addProcess(process *tracer.Process) {
-	t.Processes = append(t.Processes, Process{process.PID, process.Host, process.Command})
+	t.Processes = append(t.Processes, Process{process.PID, process.Host, process.Command, process.Loader})
 	for _, p := range process.Platforms {
 		platform := &Platform{Name: p.Name, Version: p.Version, Library: p.Library, Devices: []Device{}}
 		for _, d := range p.Devices {

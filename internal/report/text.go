@@ -36,6 +36,9 @@ func (s *Summary) overview() string {
 			break
 		}
 		fmt.Fprintf(&out, "process %d: %.100s\n", p.PID, text.Safe(strings.Join(p.Command, " ")))
+		if p.Loader != "" {
+			fmt.Fprintf(&out, "  loader %s\n", text.Safe(p.Loader))
+		}
 	}
 	for _, p := range s.Platforms {
 		fmt.Fprintf(&out, "platform %s: %s\n  %s\n  %s\n", text.Safe(p.Name), text.Count(p.Calls, "call"), text.Safe(p.Version), text.Safe(p.Library))

@@ -39,7 +39,7 @@ func Compile(t testing.TB, name string, args ...string) string {
 	_, err := os.Stat("/usr/include/CL/cl.h")
 	Need(t, "the OpenCL headers", err == nil)
 	path := filepath.Join(t.TempDir(), name)
-	flags := []string{"-g", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-D_GNU_SOURCE", "-DCL_TARGET_OPENCL_VERSION=300", "-o", path}
+	flags := []string{"-g", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-D_GNU_SOURCE", "-idirafter", "/usr/include", "-DCL_TARGET_OPENCL_VERSION=300", "-o", path}
 	Must(t, exec.Command(Program(t, cmp.Or(os.Getenv("CC"), "gcc")), append(flags, args...)...))
 	return path
 }

@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -83,4 +84,17 @@ func Table(rows [][]string) string {
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return out.String()
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:,+@-]+$`)
+
+// ShellWord quotes text so that it can be pasted into a shell as one word.
+func ShellWord(s string) string {
+	switch {
+	case plainWord.MatchString(s):
+		return s
+	case Safe(s) != s:
+		return "$'" + strings.ReplaceAll(Safe(s), "'", `\'`) + "'"
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

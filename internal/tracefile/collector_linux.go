@@ -18,10 +18,10 @@ import (
 // Collector turns the records in a file's rings into blocks at the end of the same file,
 // so that the rings can be reused. If it dies, no record is lost: the file just grows faster.
 type Collector struct {
-	file    *record.File
-	path    string
-	rings   map[uint32]record.Mapping // each lane's newest
-	newest  uint64                    // the offset of the last ring that was seen
+	file   *record.File
+	path   string
+	rings  map[uint32]record.Mapping // each lane's newest
+	newest uint64                    // the offset of the last ring that was seen
 
 	draining [64]sync.Mutex // by lane
 	stopping atomic.Bool
@@ -48,6 +48,9 @@ func Collect(name string, mode record.Mode) (*Collector, error) {
 
 // Path returns the file's absolute path.
 func (c *Collector) Path() string { return c.path }
+
+// File returns the trace, for adding notes before Finish.
+func (c *Collector) File() *record.File { return c.file }
 
 func (c *Collector) run() (err error) {
 	defer c.file.Resign()

@@ -27,6 +27,7 @@ type Call struct {
 	Args       []uint64
 
 	words []uint64 // the arguments, then the items
+	age   int      // in intervals of following
 }
 
 // Items yields the captured bytes. An item that spans records comes in parts.
@@ -61,6 +62,7 @@ func (c *Call) Captured(tag record.Item) (data []byte, ok bool) {
 // lane is a thread's stream while it is read.
 type lane struct {
 	pieces        []piece
+	rings         []chunk
 	words, buffer []uint64 // the records that are left of the current piece, and its memory
 	position      uint64   // where the next piece should start
 	after         uint16
@@ -133,7 +135,7 @@ func (l *lane) enter(head record.Head, r []uint64) {
 	c.Func, c.Returned, c.Status, c.Process, c.Thread = head.Func(), false, 0, l.process, head.Value()
 	c.Platform, c.Site, c.Start, c.End = uint32(r[record.PlatformWord]), r[record.SiteWord], r[record.TimeWord], 0
 	c.words = append(c.words[:0], r[record.EntryWords:]...)
-	c.Args = c.words[:head.Args()]
+	c.Args, c.age = c.words[:head.Args()], 0
 }
 
 type laneHeap []*lane

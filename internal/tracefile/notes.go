@@ -6,7 +6,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
-// Note holds the facts about a process, a platform, a device or a module.
+// Note holds the facts about one thing.
 type Note struct {
 	Kind    record.ChunkKind
 	Process uint32

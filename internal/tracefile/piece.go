@@ -31,29 +31,41 @@ func (r *Reader) readRing(c *chunk) (*record.Ring, bool) {
 	return ring, err == nil
 }
 
-// load makes a lane's next piece its current records.
-func (r *Reader) load(l *lane) {
-	p := &l.pieces[0]
-	l.pieces = l.pieces[1:]
-	if p.from < l.position {
-		return // a ring has supplied these records
+// load makes a lane's next piece its current records. It reports false if they have yet to be written.
+func (r *Reader) load(l *lane) bool {
+	p := l.pieces[0]
+	if r.following != nil {
+		if p.draft = 0; p.from > l.position {
+			return false
+		}
+	}
+	if l.pieces = l.pieces[1:]; p.to < l.position || p.from < l.position && p.to == l.position && p.Kind != record.RingChunk {
+		return true // a ring has supplied these records
 	}
 	if p.from > l.position {
 		l.skip()
-		if !r.scanner.cut() && r.scanner.damaged == 0 {
+		if l.position = p.from; !r.scanner.cut() && r.scanner.damaged == 0 {
 			r.overtaken = true // blocks were added after the scan had passed
 		}
 	}
 	var whole bool
 	if p.Kind == record.RingChunk {
-		l.words, whole = r.ringWords(p, l.buffer)
+		p.from = l.position
+		l.buffer, whole = r.ringWords(&p, l.buffer)
 	} else {
-		l.words, whole = r.blockWords(p, l.buffer)
+		l.buffer, whole = r.blockWords(&p, l.buffer)
 	}
-	l.buffer, l.process, l.position, l.after = l.words, p.Process, p.to, p.After
-	if !whole {
-		l.position, l.after = p.from, record.Continues // so that the next piece finds a gap
+	if !whole && r.following != nil {
+		r.overtaken = false // the writer has lapped the reader, and blocks will follow
+		return true
 	}
+	l.words, l.process, l.after = l.buffer[min(l.position-p.from, uint64(len(l.buffer))):], p.Process, p.After
+	if whole {
+		l.position = p.to
+	} else {
+		l.after = record.Continues // and the next piece finds a gap
+	}
+	return true
 }
 
 func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
@@ -89,7 +101,7 @@ func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {
 			return wholeRecords(words[:min(got, n)]), false
 		}
 	}
-	if ring, ok := r.readRing(&p.chunk); !ok || ring.Head-p.from > shape.Capacity()-record.MaxRecordWords && ring.Tail.Load() != p.from {
+	if ring, ok := r.readRing(&p.chunk); !ok || ring.Head-p.from > shape.Capacity()-record.MaxRecordWords && ring.Tail.Load() > p.from {
 		r.overtaken = true
 		return nil, false
 	}

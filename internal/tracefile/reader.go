@@ -3,10 +3,12 @@ package tracefile
 import (
 	"cmp"
 	"container/heap"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -27,9 +29,15 @@ type Reader struct {
 	origin       uint64
 	nanosPerTick float64
 
-	lanes     laneHeap
+	clocks    []record.Snapshot // the earliest and the latest
+	all       map[uint32]*lane
+	lanes     laneHeap // those that have more to read
 	inFlight  []*Call
 	overtaken bool
+
+	following context.Context
+	seen      map[int64]bool // chunks that a scan will meet again
+	slow      []*Call
 }
 
 // Open reads a trace's header and notes, and finds its blocks.
@@ -42,8 +50,13 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: file}
+	r := &Reader{file: file, all: map[uint32]*lane{}}
 	if r.scanner, err = newScanner(file); err == nil {
+		if h := &r.scanner.header; h.Check == h.Expected() {
+			r.clocks = []record.Snapshot{h.Start, h.Soon}
+		} else {
+			r.scanner.damaged, h.Wall = 1, 0
+		}
 		err = r.index()
 	}
 	if err != nil {
@@ -56,45 +69,58 @@ func Open(path string) (*Reader, error) {
 func (r *Reader) Close() error { return r.file.Close() }
 
 func (r *Reader) index() error {
-	h := &r.scanner.header
-	clocks := []record.Snapshot{h.Start, h.Soon}
-	if h.Check != h.Expected() {
-		r.scanner.damaged++
-		clocks, h.Wall = nil, 0
-	}
-	lanes := map[uint32]*lane{}
 	for c := range r.scanner.chunks {
-		if len(clocks) < 2 {
-			clocks = append(clocks, c.Clock)
-		} else if c.Clock.Nanos > clocks[1].Nanos {
-			clocks[1] = c.Clock
+		if r.seen == nil {
+			r.add(c)
+			continue
 		}
-		switch c.Kind {
-		case record.RingChunk, record.BlockChunk:
-			if lanes[c.Lane] == nil {
-				lanes[c.Lane] = &lane{}
-				r.lanes = append(r.lanes, lanes[c.Lane])
-			}
-			lanes[c.Lane].pieces = append(lanes[c.Lane].pieces, r.newPiece(c))
-		case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.ModuleNote:
-			if payload := r.readPayload(&c); payload != nil {
-				r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
-			}
+		// Writers finish their chunks in any order, so a hole may yet be filled.
+		if !r.seen[c.offset] && (c.Kind == record.RingChunk || r.following == nil || r.readPayload(&c) != nil) {
+			r.seen[c.offset] = true
+			r.add(c)
+		}
+		if r.seen[c.offset] && c.offset-r.scanner.resume < int64(record.ChunkSize) {
+			r.scanner.resume = (c.end() + 7) &^ 7
+			delete(r.seen, c.offset)
 		}
 	}
 
 	r.nanosPerTick = 1
-	if len(clocks) == 2 && clocks[1].Ticks > clocks[0].Ticks {
-		r.origin = clocks[0].Ticks
-		r.nanosPerTick = float64(clocks[1].Nanos-clocks[0].Nanos) / float64(clocks[1].Ticks-clocks[0].Ticks)
+	if c := r.clocks; len(c) == 2 && c[1].Ticks > c[0].Ticks {
+		r.origin, r.nanosPerTick = c[0].Ticks, float64(c[1].Nanos-c[0].Nanos)/float64(c[1].Ticks-c[0].Ticks)
 	}
-	for _, l := range r.lanes {
+	for _, number := range slices.Sorted(maps.Keys(r.all)) {
+		l := r.all[number]
 		// A ring goes before a block of the same records, which a dying collector may have left unfinished.
-		slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Compare(a.from, b.from) })
-		l.time = l.pieces[0].First
+		slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.Kind, b.Kind)) })
+		l.updateTime()
+		r.lanes = append(r.lanes, l)
 	}
 	heap.Init(&r.lanes)
 	return r.scanner.err
+}
+
+func (r *Reader) add(c chunk) {
+	if len(r.clocks) < 2 {
+		r.clocks = append(r.clocks, c.Clock)
+	} else if c.Clock.Nanos > r.clocks[1].Nanos {
+		r.clocks[1] = c.Clock
+	}
+	switch c.Kind {
+	case record.RingChunk, record.BlockChunk:
+		l := r.all[c.Lane]
+		if l == nil {
+			l = new(lane)
+			r.all[c.Lane] = l
+		}
+		if l.pieces = append(l.pieces, r.newPiece(c)); c.Kind == record.RingChunk {
+			l.rings = append(l.rings, c)
+		}
+	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote:
+		if payload := r.readPayload(&c); payload != nil {
+			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
+		}
+	}
 }
 
 // readPayload returns nil for a payload that is cut or damaged. It lasts until the next read.
@@ -113,29 +139,60 @@ func (r *Reader) readPayload(c *chunk) []byte {
 // Next returns the next call, which lasts until Next is called again. Calls that never returned
 // come last. After them the error is io.EOF. Damage is skipped, and shows in Warnings.
 func (r *Reader) Next() (*Call, error) {
+	for {
+		if len(r.slow) > 0 {
+			call := r.slow[0]
+			r.slow = r.slow[1:]
+			return call, nil
+		}
+		if call := r.merge(); call != nil {
+			return call, nil
+		}
+		if r.following == nil {
+			return r.nextInFlight()
+		}
+		if err := r.awaitMore(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// merge returns the next call that has returned, or nil.
+func (r *Reader) merge() *Call {
 	for len(r.lanes) > 0 {
 		l := r.lanes[0]
-		if len(l.words) == 0 && len(l.pieces) == 0 {
-			if l.after == record.Last {
-				r.inFlight = append(r.inFlight, l.open[:l.depth]...)
-			}
-			heap.Pop(&r.lanes)
-			continue
-		}
 		var call *Call
-		if len(l.words) == 0 {
-			r.load(l)
-		} else if call = l.step(); l.broken {
-			r.scanner.damaged++
-			l.skip()
+		if len(l.words) > 0 {
+			if call = l.step(); l.broken {
+				r.scanner.damaged++
+				l.skip()
+			}
+		} else if len(l.pieces) == 0 || !r.load(l) {
+			r.leave(l)
+			continue
 		}
 		if l.updateTime(); len(r.lanes) > 1 {
 			heap.Fix(&r.lanes, 0)
 		}
 		if call != nil {
-			return call, nil
+			return call
 		}
 	}
+	return nil
+}
+
+func (r *Reader) leave(l *lane) {
+	heap.Pop(&r.lanes)
+	if l.buffer = nil; l.after == record.Last && r.following == nil {
+		for _, c := range l.open[:l.depth] {
+			if c.age < patience { // or else it has been shown
+				r.inFlight = append(r.inFlight, c)
+			}
+		}
+	}
+}
+
+func (r *Reader) nextInFlight() (*Call, error) {
 	if len(r.inFlight) == 0 {
 		return nil, io.EOF
 	}

@@ -16,7 +16,8 @@ const maxChunkBytes = 16 * record.MaxRingWords
 
 // scanner walks the chunks of a file.
 type scanner struct {
-	file    io.ReaderAt
+	file    *os.File
+	resume  int64 // all before it has been scanned, and had no holes
 	size    int64
 	header  record.Header
 	damaged int // stretches that were neither a chunk nor zeros
@@ -33,7 +34,7 @@ func (c *chunk) payload() int64 { return c.offset + int64(record.ChunkSize) }
 func (c *chunk) end() int64     { return c.payload() + int64(c.Size) }
 
 func newScanner(file *os.File) (*scanner, error) {
-	s := &scanner{file: file}
+	s := &scanner{file: file, resume: int64(record.HeaderSize)}
 	n, err := file.ReadAt(record.Bytes(&s.header), 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -48,13 +49,24 @@ func newScanner(file *os.File) (*scanner, error) {
 	case s.header.Version != record.Version:
 		return nil, fmt.Errorf("the trace has format version %d, and this cleat reads version %d: use a newer cleat", s.header.Version, record.Version)
 	}
-	// The size is read after the header, so that a trace that is growing does not look cut.
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+	return s, s.measure()
+}
+
+// measure follows the reading of the header, so that a trace that is growing does not look cut.
+func (s *scanner) measure() error {
+	info, err := s.file.Stat()
+	if err == nil {
+		s.size = info.Size()
 	}
-	s.size = info.Size()
-	return s, nil
+	return err
+}
+
+// refresh catches up with a file that is growing.
+func (s *scanner) refresh() error {
+	if _, err := s.file.ReadAt(record.Bytes(&s.header), 0); err != nil {
+		return err
+	}
+	return s.measure()
 }
 
 func (s *scanner) cut() bool { return uint64(s.size) < s.header.Written.Load() }
@@ -63,7 +75,7 @@ func (s *scanner) cut() bool { return uint64(s.size) < s.header.Written.Load() }
 func (s *scanner) chunks(yield func(chunk) bool) {
 	window := make([]byte, 64<<10)
 	inDamage := false
-	for c := (chunk{offset: int64(record.HeaderSize)}); c.payload() <= s.size && s.err == nil; {
+	for c := (chunk{offset: s.resume}); c.payload() <= s.size && s.err == nil; {
 		if _, s.err = s.file.ReadAt(record.Bytes(&c.Chunk), c.offset); s.err != nil {
 			return
 		}

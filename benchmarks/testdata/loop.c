@@ -1,0 +1,60 @@
+// Usage: loop set|enqueue THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
+#include <CL/cl.h>
+#include <assert.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static cl_context context;
+static cl_device_id device;
+static cl_program program;
+static long calls;
+static int enqueue;
+static pthread_barrier_t barrier;
+
+static void *work(void *unused) {
+	cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+	cl_kernel kernel = clCreateKernel(program, "work", NULL);
+	size_t one = 1;
+	cl_int status = clSetKernelArg(kernel, 0, sizeof(int), &one);
+	for (int i = 0; enqueue && i < 200; i++)
+		status |= clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
+	status |= clFinish(queue);
+	pthread_barrier_wait(&barrier);
+	for (int i = 0; i < calls; i++)
+		status |= enqueue ? clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL) : clSetKernelArg(kernel, 0, sizeof i, &i);
+	assert((status | clFinish(queue)) == CL_SUCCESS);
+	pthread_barrier_wait(&barrier);
+	return NULL;
+}
+
+static long now(void) {
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000L + t.tv_nsec;
+}
+
+int main(int argc, char **argv) {
+	int count = atoi(argv[2]);
+	enqueue = !strcmp(argv[1], "enqueue"), calls = atol(argv[3]);
+	const char *source = "kernel void work(int n) {}";
+	cl_platform_id platform;
+	assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS && clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+	program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+	assert(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS);
+
+	pthread_t threads[count];
+	pthread_barrier_init(&barrier, NULL, count + 1);
+	for (int i = 0; i < count; i++)
+		pthread_create(&threads[i], NULL, work, NULL);
+	pthread_barrier_wait(&barrier);
+	long start = now();
+	pthread_barrier_wait(&barrier);
+	printf("%ld\n", now() - start);
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	return 0;
+}

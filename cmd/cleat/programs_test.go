@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/cleat-cl/cleat/internal/testenv"
+)
+
+// sameWhenTraced runs a program with and without tracing, and compares what remains of its output without the noise.
+func sameWhenTraced(t *testing.T, modes, variables []string, noise string, command ...string) (path string) {
+	t.Helper()
+	clean := func(r Result) Result {
+		r.Stdout = regexp.MustCompile(cmp.Or(noise, `\z`)).ReplaceAllString(r.Stdout, "")
+		return Result{Stdout: r.Stdout, Exit: r.Exit}
+	}
+	// PoCL takes its limits from the memory that is free at the moment, unless it is given one.
+	variables = append(variables, "POCL_MEMORY_LIMIT=1")
+	want := clean(Run(t, With(exec.Command(command[0], command[1:]...), variables...)))
+	for _, mode := range modes {
+		var cmd *exec.Cmd
+		cmd, path = traced(t, mode, variables, command...)
+		got := clean(Run(t, cmd))
+		if s := summarize(t, path); got != want || want.Stdout == "" || s.Calls == 0 || len(s.Warnings) != 0 {
+			t.Errorf("%s: %d calls, %q\n--- traced: %s\n--- plain: %s", mode, s.Calls, s.Warnings, got, want)
+		}
+	}
+	return path
+}
+
+func TestClinfo(t *testing.T) {
+	sameWhenTraced(t, modes, append(Only(t, Libraries(t)...), "LD_LIBRARY_PATH="+filepath.Dir(systemLoader(t))), "", Program(t, "clinfo"))
+	sameWhenTraced(t, []string{"preload", "icd"}, nil, "", Program(t, "clinfo"), "--raw")
+}
+
+func TestClpeak(t *testing.T) {
+	path := sameWhenTraced(t, modes[:1], Only(t, PoCL.Path(t)), `[\d.]+ us`, Program(t, "clpeak"), "--kernel-latency")
+	s := summarize(t, path)
+	if perCall := float64(Got(os.Stat(path)).Size()) / float64(s.Calls); s.Kernels[0].Count != 20002 || perCall > 12 {
+		t.Errorf("%+v, at %.1f bytes per call", s.Kernels, perCall)
+	} else {
+		t.Logf("%d calls, at %.2f bytes each", s.Calls, perCall)
+	}
+}
+
+func TestCLBlast(t *testing.T) {
+	sameWhenTraced(t, modes[:1], Only(t, PoCL.Path(t)), "", Program(t, "clblast_test_xaxpy"))
+}
+
+func TestHashcat(t *testing.T) {
+	home := t.TempDir()
+	variables := append(Only(t, PoCL.Path(t)), "XDG_DATA_HOME="+home, "XDG_CACHE_HOME="+home)
+	sameWhenTraced(t, modes[:3], variables, `Memory\.Free.*`, Program(t, "hashcat"), "-I")
+}
+
+func TestPyOpenCL(t *testing.T) {
+	const python = "/usr/bin/python3"
+	Need(t, "PyOpenCL", exec.Command(python, "-c", "import pyopencl").Run() == nil)
+	path := sameWhenTraced(t, modes, append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1"), "", python, "-c", `
+import numpy, pyopencl, pyopencl.array
+queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
+x = pyopencl.array.to_device(queue, numpy.arange(1000, dtype=numpy.int32))
+for _ in range(7):
+    x = x + x
+print(x.get().sum())`)
+	if s := summarize(t, path); s.count("clEnqueueNDRangeKernel") != 7 {
+		t.Errorf("%+v", s.Kernels)
+	}
+}
+
+func TestPiglit(t *testing.T) {
+	root := Got(filepath.Glob(cmp.Or(os.Getenv("CLEAT_TEST_PIGLIT"), "/") + "/usr/lib/*/piglit"))
+	Need(t, "piglit", root != nil)
+	variables := append(Only(t, PoCL.Path(t)), "PIGLIT_SOURCE_DIR="+root[0], "LD_LIBRARY_PATH="+root[0]+"/lib")
+	programs := append(Got(filepath.Glob(root[0]+"/bin/cl-api-*")), Got(filepath.Glob(root[0]+"/bin/cl-custom-*"))...)
+	if len(programs) < 40 {
+		t.Errorf("only %d programs", len(programs))
+	}
+	for _, program := range programs {
+		t.Run(strings.TrimPrefix(filepath.Base(program), "cl-"), func(t *testing.T) {
+			t.Parallel()
+			sameWhenTraced(t, modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
+		})
+	}
+}

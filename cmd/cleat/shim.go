@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cleat-cl/cleat/internal/shim"
+	"github.com/cleat-cl/cleat/internal/text"
+)
+
+func shimCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "shim -o DIR",
+		Short: "Write the tracing library, for use by hand",
+		Long: "Write the tracing library as a libOpenCL.so.1, as a layer, and as a driver with its .icd file.\n" +
+			"It records where CLEAT_TRACE names a file, and otherwise only passes calls on.",
+		Args: cobra.NoArgs,
+	}
+	directory := cmd.Flags().StringP("output", "o", "", "write to this `DIR`")
+	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	cmd.RunE = func(*cobra.Command, []string) error {
+		ways, err := shim.Install(*directory)
+		if err != nil {
+			return err
+		}
+		fmt.Println("To record a program, use one of:")
+		for _, variables := range ways {
+			for i, variable := range variables {
+				name, value, _ := strings.Cut(variable, "=")
+				variables[i] = name + "=" + text.ShellWord(value)
+			}
+			fmt.Printf("  CLEAT_TRACE=FILE %s PROGRAM\n", strings.Join(variables, " "))
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,4 @@
+package probe
+
+// registerArgs is how many arguments C passes in registers.
+const registerArgs = 8

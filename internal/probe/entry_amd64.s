@@ -1,0 +1,101 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// The frame holds the arguments that go on the stack, and then a call.
+#define CALL_AT 80
+#define FRAME ((CALL_AT+call__size+15)/16*16+8)
+#define FIELD(offset) (CALL_AT+offset)(SP)
+
+#define COPY_PAIR(offset) \
+	MOVQ FIELD(call_args+48+offset), R10; \
+	MOVQ FIELD(call_args+56+offset), R11; \
+	MOVQ R10, offset(SP);                 \
+	MOVQ R11, (offset+8)(SP)
+
+// The stub's index is in R11. The unwind table of package shim describes the first seven instructions.
+TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
+	PUSHQ BP
+	MOVQ  SP, BP
+	PUSHQ BX
+	PUSHQ R12
+	PUSHQ R13
+	PUSHQ R14
+	PUSHQ R15
+	ADJSP $FRAME
+	MOVQ  DI, FIELD(call_args+0)
+	MOVQ  SI, FIELD(call_args+8)
+	MOVQ  DX, FIELD(call_args+16)
+	MOVQ  CX, FIELD(call_args+24)
+	MOVQ  R8, FIELD(call_args+32)
+	MOVQ  R9, FIELD(call_args+40)
+	MOVQ  R11, BX
+	MOVL  ·threadKey(SB), DI
+	MOVQ  ·Libc+Imports_GetSpecific(SB), AX
+	CALL  AX
+
+	MOVQ  AX, CX
+	LEAQ  FIELD(0), AX
+	MOVQ  8(BP), DI
+	LEAQ  16(BP), SI
+	LEAQ  ·zeroG(SB), R14
+	XORPS X15, X15
+	MOVQ  ·enterFunc(SB), DX
+	MOVQ  (DX), R12
+	CALL  R12
+	TESTQ AX, AX
+	JZ    answered
+	CMPQ  BX, $6
+	JLE   registers
+	COPY_PAIR(0)
+	COPY_PAIR(16)
+	COPY_PAIR(32)
+	COPY_PAIR(48)
+	COPY_PAIR(64)
+
+registers:
+	MOVQ FIELD(call_args+0), DI
+	MOVQ FIELD(call_args+8), SI
+	MOVQ FIELD(call_args+16), DX
+	MOVQ FIELD(call_args+24), CX
+	MOVQ FIELD(call_args+32), R8
+	MOVQ FIELD(call_args+40), R9
+	CALL AX
+
+	MOVQ  AX, BX
+	LEAQ  FIELD(0), AX
+	XORPS X15, X15
+	MOVQ  ·leaveFunc(SB), DX
+	MOVQ  (DX), R12
+	CALL  R12
+	MOVQ  AX, BX
+
+answered:
+	MOVQ  BX, AX
+	ADJSP $-FRAME
+	POPQ  R15
+	POPQ  R14
+	POPQ  R13
+	POPQ  R12
+	POPQ  BX
+	POPQ  BP
+	RET
+
+// Go keeps the stack aligned to 8 bytes, and C wants 16. The bytes hide this from the assembler's bookkeeping.
+TEXT toC<>(SB), NOSPLIT|NOFRAME, $0
+	PUSHQ BP
+	MOVQ  SP, BP
+	LONG  $0xf0e48348            // ANDQ $-16, SP
+	MOVQ  DI, DX
+	MOVQ  BX, DI
+	XCHGQ CX, SI
+	CALL  AX
+	XORPS X15, X15
+	BYTE  $0x48; WORD $0xec89 // MOVQ BP, SP
+	POPQ  BP
+	RET
+
+// A func value points at a word that holds the code's address.
+GLOBL closure<>(SB), NOPTR, $8
+DATA  closure<>(SB)/8, $toC<>(SB)
+GLOBL ·callC(SB), NOPTR, $8
+DATA  ·callC(SB)/8, $closure<>(SB)

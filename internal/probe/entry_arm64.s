@@ -1,0 +1,103 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// The frame holds the arguments that go on the stack, a call, and the registers that C expects back.
+#define CALL_AT 64
+#define LOCALS ((CALL_AT+call__size+15)/16*16)
+#define SAVED 160
+#define FIELD(offset) (CALL_AT+offset)(RSP)
+
+#define COPY_PAIR(offset) \
+	LDP FIELD(call_args+64+offset), (R10, R11); \
+	STP (R10, R11), offset(RSP)
+
+// The stub's index is in R17. The unwind table of package shim describes the first eight instructions.
+TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
+	SUB   $SAVED, RSP
+	STP   (R29, R30), 144(RSP)
+	STP   (R19, R20), 128(RSP)
+	STP   (R21, R22), 112(RSP)
+	STP   (R23, R24), 96(RSP)
+	STP   (R25, R26), 80(RSP)
+	STP   (R27, g), 64(RSP)
+	ADD   $144, RSP, R29
+	FSTPD (F8, F9), 48(RSP)
+	FSTPD (F10, F11), 32(RSP)
+	FSTPD (F12, F13), 16(RSP)
+	FSTPD (F14, F15), 0(RSP)
+	SUB   $LOCALS, RSP
+	STP   (R0, R1), FIELD(call_args+0)
+	STP   (R2, R3), FIELD(call_args+16)
+	STP   (R4, R5), FIELD(call_args+32)
+	STP   (R6, R7), FIELD(call_args+48)
+	MOVD  R17, R19
+	MOVWU ·threadKey(SB), R0
+	MOVD  ·Libc+Imports_GetSpecific(SB), R16
+	CALL  (R16)
+
+	MOVD R0, R2
+	ADD  $CALL_AT, RSP, R0
+	MOVD R19, R1
+	MOVD 8(R29), R3
+	ADD  $16, R29, R4
+	MOVD $·zeroG(SB), g
+	MOVD ·enterFunc(SB), R26
+	MOVD (R26), R16
+	CALL (R16)
+	MOVD R0, R16
+	MOVD R1, R0
+	CBZ  R16, answered
+
+	// Go saves the frame pointer below the stack pointer, where a signal handler may overwrite it.
+	ADD $(LOCALS+144), RSP, R29
+	COPY_PAIR(0)
+	COPY_PAIR(16)
+	COPY_PAIR(32)
+	COPY_PAIR(48)
+	LDP  FIELD(call_args+0), (R0, R1)
+	LDP  FIELD(call_args+16), (R2, R3)
+	LDP  FIELD(call_args+32), (R4, R5)
+	LDP  FIELD(call_args+48), (R6, R7)
+	CALL (R16)
+
+	MOVD R0, R1
+	ADD  $CALL_AT, RSP, R0
+	MOVD ·leaveFunc(SB), R26
+	MOVD (R26), R16
+	CALL (R16)
+
+answered:
+	ADD   $LOCALS, RSP
+	FLDPD 0(RSP), (F14, F15)
+	FLDPD 16(RSP), (F12, F13)
+	FLDPD 32(RSP), (F10, F11)
+	FLDPD 48(RSP), (F8, F9)
+	LDP   64(RSP), (R27, g)
+	LDP   80(RSP), (R25, R26)
+	LDP   96(RSP), (R23, R24)
+	LDP   112(RSP), (R21, R22)
+	LDP   128(RSP), (R19, R20)
+	LDP   144(RSP), (R29, R30)
+	ADD   $SAVED, RSP
+	RET
+
+TEXT toC<>(SB), NOSPLIT|NOFRAME, $0
+	SUB  $32, RSP
+	STP  (R29, R30), 0(RSP)
+	MOVD RSP, R29
+	MOVD R0, R16
+	MOVD R1, R0
+	MOVD R2, R1
+	MOVD R3, R2
+	MOVD R4, R3
+	MOVD R5, R4
+	CALL (R16)
+	LDP  0(RSP), (R29, R30)
+	ADD  $32, RSP
+	RET
+
+// A func value points at a word that holds the code's address.
+GLOBL closure<>(SB), NOPTR, $8
+DATA  closure<>(SB)/8, $toC<>(SB)
+GLOBL ·callC(SB), NOPTR, $8
+DATA  ·callC(SB)/8, $closure<>(SB)

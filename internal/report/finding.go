@@ -1,0 +1,22 @@
+package report
+
+// Finding is something that the user should know.
+type Finding struct {
+	Kind     string `json:"kind"`
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	Fix      string `json:"fix"`
+}
+
+func nothingTraced(s *Source) Finding {
+	f := Finding{"nothing-traced", "warning", "no OpenCL call was seen", "check that the program uses OpenCL in this run"}
+	for _, in := range s.inputs {
+		for _, run := range in.Runs() {
+			if run.Silence != "" {
+				f.Message, f.Fix = f.Message+": "+run.Silence, run.Remedy
+				return f
+			}
+		}
+	}
+	return f
+}

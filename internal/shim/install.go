@@ -1,0 +1,159 @@
+package shim
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/icd"
+	"github.com/cleat-cl/cleat/internal/ldso"
+	"github.com/cleat-cl/cleat/internal/probe"
+)
+
+// ParseAttach reads the name of a way to attach.
+func ParseAttach(name string) (probe.Attach, error) {
+	i := slices.IndexFunc(roles[:], func(r role) bool { return strings.EqualFold(r.name, name) })
+	if i < 0 {
+		return 0, fmt.Errorf("there is no way to attach called %q: choose preload, layer or icd", name)
+	}
+	return probe.Attach(i), nil
+}
+
+// Install writes the shim for every way to attach into a directory, and returns the variables that each needs.
+func Install(directory string) (variables [][]string, err error) {
+	if directory, err = filepath.Abs(directory); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(directory, 0o700); err != nil {
+		return nil, err
+	}
+	if err := checkDirectory(directory); err != nil {
+		return nil, err
+	}
+	for attach := range probe.Attach(len(roles)) {
+		list, err := install(directory, attach, func(string) string { return "" })
+		if err != nil {
+			return nil, err
+		}
+		variables = append(variables, list)
+	}
+	return variables, nil
+}
+
+// install writes one library, and returns the variables that attach it, added to those that getenv has.
+func install(directory string, attach probe.Attach, getenv func(string) string) ([]string, error) {
+	path, config := filepath.Join(directory, roles[attach].file), &probe.Configuration{Attach: attach}
+	list := func(name string, parts ...string) string {
+		return name + "=" + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ":")
+	}
+	var variables []string
+	var err error
+	switch attach {
+	case probe.Preload:
+		copy(config.Loader[:len(config.Loader)-1], ldso.Cached(roles[attach].file))
+		// The link is for programs that open the name without its number.
+		if link := strings.TrimSuffix(path, ".1"); !sameFile(link, path) {
+			err = os.Symlink(roles[attach].file, link)
+		}
+		variables = []string{list("LD_PRELOAD", getenv("LD_PRELOAD"), path), list("LD_LIBRARY_PATH", directory, getenv("LD_LIBRARY_PATH"))}
+	case probe.Layer:
+		variables = []string{list("OPENCL_LAYERS", getenv("OPENCL_LAYERS"), path)}
+	case probe.Driver:
+		err = errors.Join(listDrivers(config), os.WriteFile(filepath.Join(directory, "cleat.icd"), []byte(path+"\n"), 0o600))
+		variables = []string{"OCL_ICD_VENDORS=" + directory + "/", "OCL_ICD_FILENAMES="}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return variables, writeLibrary(path, config)
+}
+
+func sameFile(link, path string) bool {
+	target, _ := os.Readlink(link)
+	return target == filepath.Base(path)
+}
+
+// listDrivers keeps the order in which loaders take them, so that the program sees the same platform 0.
+func listDrivers(config *probe.Configuration) error {
+	drivers := slices.DeleteFunc(icd.Find().Drivers, func(d *icd.Driver) bool { return d.Err != nil })
+	slices.SortStableFunc(drivers, func(a, b *icd.Driver) int { return positionOnDisk(a.Source) - positionOnDisk(b.Source) })
+	names := ""
+	for _, d := range drivers {
+		if names += d.Library + "\n"; d.Source == "OCL_ICD_FILENAMES" {
+			config.Extra = uintptr(len(names))
+		}
+	}
+	if len(names) >= len(config.Drivers) {
+		return fmt.Errorf("the drivers' names take more than %d bytes: choose fewer with OCL_ICD_VENDORS", len(config.Drivers))
+	}
+	copy(config.Drivers[:], names)
+	return nil
+}
+
+// positionOnDisk returns a file's place in its unsorted directory, or -1 for what is no file.
+func positionOnDisk(path string) int {
+	if filepath.Base(path) == path {
+		return -1
+	}
+	directory, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return -1
+	}
+	defer func() { _ = directory.Close() }()
+	names, _ := directory.Readdirnames(0)
+	return slices.Index(names, filepath.Base(path))
+}
+
+func writeLibrary(path string, config *probe.Configuration) error {
+	if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte("cleat_probe_Entry")) {
+		return fmt.Errorf("%s exists and is not cleat's, so it was left alone: choose another directory", path)
+	}
+	library, err := Library(runtime.GOARCH, config)
+	if err != nil {
+		return err
+	}
+	// Writing over a library would crash the programs that have it mapped.
+	if err := os.WriteFile(path+".new", library, 0o700); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// checkDirectory says why the dynamic linker could not preload from a directory.
+func checkDirectory(directory string) error {
+	var fs unix.Statfs_t
+	switch err := unix.Statfs(directory, &fs); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", directory, err)
+	case fs.Flags&unix.ST_NOEXEC != 0:
+		return fmt.Errorf("%s is on a file system that is mounted noexec, from which no library can be loaded: choose another directory", directory)
+	case strings.ContainsAny(directory, " :;$\n"):
+		return fmt.Errorf("%q holds a space, a colon, a semicolon or a dollar sign, which LD_PRELOAD cannot express: choose another directory", directory)
+	}
+	return nil
+}
+
+// makeDirectory makes a private one in the first place that will do.
+func makeDirectory() (string, error) {
+	var errs []error
+	for _, place := range []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR"), "/tmp", "/var/tmp", "/dev/shm", os.Getenv("HOME")} {
+		if !filepath.IsAbs(place) {
+			continue
+		}
+		err := checkDirectory(place)
+		if err == nil {
+			if place, err = os.MkdirTemp(place, "cleat-"); err == nil {
+				return place, nil
+			}
+		}
+		errs = append(errs, err)
+	}
+	return "", fmt.Errorf("there is no place for the shim, so set TMPDIR to one:\n%w", errors.Join(errs...))
+}

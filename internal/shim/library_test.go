@@ -1,0 +1,76 @@
+package shim_test
+
+import (
+	"bytes"
+	"debug/elf"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cleat-cl/cleat/internal/mock"
+	"github.com/cleat-cl/cleat/internal/probe"
+	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/shim"
+	. "github.com/cleat-cl/cleat/internal/testenv"
+)
+
+func exports(file *elf.File) map[string]string {
+	versions := map[string]string{}
+	for _, s := range Got(file.DynamicSymbols()) {
+		if strings.HasPrefix(s.Name, "cl") && s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+			versions[s.Name] = s.Version
+		}
+	}
+	return versions
+}
+
+func TestExportsAreThoseOfBothLoaders(t *testing.T) {
+	paths := Got(filepath.Glob("/usr/lib/*-linux-gnu/libOpenCL.so.1"))
+	Need(t, "ocl-icd", paths != nil)
+	want := exports(Got(elf.Open(paths[0])))
+	want["clGetKernelSuggestedLocalWorkSize"] = "OPENCL_3.1" // only the Khronos loader has it
+	got := exports(Got(elf.NewFile(bytes.NewReader(Got(shim.Library("amd64", &probe.Configuration{}))))))
+	for name, version := range want {
+		if got[name] != version {
+			t.Errorf("%s has the version %q, want %s", name, got[name], version)
+		}
+	}
+	if len(got) != 134 || len(want) != 134 {
+		t.Errorf("%d exports, and %d in the loaders", len(got), len(want))
+	}
+}
+
+func TestLibrariesAreWellFormed(t *testing.T) {
+	readelf := Program(t, "readelf")
+	for _, arch := range []string{"amd64", "arm64"} {
+		for _, attach := range []probe.Attach{probe.Preload, probe.Layer, probe.Driver} {
+			path := Write(t, t.TempDir(), "lib.so", string(Got(shim.Library(arch, &probe.Configuration{Attach: attach}))))
+			r := Must(t, exec.Command(readelf, "--all", "--wide", "--lint", "--debug-dump=frames-interp", path))
+			if Contains(t, r.Stdout, "Parent 1: OPENCL_3.0", "FDE", "GNU_EH_FRAME"); r.Stderr != "" {
+				t.Errorf("%s: %s", arch, r.Stderr)
+			}
+			for _, p := range Got(elf.Open(path)).Progs {
+				if p.Flags&elf.PF_W != 0 && p.Flags&elf.PF_X != 0 {
+					t.Errorf("%s: a segment is writable and executable", arch)
+				}
+			}
+		}
+	}
+}
+
+func TestArm64UnderEmulation(t *testing.T) {
+	qemu := Program(t, "qemu-aarch64")
+	t.Setenv("CC", "aarch64-linux-gnu-gcc")
+	d := mock.New(t, mock.Modern)
+	config := &probe.Configuration{Attach: probe.Driver}
+	copy(config.Drivers[:], d.Path+"\n")
+	directory, loader := t.TempDir(), Compile(t, "loader", "../../cmd/cleat/testdata/loader.c")
+	for name, config := range map[string]*probe.Configuration{"icd.so": config, "layer.so": {Attach: probe.Layer}} {
+		library := Write(t, directory, name, string(Got(shim.Library("arm64", config))))
+		Must(t, With(exec.Command(qemu, "-L", "/usr/aarch64-linux-gnu", loader, library), "CLEAT_TRACE="+directory+"/t", "CLEAT_TRACE_APPEND=1"))
+	}
+	var log strings.Builder
+	Check(t, report.Log(&log, Got(report.Open(directory+"/t")), false))
+	Contains(t, log.String(), "clFlush(command_queue=NULL) = CL_OUT_OF_RESOURCES", "device_type=CL_DEVICE_TYPE_ALL, num_entries=1", "on Modern at loader.c:")
+}
