@@ -6,6 +6,7 @@ require github.com/cleat-cl/cleat v0.0.0
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
 	github.com/klauspost/compress v1.20.5 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect

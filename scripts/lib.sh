@@ -3,9 +3,13 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # install_packages installs the Debian packages that are missing, and says so first.
 install_packages() {
-	local missing=() package sudo=()
+	local missing=() package
 	for package; do
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 	done
@@ -14,10 +18,9 @@ install_packages() {
 		echo "This needs your system's equivalents of these Debian packages: ${missing[*]}" >&2
 		return 1
 	fi
-	((EUID == 0)) || sudo=(sudo)
 	echo "Installing with apt-get: ${missing[*]}"
-	"${sudo[@]}" apt-get update -qq
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+	as_root apt-get update -qq
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 PATH=$PATH:/usr/local/go/bin

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 )
 
 func main() {
+	debug.SetGCPercent(400) // a short command then ends before its first collection
 	root := &cobra.Command{
 		Use:           "cleat",
 		Short:         "Show OpenCL platforms, and trace the programs that use them",

@@ -22,8 +22,10 @@ type Image struct {
 	Arch string
 	// Sources is for whoever stores an image, to tell what it was made from.
 	Sources string
-	// Functions are in order of address. Whatever lies between them must trap.
+	// Functions are in order of address.
 	Functions []Symbol
+	// Traps are the addresses, between them, of the runtime's functions for what must never happen.
+	Traps []uint64
 	// Variables are in order of address, from DataAddress. Those that start as zeros come last and have no Bytes.
 	Variables   []Symbol
 	DataAddress uint64

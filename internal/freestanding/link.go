@@ -35,6 +35,9 @@ func Link(arch string, roots ...string) (image *Image, err error) {
 	for _, p := range kept {
 		s := Symbol{p.Name, p.address, p.Size, o.bytesOf(p)}
 		for _, ref := range o.references(p) {
+			if trapped.MatchString(ref.target.Name) && !slices.Contains(image.Traps, ref.target.address) {
+				image.Traps = append(image.Traps, ref.target.address)
+			}
 			if err := image.relocate(&s, ref); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.path(), err)
 			}

@@ -40,14 +40,21 @@ func (f *elfFile) align(multiple uint64) uint64 {
 
 // add appends a section, and returns its index and its address.
 func (f *elfFile) add(name string, kind elf.SectionType, flags elf.SectionFlag, data []byte, link uint16, info uint32) (uint16, uint64) {
+	index, address := f.reserve(name, kind, flags, uint64(len(data)), link, info)
+	copy(f.bytes[address:], data)
+	return index, address
+}
+
+// reserve is add for zeros. It does not touch them, because page faults are most of the time that this takes.
+func (f *elfFile) reserve(name string, kind elf.SectionType, flags elf.SectionFlag, size uint64, link uint16, info uint32) (uint16, uint64) {
 	sizes := map[elf.SectionType]uint64{elf.SHT_DYNSYM: elf.Sym64Size, elf.SHT_SYMTAB: elf.Sym64Size, elf.SHT_RELA: 24, elf.SHT_DYNAMIC: 16, elf.SHT_GNU_VERSYM: 2}
-	s := elf.Section64{Name: f.names.add(name), Type: uint32(kind), Flags: uint64(flags), Off: f.align(8), Size: uint64(len(data)),
+	s := elf.Section64{Name: f.names.add(name), Type: uint32(kind), Flags: uint64(flags), Off: f.align(8), Size: size,
 		Link: uint32(link), Info: info, Addralign: 8, Entsize: sizes[kind]}
 	if flags&elf.SHF_ALLOC != 0 {
 		s.Addr = s.Off
 	}
-	f.bytes, f.sections = append(f.bytes, data...), append(f.sections, s)
-	return uint16(len(f.sections)), s.Addr
+	f.bytes, f.sections = slices.Grow(f.bytes, int(size))[:s.Off+size], append(f.sections, s)
+	return uint16(len(f.sections)), s.Off
 }
 
 // segment covers the bytes from an address to the file's present end.

@@ -120,10 +120,25 @@ func writeLibrary(path string, config *probe.Configuration) error {
 		return err
 	}
 	// Writing over a library would crash the programs that have it mapped.
-	if err := os.WriteFile(path+".new", library, 0o700); err != nil {
+	if err := writeSparse(path+".new", library); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)
+}
+
+// writeSparse leaves holes for the zeros that make up most of a library.
+func writeSparse(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o700)
+	if err != nil {
+		return err
+	}
+	var zeros [16 << 10]byte
+	for at := 0; at < len(content) && err == nil; at += len(zeros) {
+		if part := content[at:min(at+len(zeros), len(content))]; !bytes.Equal(part, zeros[:]) {
+			_, err = file.WriteAt(part, int64(at))
+		}
+	}
+	return errors.Join(err, file.Truncate(int64(len(content))), file.Close())
 }
 
 // checkDirectory says why the dynamic linker could not preload from a directory.

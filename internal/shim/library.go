@@ -1,7 +1,6 @@
 package shim
 
 import (
-	"bytes"
 	"debug/elf"
 	"reflect"
 	"strings"
@@ -52,29 +51,27 @@ func (l *library) textEnd() uint64 {
 func stubAddress(index int) uint64 { return uint64(stubsAddress + index*probe.StubSize) }
 
 func (l *library) addCode() {
-	// Calls that should never happen lead beyond the last function too.
-	code := bytes.Repeat(l.machine.trap, int(imageAddress+l.image.DataAddress-stubsAddress)/len(l.machine.trap))
+	l.text, _ = l.reserve(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, imageAddress+l.image.DataAddress-stubsAddress, 0, 0)
 	entry := l.addressOf(EntrySymbol)
 	for i := range probe.NumStubs {
-		copy(code[i*probe.StubSize:], l.machine.stub(uint32(i), int64(entry-stubAddress(i))))
+		l.machine.stub(l.bytes[stubAddress(i):][:0], uint32(i), int64(entry-stubAddress(i)))
 	}
 	for _, f := range l.image.Functions {
-		copy(code[imageAddress-stubsAddress+f.Address:], f.Bytes)
+		copy(l.bytes[imageAddress+f.Address:], f.Bytes)
 	}
-	l.text, _ = l.add(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, code, 0, 0)
+	for _, address := range l.image.Traps {
+		copy(l.bytes[imageAddress+address:], l.machine.trap)
+	}
 	l.segment(elf.PT_LOAD, elf.PF_R|elf.PF_X, 0)
 }
 
 func (l *library) addData() {
 	variables := l.image.Variables
-	data := make([]byte, variables[len(variables)-1].End()-l.image.DataAddress)
+	l.data, _ = l.reserve(".data", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_WRITE, variables[len(variables)-1].End()-l.image.DataAddress, 0, 0)
 	for _, v := range variables {
-		if v.Name == probePrefix+"Config" {
-			v.Bytes = record.Bytes(l.config)
-		}
-		copy(data[v.Address-l.image.DataAddress:], v.Bytes)
+		copy(l.bytes[imageAddress+v.Address:], v.Bytes)
 	}
-	l.data, _ = l.add(".data", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_WRITE, data, 0, 0)
+	copy(l.bytes[l.addressOf(probePrefix+"Config"):], record.Bytes(l.config))
 }
 
 // dynamicSymbols is what the library imports and exports.
@@ -96,7 +93,7 @@ func (d *dynamicSymbols) add(name string, kind elf.SymType, section uint16, addr
 }
 
 func (l *library) dynamicSymbols() *dynamicSymbols {
-	d := &dynamicSymbols{symbols: []elf.Sym64{{}}, versions: []uint16{0}}
+	d := &dynamicSymbols{relocations: make([]elf.Rela64, 0, len(l.image.Pointers)+64), symbols: []elf.Sym64{{}}, versions: []uint16{0}}
 	point := func(place, target uint64) {
 		d.relocations = append(d.relocations, elf.Rela64{Off: place, Info: uint64(l.machine.relative), Addend: int64(target)})
 	}
@@ -148,7 +145,7 @@ func (l *library) addDynamic() {
 	table(elf.DT_VERSYM, ".gnu.version", elf.SHT_GNU_VERSYM, encode(d.versions...), symbols, 0)
 	table(elf.DT_VERDEF, ".gnu.version_d", elf.SHT_GNU_VERDEF, definitions, names, len(nodes))
 	set(elf.DT_VERDEFNUM, uint64(len(nodes)))
-	table(elf.DT_RELA, ".rela.dyn", elf.SHT_RELA, encode(d.relocations...), symbols, 0)
+	table(elf.DT_RELA, ".rela.dyn", elf.SHT_RELA, relocationBytes(d.relocations), symbols, 0)
 	set(elf.DT_RELASZ, uint64(24*len(d.relocations)))
 	set(elf.DT_RELAENT, 24)
 	set(elf.DT_NULL, 0)
@@ -161,6 +158,15 @@ func (l *library) addDynamic() {
 	l.segment(elf.PT_GNU_EH_FRAME, elf.PF_R, address)
 	l.add(".eh_frame", elf.SHT_PROGBITS, elf.SHF_ALLOC, frames, 0, 0)
 	l.segment(elf.PT_LOAD, elf.PF_R|elf.PF_W, imageAddress+l.image.DataAddress)
+}
+
+// relocationBytes is encode without its reflection, for the one table that is long.
+func relocationBytes(list []elf.Rela64) []byte {
+	data := make([]byte, 0, 24*len(list))
+	for _, r := range list {
+		data = le.AppendUint64(le.AppendUint64(le.AppendUint64(data, r.Off), r.Info), uint64(r.Addend))
+	}
+	return data
 }
 
 // addDebugSymbols names the functions for debuggers and profilers.

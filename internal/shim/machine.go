@@ -12,8 +12,8 @@ type machine struct {
 	id               elf.Machine
 	relative, global uint32 // relocations
 	trap             []byte
-	// stub returns code that passes an index to an entry, which lies a distance from its start.
-	stub func(index uint32, distance int64) []byte
+	// stub appends code that passes an index to an entry, which lies a distance from its start.
+	stub func(code []byte, index uint32, distance int64) []byte
 
 	// The rest is for unwinding, with DWARF's numbers for registers.
 	framePointer, returnAddress byte
@@ -24,8 +24,8 @@ type machine struct {
 var machines = map[string]machine{
 	"amd64": {
 		id: elf.EM_X86_64, relative: uint32(elf.R_X86_64_RELATIVE), global: uint32(elf.R_X86_64_GLOB_DAT), trap: []byte{0xcc},
-		stub: func(index uint32, distance int64) []byte {
-			code := le.AppendUint32([]byte{0x41, 0xbb}, index)              // MOVL $index, R11
+		stub: func(code []byte, index uint32, distance int64) []byte {
+			code = le.AppendUint32(append(code, 0x41, 0xbb), index)         // MOVL $index, R11
 			return le.AppendUint32(append(code, 0xe9), uint32(distance-11)) // JMP
 		},
 		framePointer: 6, returnAddress: 16,
@@ -38,8 +38,8 @@ var machines = map[string]machine{
 	},
 	"arm64": {
 		id: elf.EM_AARCH64, relative: uint32(elf.R_AARCH64_RELATIVE), global: uint32(elf.R_AARCH64_GLOB_DAT), trap: []byte{0, 0, 0x20, 0xd4},
-		stub: func(index uint32, distance int64) []byte {
-			code := le.AppendUint32(nil, 0x52800011|index<<5)                        // MOVW $index, R17
+		stub: func(code []byte, index uint32, distance int64) []byte {
+			code = le.AppendUint32(code, 0x52800011|index<<5)                        // MOVW $index, R17
 			return le.AppendUint32(code, 0x14000000|uint32(distance-4)>>2&0x3ffffff) // B
 		},
 		framePointer: 29, returnAddress: 30,

@@ -173,6 +173,7 @@ func Build(t testing.TB, pkg string) string {
 		return filepath.Join(directory, filepath.Base(pkg))
 	}
 	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	Must(t, With(exec.Command(Program(t, "go"), "build", "-o", path, "github.com/cleat-cl/cleat/"+pkg), "CGO_ENABLED=0"))
+	root := Must(t, exec.Command(Program(t, "go"), "list", "-m", "-f", "{{.Dir}}", "github.com/cleat-cl/cleat")).Stdout
+	Must(t, With(exec.Command("go", "build", "-C", strings.TrimSpace(root), "-o", path, "./"+pkg), "CGO_ENABLED=0"))
 	return path
 }

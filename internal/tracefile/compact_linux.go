@@ -42,7 +42,7 @@ func copyWithoutRings(out, old *os.File) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(io.NewOffsetWriter(out, int64(record.HeaderSize)), 256<<10)
+	w := bufio.NewWriterSize(io.NewOffsetWriter(out, int64(record.HeaderSize)), 64<<10)
 	end := int64(record.HeaderSize)
 	for c := range s.chunks {
 		if c.Kind == record.RingChunk {
