@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
+
 	. "github.com/cleat-cl/cleat/internal/testenv"
 )
 
@@ -27,7 +29,7 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 		cmd, path = traced(t, mode, variables, command...)
 		got := clean(Run(t, cmd))
 		if s := summarize(t, path); got != want || want.Stdout == "" || s.Calls == 0 || len(s.Warnings) != 0 {
-			t.Errorf("%s: %d calls, %q\n--- traced: %s\n--- plain: %s", mode, s.Calls, s.Warnings, got, want)
+			t.Errorf("%s: %d calls, %q (-plain +traced):\n%s", mode, s.Calls, s.Warnings, gocmp.Diff(want, got))
 		}
 	}
 	return path

@@ -71,6 +71,15 @@ func (f *Func) Normalize(args *Args) {
 	}
 }
 
+// OnlyStatus reports whether a call gives back nothing but its status.
+func (f *Func) OnlyStatus(args *Args) bool {
+	set := f.Outputs
+	for set != 0 && args[set.First()] == 0 {
+		set &= set - 1
+	}
+	return set == 0 && f.Returns == ReturnsStatus
+}
+
 // Fail reports a status to a C caller in the entry point's own way, and returns the C result.
 func (f *Func) Fail(args *Args, status Status) uintptr {
 	if f.Returns == ReturnsStatus {

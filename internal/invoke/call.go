@@ -24,23 +24,19 @@ func Aim(id api.ID, frame *ccall.Frame, table uintptr) bool {
 // Call makes a call whose arguments are in the frame. The error is nil or an *Error.
 func Call(id api.ID, frame *ccall.Frame) error {
 	f, detour := &api.Funcs[id], detours.Load()
-	if f.Traits&api.Direct == 0 || detour&layered != 0 {
-		return callInFull(id, frame, beginRecord(id, &frame.Args))
-	}
 	var t *thread
-	if detour != 0 {
-		t = beginRecord(id, &frame.Args)
+	var p *dispatch.Platform
+	if detour&recording != 0 {
+		t, p = beginRecord(id, &frame.Args)
+	} else if f.Traits&api.Direct != 0 {
+		p = rules.Platforms.Sole(dispatch.TableOf(frame.Args[0]))
 	}
-	p := rules.Platforms.Sole(dispatch.TableOf(frame.Args[0]))
-	if p == nil {
+	if p == nil || detour&layered != 0 {
 		return callInFull(id, frame, t)
 	}
 	plain := guard.SameTable(f, &frame.Args, p.Table) && guard.NoLists(id, f, &frame.Args)
 	if frame.Target = p.Entries[id]; frame.Target == 0 || !plain && !rules.Owns(f, &frame.Args, p, new(guard.Verdict)) {
 		return callInFull(id, frame, t)
-	}
-	if t != nil {
-		t.lane.Inputs(f, &frame.Args, p.Number)
 	}
 	var status api.Status
 	if f.Returns == api.ReturnsStatus {
@@ -151,7 +147,7 @@ func crossKeepingSignals(f *api.Func, frame *ccall.Frame) api.Status {
 // Answer records a call that the loader answers itself. The answer returns nil or an *Error.
 func Answer(id api.ID, frame *ccall.Frame, answer func() *Error) error {
 	StartFromEnvironment()
-	t := beginRecord(id, &frame.Args)
+	t, _ := beginRecord(id, &frame.Args)
 	if t != nil {
 		t.inputs(id, &frame.Args, nil)
 	}

@@ -23,15 +23,19 @@ type thread struct {
 	turn turn
 	lane record.Lane
 	// holder keeps the mappings alive while calls are open.
-	holder *recorder
-	depth  int
+	holder  *recorder
+	depth   int
+	entered bool // the newest entry is complete
 	// described holds kernels and images that the trace is known to describe.
 	described [128]uintptr
 }
 
-func (l *lanes) thread() *thread {
-	key := ccall.CurrentThread()
-	bucket := &l.buckets[key*0x9E3779B97F4A7C15>>56]
+func (l *lanes) bucket(key ccall.Thread) *atomic.Pointer[thread] {
+	return &l.buckets[key*0x9E3779B97F4A7C15>>56]
+}
+
+func (l *lanes) thread(key ccall.Thread) *thread {
+	bucket := l.bucket(key)
 	for t := bucket.Load(); t != nil; t = t.next {
 		if t.key == key {
 			return t
@@ -54,36 +58,45 @@ func (l *lanes) close() {
 	l.file.Close()
 }
 
-// beginRecord writes a call's raw arguments. It returns nil if nothing is being recorded.
-func beginRecord(id api.ID, args *api.Args) *thread {
+// beginRecord writes a call's entry, and returns the platform if that is plain to see. The thread is nil if nothing is being recorded.
+func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
 	r := current.Load()
 	if r == nil {
-		return nil
+		return nil, nil
 	}
 	runtime.LockOSThread()
-	t := r.thread()
+	key := ccall.CurrentThread()
+	t := r.bucket(key).Load()
+	if t == nil || t.key != key {
+		t = r.thread(key)
+	}
 	t.turn.take()
-	t.lane.Thread = t.key.ID()
-	t.holder = r
+	t.lane.Thread, t.holder = key.ID(), r
 	t.depth++
-	t.lane.Enter(id, args, 0)
-	return t
+	p := t.lane.Enter(id, args, 0, &rules.Platforms)
+	t.entered = p != nil
+	return t, p
 }
 
+// inputs completes the entry, unless it is complete.
 func (t *thread) inputs(id api.ID, args *api.Args, p *dispatch.Platform) {
 	number := uint32(0)
 	if p != nil {
 		number = p.Number
 	}
-	t.lane.Inputs(&api.Funcs[id], args, number)
+	if !t.entered {
+		t.lane.Inputs(&api.Funcs[id], args, number)
+	}
 }
 
 func (t *thread) finish(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
 	now := t.lane.Now()
-	if status == api.CL_SUCCESS {
+	if status == api.CL_SUCCESS && (id != api.SetKernelArg || *t.description(frame.Args[0]) != frame.Args[0]) {
 		t.describe(id, frame, p)
 	}
-	t.lane.Return(id, &frame.Args, status, frame.Result, now)
+	if !api.Funcs[id].OnlyStatus(&frame.Args) || !t.lane.ReturnStatus(id, status, now) {
+		t.lane.Return(id, &frame.Args, status, frame.Result, now)
+	}
 	r := t.holder
 	if t.depth--; t.depth == 0 {
 		t.holder = nil
@@ -108,8 +121,12 @@ func (t *thread) describe(id api.ID, frame *ccall.Frame, p *dispatch.Platform) {
 }
 
 func (t *thread) describeOnce(p *dispatch.Platform, kind api.Object, handle uintptr) {
-	if known := &t.described[handle*0x9E3779B97F4A7C15>>57]; *known != handle {
+	if known := t.description(handle); *known != handle {
 		*known = handle
 		Ask(func(ask *dispatch.Asker) { t.lane.Describe(ask, &p.Entries, kind, handle) })
 	}
+}
+
+func (t *thread) description(handle uintptr) *uintptr {
+	return &t.described[handle*0x9E3779B97F4A7C15>>57]
 }

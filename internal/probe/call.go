@@ -45,14 +45,7 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr) (target, count
 		site = t.findSite(known, site, stack)
 	}
 	t.depth++
-	t.lane.Enter(id, &c.args, site)
-	var p *dispatch.Platform
-	if f.Traits&api.Direct != 0 {
-		p = rules.Platforms.Sole(dispatch.TableOf(c.args[0]))
-	}
-	if c.platform = p; p != nil {
-		t.lane.Inputs(f, &c.args, p.Number)
-	} else {
+	if c.platform = t.lane.Enter(id, &c.args, site, &rules.Platforms); c.platform == nil {
 		t.routeSlowly(c, r.platform)
 	}
 	if f.Errcode != api.None {
@@ -128,6 +121,15 @@ func leave(c *call, result uintptr) uintptr {
 	}
 	now := t.lane.Now()
 	f, status := &api.Funcs[c.id], api.Status(result)
+	if t.depth--; c.platform != nil && f.Traits&api.Direct != 0 && f.OnlyStatus(&c.args) && t.lane.ReturnStatus(c.id, status, now) {
+		return result
+	}
+	return t.leaveSlowly(c, status, result, now)
+}
+
+func (t *thread) leaveSlowly(c *call, status api.Status, result uintptr, now uint64) uintptr {
+	t.depth++
+	f := &api.Funcs[c.id]
 	if f.Returns != api.ReturnsStatus {
 		status = c.takeStatus(f)
 	}

@@ -14,32 +14,67 @@ const (
 	MaxTextBytes  = 32 << 20 // for all the strings of one parameter
 )
 
-// Enter records a call's raw arguments. It follows no pointer, so it comes before all that might crash.
-// Inputs must follow.
-func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr) {
+// Enter records a call. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
+// If the call is Direct and one of the platforms is sure to own it, Enter returns that one. If not, Inputs must follow.
+func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, platforms *dispatch.Registry) *dispatch.Platform {
 	if !l.hasRoom() {
-		return
+		return nil
 	}
 	now := l.Now()
-	n, r := len(api.Funcs[id].Params), l.record()
-	l.open(NewHead(Entry, id, n, l.Thread), now, EntryWords+n)
-	r[0], r[SiteWord], r[PlatformWord] = uint64(l.head), uint64(site), 0
+	f, r := &api.Funcs[id], l.record()
+	head, used := NewHead(Entry, id, len(f.Params), l.Thread), EntryWords+len(f.Params)
+	r[0], r[TimeWord], r[OriginWord] = uint64(head), now, uint64(site)&(1<<PlatformShift-1)
 	raw := (*api.Args)(unsafe.Pointer(&r[EntryWords]))
 	raw[0], raw[1], raw[2], raw[3] = args[0], args[1], args[2], args[3]
-	for i := 4; i < min(n, api.MaxArgs); i++ {
+	for i := 4; i < min(len(f.Params), api.MaxArgs); i++ {
 		raw[i] = args[i]
 	}
-	publish(&l.ring.Draft, l.position()+uint64(EntryWords+n))
+	publish(&l.ring.Draft, l.position()+uint64(used))
+
+	var p *dispatch.Platform
+	if f.Traits&api.Direct != 0 {
+		p = platforms.Sole(dispatch.TableOf(args[0]))
+	}
+	if p == nil {
+		l.head, l.used = head, used
+		return nil
+	}
+	r[OriginWord] |= uint64(p.Number) << PlatformShift
+	// Most inputs are NULL, or a single number or handle.
+	for set := f.Inputs; set != 0; set = set.Rest() {
+		i := set.First()
+		if args[i] == 0 {
+			continue
+		}
+		param, value, ok := &f.Params[i], uint64(0), false
+		count := param.Len(args)
+		size := count * uintptr(param.Size)
+		if count <= 8 && (param.Shape <= api.Array || param.Shape == api.Argument) {
+			value, ok = small(args[i], size)
+		}
+		if !ok {
+			l.head, l.used = head, used
+			l.putInputs(f, set, args)
+			return p
+		}
+		r[uint8(used)], r[uint8(used+1)] = uint64(i)|uint64(size)<<32, value
+		used += 2
+	}
+	l.commitAs(head, used)
+	return p
 }
 
-// Inputs completes the entry with the Number of the platform that gets the call, or 0,
+// Inputs completes an entry with the Number of the platform that gets the call, or 0,
 // and with what its pointers lead to.
 func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
-	if l.lost {
-		return
+	if !l.lost {
+		l.record()[OriginWord] |= uint64(platform) << PlatformShift
+		l.putInputs(f, f.Inputs, args)
 	}
-	l.record()[PlatformWord] = uint64(platform)
-	for set := f.Inputs; set != 0; set = set.Rest() {
+}
+
+func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
+	for ; set != 0; set = set.Rest() {
 		i := set.First()
 		address := args[i]
 		if address < pageSize {
@@ -53,9 +88,7 @@ func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
 		case api.Properties:
 			l.putArray(i, p, address, api.PropertyWords(address))
 		default:
-			if count := p.Len(args); !l.putSmall(i, address, count*uintptr(p.Size), count) {
-				l.putArray(i, p, address, count)
-			}
+			l.putArray(i, p, address, p.Len(args))
 		}
 	}
 	if !l.lost {
@@ -63,18 +96,27 @@ func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
 	}
 }
 
-// putSmall is putArray for the commonest case, a single number or handle. It reports whether this is one.
-func (l *Lane) putSmall(i int, address, size, count uintptr) bool {
-	used := l.used
-	if count > 8 || size != 4 && size != 8 || address&(size-1) != 0 || used >= MaxRecordWords-1 || l.lost {
+// small reads an aligned value of four or eight bytes, and reports whether it is one.
+func small(address, size uintptr) (uint64, bool) {
+	switch {
+	case address < pageSize || address&(size-1) != 0:
+	case size == 4:
+		return uint64(*api.Pointer[uint32](address)), true
+	case size == 8:
+		return *api.Pointer[uint64](address), true
+	}
+	return 0, false
+}
+
+// ReturnStatus is a shortcut to Return, for a call that returns a status and writes nothing. It is spelled out so that it is inlined,
+// and reports whether it could be taken.
+func (l *Lane) ReturnStatus(id api.ID, status api.Status, now uint64) bool {
+	if l.cursor >= l.limit {
 		return false
 	}
-	value := uint64(*api.Pointer[uint32](address))
-	if size == 8 {
-		value = *api.Pointer[uint64](address)
-	}
-	r := l.record()
-	r[uint8(used)], r[uint8(used+1)], l.used = uint64(i)|uint64(size)<<32, value, used+2
+	*(*[ShortWords]uint64)(*(*unsafe.Pointer)(unsafe.Pointer(&l.cursor))) = [...]uint64{uint64(Return)<<kindShift | ShortWords | uint64(id)<<funcShift | uint64(status)<<valueShift, now}
+	l.cursor += 8 * ShortWords
+	publish(&l.ring.Head, l.position())
 	return true
 }
 
@@ -82,9 +124,7 @@ func (l *Lane) putSmall(i int, address, size, count uintptr) bool {
 func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintptr, now uint64) {
 	if l.hasRoom() {
 		l.open(NewHead(Return, id, 0, uint32(status)), now, ShortWords)
-		if f := &api.Funcs[id]; f.Returns == api.ReturnsValue || f.Outputs != 0 {
-			l.putResults(f, args, status, result)
-		}
+		l.putResults(&api.Funcs[id], args, status, result)
 	}
 	if l.lost {
 		l.File.Header.Dropped.Add(1)
@@ -124,7 +164,10 @@ func (l *Lane) putArray(i int, p *api.Param, address, count uintptr) {
 	if count > MaxArrayBytes || p.Fixed != 0 && count > uintptr(p.Fixed) {
 		return
 	}
-	if size := count * uintptr(p.Size); !l.putSmall(i, address, size, count) && size <= MaxArrayBytes && readable(address, size) {
+	size := count * uintptr(p.Size)
+	if value, ok := small(address, size); ok {
+		l.putWord(Item(i), uint64(size), value)
+	} else if size <= MaxArrayBytes && readable(address, size) {
 		l.put(Item(i), bytesAt(address, size))
 	}
 }

@@ -138,14 +138,16 @@ const (
 
 // The words of a record.
 const (
-	TimeWord     = 1
-	SiteWord     = 2
-	PlatformWord = 3
-	EntryWords   = 4 // before the arguments
-	ShortWords   = 2 // before the items of a More or Return record
-	HandleWord   = 2
-	ObjectWords  = 3
+	TimeWord    = 1
+	OriginWord  = 2 // the call site, and above it the platform's Number
+	EntryWords  = 3 // before the arguments
+	ShortWords  = 2 // before the items of a More or Return record
+	HandleWord  = 2
+	ObjectWords = 3
 )
+
+// PlatformShift is where the platform starts in an entry's OriginWord.
+const PlatformShift = 56
 
 // Head is a record's first word. From the lowest bit: words (11), arguments (5), function (12),
 // kind (4), and then the thread's ID in an Entry or the status in a Return (32).

@@ -34,9 +34,11 @@ func (l *Lane) open(head Head, now uint64, used int) {
 }
 
 // commit publishes the open record.
-func (l *Lane) commit() {
-	l.record()[0] = uint64(l.head) | uint64(l.used)
-	l.cursor += 8 * uintptr(l.used)
+func (l *Lane) commit() { l.commitAs(l.head, l.used) }
+
+func (l *Lane) commitAs(head Head, used int) {
+	l.record()[0] = uint64(head) | uint64(used)
+	l.cursor += 8 * uintptr(used)
 	publish(&l.ring.Head, l.position())
 }
 

@@ -133,7 +133,7 @@ func (l *lane) enter(head record.Head, r []uint64) {
 	c := l.open[l.depth]
 	l.depth++
 	c.Func, c.Returned, c.Status, c.Process, c.Thread = head.Func(), false, 0, l.process, head.Value()
-	c.Platform, c.Site, c.Start, c.End = uint32(r[record.PlatformWord]), r[record.SiteWord], r[record.TimeWord], 0
+	c.Platform, c.Site, c.Start, c.End = uint32(r[record.OriginWord]>>record.PlatformShift), r[record.OriginWord]&(1<<record.PlatformShift-1), r[record.TimeWord], 0
 	c.words = append(c.words[:0], r[record.EntryWords:]...)
 	c.Args, c.age = c.words[:head.Args()], 0
 }
