@@ -146,7 +146,7 @@ func (t *thread) leaveSlowly(c *call, status api.Status, result uintptr, now uin
 // leaveUnrecorded also ends, in a child, the call during which its parent forked.
 func (c *call) leaveUnrecorded(result uintptr) uintptr {
 	if f := &api.Funcs[c.id]; f.Errcode != api.None && c.args[f.Errcode] == uintptr(unsafe.Pointer(&c.status)) {
-		c.takeStatus(f)
+		_ = c.takeStatus(f)
 	}
 	return result
 }

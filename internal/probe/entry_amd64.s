@@ -37,9 +37,9 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	LEAQ  FIELD(0), AX
 	MOVQ  8(BP), DI
 	LEAQ  16(BP), SI
-	LEAQ  ·zeroG(SB), R14
+	LEAQ  ·ZeroG(SB), R14
 	XORPS X15, X15
-	MOVQ  ·enterFunc(SB), DX
+	MOVQ  ·Enter(SB), DX
 	MOVQ  (DX), R12
 	CALL  R12
 	TESTQ AX, AX
@@ -64,7 +64,7 @@ registers:
 	MOVQ  AX, BX
 	LEAQ  FIELD(0), AX
 	XORPS X15, X15
-	MOVQ  ·leaveFunc(SB), DX
+	MOVQ  ·Leave(SB), DX
 	MOVQ  (DX), R12
 	CALL  R12
 	MOVQ  AX, BX

@@ -40,8 +40,8 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	MOVD R19, R1
 	MOVD 8(R29), R3
 	ADD  $16, R29, R4
-	MOVD $·zeroG(SB), g
-	MOVD ·enterFunc(SB), R26
+	MOVD $·ZeroG(SB), g
+	MOVD ·Enter(SB), R26
 	MOVD (R26), R16
 	CALL (R16)
 	MOVD R0, R16
@@ -62,7 +62,7 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 
 	MOVD R0, R1
 	ADD  $CALL_AT, RSP, R0
-	MOVD ·leaveFunc(SB), R26
+	MOVD ·Leave(SB), R26
 	MOVD (R26), R16
 	CALL (R16)
 

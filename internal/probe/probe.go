@@ -66,11 +66,13 @@ const (
 // Entry takes a call from a stub. It is for C alone.
 func Entry()
 
-// The assembly calls these, and sets callC. All follow Go's register ABI.
+// These are for the assembly alone. The functions follow Go's register ABI.
 var (
-	enterFunc = enter //nolint:unused // see above
-	leaveFunc = leave //nolint:unused // see above
-	callC     func(target, a, b, c, d, e uintptr) uintptr
-	// zeroG stands in for a goroutine whose stack has no limit.
-	zeroG [8]uintptr //nolint:unused // see above
+	Enter = enter
+	Leave = leave
+	// ZeroG stands in for a goroutine whose stack has no limit.
+	ZeroG [8]uintptr
 )
+
+// callC calls a C function. The assembly sets it.
+var callC func(target, a, b, c, d, e uintptr) uintptr

@@ -12,7 +12,7 @@ import (
 const (
 	// FileVariable names the trace that a program records by itself.
 	FileVariable = "CLEAT_TRACE"
-	// AppendVariable, unless empty, makes it add to that trace whenever it was begun.
+	// AppendVariable makes it add to that trace, whenever it was begun.
 	AppendVariable = "CLEAT_TRACE_APPEND"
 )
 
