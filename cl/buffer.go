@@ -11,110 +11,139 @@ import (
 
 // Buffer is an array in a device's memory.
 type Buffer[T any] struct {
-	object
-	length int
+	memory
+	parent *Buffer[T] // of a sub-buffer
+	start  int        // in the parent
 }
-
-// MemoryOption changes how memory is made.
-type MemoryOption func(*loader.MemFlags)
 
 // NewBuffer makes an array of n elements, whose content is undefined. T is a number with a size,
 // such as float32 or int64, or an array or a struct of such.
 func NewBuffer[T any](c *Context, n int, options ...MemoryOption) (*Buffer[T], error) {
-	if err := checkPlain(reflect.TypeFor[T]()); err != nil {
-		return nil, fmt.Errorf("cl: a buffer cannot hold %s: %w", reflect.TypeFor[T](), err)
-	}
-	if err := c.acquire(); err != nil {
+	return newBuffer[T](c, n, flagsOf(options), nil)
+}
+
+// NewBufferFrom makes an array that starts as a copy of a slice.
+func NewBufferFrom[T any](c *Context, values []T, options ...MemoryOption) (*Buffer[T], error) {
+	return newBuffer[T](c, len(values), flagsOf(options)|loader.CL_MEM_COPY_HOST_PTR, unsafe.Pointer(unsafe.SliceData(values)))
+}
+
+func newBuffer[T any](c *Context, n int, flags loader.MemFlags, content unsafe.Pointer) (*Buffer[T], error) {
+	if err := base(c).acquire(); err != nil {
 		return nil, err
 	}
 	defer c.release()
-	unit, d := unsafe.Sizeof(*new(T)), c.devices[0]
-	if n <= 0 || uint64(n) > d.memory/uint64(unit) {
-		return nil, fmt.Errorf("cl: a buffer of %d elements of %d bytes is impossible on %q, which has %d bytes: %w", n, unit, d, d.memory, loader.CL_INVALID_BUFFER_SIZE)
-	}
-	var flags loader.MemFlags = loader.CL_MEM_READ_WRITE
-	for _, option := range options {
-		option(&flags)
-	}
-	handle, err := loader.CreateBuffer(c.Handle(), flags, uintptr(n)*unit, nil)
+	unit, err := elementsOf[T](c, n)
 	if err != nil {
 		return nil, err
 	}
-	b := &Buffer[T]{length: n}
-	return b, c.adopt(&b.object, api.Mem, uintptr(handle))
+	handle, err := loader.CreateBuffer(c.Handle(), flags, uintptr(n*unit), content)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	return own(c, bufferOf[T](n), api.Mem, uintptr(handle))
 }
 
-// checkPlain says why a type's bytes would not mean the same to a device.
-func checkPlain(t reflect.Type) error {
-	switch kind := t.Kind(); {
-	case t.Size() == 0:
-		return fmt.Errorf("%s has no size", t)
-	case kind == reflect.Int || kind == reflect.Uint || kind == reflect.Uintptr:
-		return fmt.Errorf("the size of Go's %s is not that of OpenCL's int: use int32 or int64, or their unsigned kin", kind)
-	case kind == reflect.Bool:
-		return fmt.Errorf("OpenCL's bool has no fixed size: use uint8 or int32")
-	case kind == reflect.Array:
-		return checkPlain(t.Elem())
-	case kind == reflect.Struct:
-		for field := range t.Fields() {
-			if err := checkPlain(field.Type); err != nil && field.Type.Size() > 0 {
-				return err
-			}
-		}
-	case kind > reflect.Complex128:
-		return fmt.Errorf("%s holds a pointer into Go's memory, which a device cannot follow: put the data in a Buffer", t)
+func bufferOf[T any](n int) *Buffer[T] {
+	return &Buffer[T]{memory: memory{unit: int(reflect.TypeFor[T]().Size()), size: [3]int{n, 1, 1}}}
+}
+
+// Sub returns n elements from an offset as a buffer of their own, which shares their memory.
+// The offset must be a multiple of the device's alignment. It needs OpenCL 1.1.
+func (b *Buffer[T]) Sub(offset, n int) (*Buffer[T], error) {
+	if err := base(b).acquire(); err != nil {
+		return nil, err
 	}
-	return nil
+	defer b.release()
+	if offset < 0 || n <= 0 || offset > b.Len()-n {
+		return nil, fmt.Errorf("cl: %d elements at offset %d do not fit in a buffer of %d: %w", n, offset, b.Len(), loader.CL_INVALID_VALUE)
+	}
+	sub := bufferOf[T](n)
+	if sub.parent, sub.start = b, offset; b.parent != nil { // OpenCL has no sub-buffers of sub-buffers
+		sub.parent, sub.start = b.parent, b.start+offset
+	}
+	region := &loader.BufferRegion{Origin: uintptr(sub.start * b.unit), Size: uintptr(n * b.unit)}
+	d := b.context.devices[0]
+	if bits, _ := queryValue[uint32](d.query(loader.CL_DEVICE_MEM_BASE_ADDR_ALIGN)); bits >= 8 && region.Origin%uintptr(bits/8) != 0 {
+		return nil, fmt.Errorf("cl: a sub-buffer on %q must start at a multiple of %d bytes, not at %d: %w", d, bits/8, region.Origin, loader.CL_MISALIGNED_SUB_BUFFER_OFFSET)
+	}
+	handle, err := loader.CreateSubBuffer(sub.parent.mem(), 0, loader.CL_BUFFER_CREATE_TYPE_REGION, unsafe.Pointer(region))
+	if err != nil {
+		return nil, b.context.explain(err)
+	}
+	// The parent's handle stays valid for as long as a part of it may be divided further.
+	sub.parent.state.Add(oneUser)
+	sub.free = func() error {
+		defer sub.parent.release()
+		return loader.ReleaseMemObject(handle)
+	}
+	return own(b.context, sub, api.Mem, uintptr(handle))
+}
+
+// View returns a buffer's memory as elements of another type. Each of the two is closed by itself.
+func View[U, T any](b *Buffer[T]) (*Buffer[U], error) {
+	if err := base(b).acquire(); err != nil {
+		return nil, err
+	}
+	defer b.release()
+	return AdoptBuffer[U](b.context, b.Handle())
 }
 
 // Handle returns the cl_mem.
-func (b *Buffer[T]) Handle() loader.Mem { return loader.Mem(b.handle) }
+func (b *Buffer[T]) Handle() loader.Mem { return b.mem() }
 
 // Len returns the number of elements.
-func (b *Buffer[T]) Len() int { return b.length }
+func (b *Buffer[T]) Len() int { return b.size[0] }
 
 // Close releases the buffer, once the commands that use it are complete.
-func (b *Buffer[T]) Close() error { return b.close() }
-
-func (b *Buffer[T]) memory() *object { return &b.object }
-
-// TransferOption changes a transfer.
-type TransferOption struct{ offset int }
-
-// Offset makes a transfer start at an element of the buffer other than the first.
-func Offset(elements int) TransferOption { return TransferOption{offset: elements} }
+func (b *Buffer[T]) Close() error { return base(b).close() }
 
 // Write copies all of src into the buffer, and returns when src may be changed again.
 func (b *Buffer[T]) Write(q *Queue, src []T, options ...TransferOption) error {
-	return b.transfer(q, src, options, loader.EnqueueWriteBuffer)
+	return noEvent(move(q, storageOf[T](b), hostSide(src), writing, false, options))
+}
+
+// WriteAsync is Write without the wait. The slice is kept alive, and must not be changed, until the event is complete.
+func (b *Buffer[T]) WriteAsync(q *Queue, src []T, options ...TransferOption) (*Event, error) {
+	return move(q, storageOf[T](b), hostSide(src), writing, true, options)
 }
 
 // Read fills dst from the buffer, once the queue's earlier commands are complete.
 func (b *Buffer[T]) Read(q *Queue, dst []T, options ...TransferOption) error {
-	return b.transfer(q, dst, options, loader.EnqueueReadBuffer)
+	return noEvent(move(q, storageOf[T](b), hostSide(dst), reading, false, options))
 }
 
-type transferFunc func(loader.CommandQueue, loader.Mem, loader.Bool, loader.Size, loader.Size, unsafe.Pointer, uint32, *loader.Event, *loader.Event) error
+// ReadAsync is Read without the wait. The slice is kept alive, and must not be used, until the event is complete.
+func (b *Buffer[T]) ReadAsync(q *Queue, dst []T, options ...TransferOption) (*Event, error) {
+	return move(q, storageOf[T](b), hostSide(dst), reading, true, options)
+}
 
-func (b *Buffer[T]) transfer(q *Queue, host []T, options []TransferOption, enqueue transferFunc) error {
-	if err := q.acquire(); err != nil {
-		return err
-	}
-	defer q.release()
-	if err := b.acquireIn(q.context); err != nil {
-		return err
-	}
-	defer b.release()
-	offset := 0
-	for _, option := range options {
-		offset = option.offset
-	}
-	if offset < 0 || offset > b.length-len(host) {
-		return fmt.Errorf("cl: %d elements at offset %d do not fit in a buffer of %d: %w", len(host), offset, b.length, loader.CL_INVALID_VALUE)
-	}
-	if len(host) == 0 {
-		return nil
-	}
-	unit := unsafe.Sizeof(host[0])
-	return enqueue(q.Handle(), b.Handle(), loader.CL_BLOCKING, uintptr(offset)*unit, uintptr(len(host))*unit, unsafe.Pointer(&host[0]), 0, nil, nil)
+// CopyFrom queues a copy of all of a buffer or an image into this buffer.
+func (b *Buffer[T]) CopyFrom(q *Queue, src Memory[T], options ...TransferOption) error {
+	return noEvent(move(q, storageOf[T](b), side{memory: storageOf(src)}, copying, false, options))
+}
+
+// CopyFromAsync is CopyFrom with an event.
+func (b *Buffer[T]) CopyFromAsync(q *Queue, src Memory[T], options ...TransferOption) (*Event, error) {
+	return move(q, storageOf[T](b), side{memory: storageOf(src)}, copying, true, options)
+}
+
+// Fill queues the setting of every element to a value.
+func (b *Buffer[T]) Fill(q *Queue, value T, options ...TransferOption) error {
+	return noEvent(b.FillAsync(q, value, options...))
+}
+
+// FillAsync is Fill with an event.
+func (b *Buffer[T]) FillAsync(q *Queue, value T, options ...TransferOption) (*Event, error) {
+	return fill(q, storageOf[T](b), hostSide([]T{value}).bytes, options)
+}
+
+// Map lends the buffer's elements to a function, which must not keep the slice.
+func (b *Buffer[T]) Map(q *Queue, access Access, use func([]T) error, options ...TransferOption) error {
+	return borrow(q, storageOf[T](b), access, options, func(data []byte, _ [2]int) error { return use(elementsIn[T](data)) })
+}
+
+func noEvent(_ *Event, err error) error { return err }
+
+func elementsIn[T any](data []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data))/reflect.TypeFor[T]().Size())
 }

@@ -1,9 +1,10 @@
 package cl
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"unsafe"
+	"slices"
+	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/loader"
@@ -24,45 +25,48 @@ func (t DeviceType) String() string { return string(t) }
 
 // Device is something that runs kernels.
 type Device struct {
-	handle   loader.DeviceID
+	object
 	platform Platform
 
 	name, vendor, version, driverVersion string
-	kind                                 DeviceType
+	extensions                           []string
+	category                             DeviceType
 	computeUnits                         uint32
 	memory, maxAllocation                uint64
-	discrete                             bool
+	localMemory, maxWorkGroupSize        int
+	discrete, images                     bool
 }
 
 func newDevice(p Platform, handle loader.DeviceID) (*Device, error) {
-	d := &Device{handle: handle, platform: p}
-	var bits uint64
-	var errs [8]error
-	d.name, errs[0] = queryText(d.query(loader.CL_DEVICE_NAME))
-	d.vendor, errs[1] = queryText(d.query(loader.CL_DEVICE_VENDOR))
-	d.version, errs[2] = queryText(d.query(loader.CL_DEVICE_VERSION))
-	d.driverVersion, errs[3] = queryText(d.query(loader.CL_DRIVER_VERSION))
-	bits, errs[4] = queryValue[uint64](d.query(loader.CL_DEVICE_TYPE))
-	d.computeUnits, errs[5] = queryValue[uint32](d.query(loader.CL_DEVICE_MAX_COMPUTE_UNITS))
-	d.memory, errs[6] = queryValue[uint64](d.query(loader.CL_DEVICE_GLOBAL_MEM_SIZE))
-	d.maxAllocation, errs[7] = queryValue[uint64](d.query(loader.CL_DEVICE_MAX_MEM_ALLOC_SIZE))
-	d.kind = DeviceType(api.DeviceKind(bits))
-	d.discrete = d.kind == GPU
+	d := &Device{object: object{handle: uintptr(handle), kind: api.Device}, platform: p}
+	var err error
+	text := func(name uint32) string {
+		answer, failure := d.query(name).text()
+		err = cmp.Or(err, failure)
+		return answer
+	}
+	// An answer of 32 bits fills the lower half.
+	number := func(name uint32) uint64 {
+		answer, failure := queryValue[uint64](d.query(name))
+		err = cmp.Or(err, failure)
+		return answer
+	}
+	d.name, d.vendor = text(loader.CL_DEVICE_NAME), text(loader.CL_DEVICE_VENDOR)
+	d.version, d.driverVersion = text(loader.CL_DEVICE_VERSION), text(loader.CL_DRIVER_VERSION)
+	d.extensions = strings.Fields(text(loader.CL_DEVICE_EXTENSIONS))
+	d.category, d.computeUnits = DeviceType(api.DeviceKind(number(loader.CL_DEVICE_TYPE))), uint32(number(loader.CL_DEVICE_MAX_COMPUTE_UNITS))
+	d.memory, d.maxAllocation = number(loader.CL_DEVICE_GLOBAL_MEM_SIZE), number(loader.CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+	d.localMemory, d.maxWorkGroupSize = int(number(loader.CL_DEVICE_LOCAL_MEM_SIZE)), int(number(loader.CL_DEVICE_MAX_WORK_GROUP_SIZE))
+	d.images, d.discrete = uint32(number(loader.CL_DEVICE_IMAGE_SUPPORT)) != 0, d.category == GPU
 	if d.discrete && p.table.Version >= 110 { // a driver may have dropped this query, which is deprecated
 		unified, _ := queryValue[loader.Bool](d.query(loader.CL_DEVICE_HOST_UNIFIED_MEMORY))
 		d.discrete = unified == loader.CL_FALSE
 	}
-	return d, errors.Join(errs[:]...)
-}
-
-func (d *Device) query(name loader.DeviceInfo) query {
-	return func(size loader.Size, value unsafe.Pointer, sizeRet *loader.Size) error {
-		return loader.GetDeviceInfo(d.handle, name, size, value, sizeRet)
-	}
+	return d, err
 }
 
 // Handle returns the cl_device_id.
-func (d *Device) Handle() loader.DeviceID { return d.handle }
+func (d *Device) Handle() loader.DeviceID { return loader.DeviceID(d.handle) }
 
 // Platform returns the device's platform.
 func (d *Device) Platform() Platform { return d.platform }
@@ -80,13 +84,31 @@ func (d *Device) Version() string { return d.version }
 func (d *Device) DriverVersion() string { return d.driverVersion }
 
 // Type returns its kind. A simulator that claims to be every kind counts as a CPU.
-func (d *Device) Type() DeviceType { return d.kind }
+func (d *Device) Type() DeviceType { return d.category }
 
 // ComputeUnits returns its number of cores or multiprocessors.
 func (d *Device) ComputeUnits() int { return int(d.computeUnits) }
 
 // Memory returns the size of its memory in bytes.
 func (d *Device) Memory() uint64 { return d.memory }
+
+// MaxAllocation returns the size of the largest buffer that it promises, in bytes.
+func (d *Device) MaxAllocation() uint64 { return d.maxAllocation }
+
+// LocalMemory returns the bytes of local memory that a work-group can have.
+func (d *Device) LocalMemory() int { return d.localMemory }
+
+// MaxWorkGroupSize returns the most work-items that a group can have. A kernel's own limit may be lower.
+func (d *Device) MaxWorkGroupSize() int { return d.maxWorkGroupSize }
+
+// Discrete reports whether it is a GPU with memory of its own.
+func (d *Device) Discrete() bool { return d.discrete }
+
+// HasImages reports whether it supports images.
+func (d *Device) HasImages() bool { return d.images }
+
+// HasExtension reports whether it lists an extension, such as "cl_khr_fp64".
+func (d *Device) HasExtension(name string) bool { return slices.Contains(d.extensions, name) }
 
 // String returns its name and its platform's.
 func (d *Device) String() string { return fmt.Sprintf("%s (%s)", d.name, d.platform.Name()) }

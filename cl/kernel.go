@@ -1,12 +1,13 @@
 package cl
 
 import (
+	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
@@ -18,9 +19,23 @@ type Kernel struct {
 
 	// mu spans setting the arguments and launching, which OpenCL does not make atomic.
 	mu     sync.Mutex
-	batch  invoke.Batch
-	values []uint64
-	grid   Range
+	params []parameter
+	batch  invoke.Batch // a call for each argument, and then the launch
+	sizes  [3][3]int    // global, local and offset, where C can read them
+}
+
+// ownKernel takes over a reference, even if it fails.
+func (c *Context) ownKernel(handle loader.Kernel) (*Kernel, error) {
+	name, err := ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_FUNCTION_NAME).text()
+	count, failure := queryValue[uint32](ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_NUM_ARGS))
+	if err = errors.Join(err, failure); err != nil {
+		return nil, errors.Join(err, loader.ReleaseKernel(handle))
+	}
+	k := &Kernel{name: name, params: make([]parameter, count), batch: invoke.NewBatch(c.platform, int(count)+1)}
+	for i := 0; i < len(k.params) && k.params[i].describe(handle, i); i++ {
+	}
+	k.batch.Choose(len(k.params), api.EnqueueNDRangeKernel)
+	return own(c, k, api.Kernel, uintptr(handle))
 }
 
 // Handle returns the cl_kernel.
@@ -29,67 +44,106 @@ func (k *Kernel) Handle() loader.Kernel { return loader.Kernel(k.handle) }
 // Name returns the function's name.
 func (k *Kernel) Name() string { return k.name }
 
-// Close releases the kernel. Its launches still run.
-func (k *Kernel) Close() error { return k.close() }
-
-// Launch queues a kernel, and returns without waiting for it. Each argument is a [Buffer],
-// or a number of the size that the kernel declares. An empty grid launches nothing.
-func (q *Queue) Launch(k *Kernel, grid Range, args ...any) error {
-	if err := q.acquire(); err != nil {
-		return err
+// MaxWorkGroupSize returns the most work-items that a group of this kernel can have on one of its context's devices.
+func (k *Kernel) MaxWorkGroupSize(d *Device) (int, error) {
+	if err := base(k).acquire(); err != nil {
+		return 0, err
 	}
-	defer q.release()
-	if err := k.acquireIn(q.context); err != nil {
+	defer k.release()
+	if err := base(d).acquire(); err != nil {
+		return 0, err
+	}
+	defer d.release()
+	return queryValue[int](query{api.GetKernelWorkGroupInfo, []uintptr{k.handle, d.handle, loader.CL_KERNEL_WORK_GROUP_SIZE}})
+}
+
+// Reaches names the shared memory that later launches get to through stored pointers, by a [Shared.Address] in each.
+func (k *Kernel) Reaches(addresses ...uint64) error {
+	if err := base(k).acquire(); err != nil {
 		return err
 	}
 	defer k.release()
-	if err := k.launch(q, grid, args); err != nil {
-		return fmt.Errorf("cl: launching %q: %w", k.name, err)
-	}
-	return nil
-}
-
-func (k *Kernel) launch(q *Queue, grid Range, args []any) error {
-	if len(args) != len(k.values) {
-		return fmt.Errorf("it takes %d arguments, not %d: %w", len(k.values), len(args), loader.CL_INVALID_KERNEL_ARGS)
-	}
-	if some, err := grid.check(); !some {
-		return err
-	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.batch.Reset()
-	for i, arg := range args {
-		size := uintptr(8)
-		if buffer, ok := arg.(interface{ memory() *object }); ok && !reflect.ValueOf(arg).IsNil() {
-			if err := buffer.memory().acquireIn(k.context); err != nil {
-				return fmt.Errorf("argument %d: %w", i, err)
-			}
-			defer buffer.memory().release()
-			k.values[i] = uint64(buffer.memory().handle)
-		} else if size, ok = storeScalar(&k.values[i], arg); !ok {
-			return fmt.Errorf("argument %d is a %T: it must be a Buffer, or a number with a size, such as int32 or float32", i, arg)
-		}
-		*k.batch.Add(api.SetKernelArg) = api.Args{k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&k.values[i]))}
-	}
-	k.grid = grid
-	local := uintptr(0)
-	if grid.localRank != 0 {
-		local = uintptr(unsafe.Pointer(&k.grid.local))
-	}
-	*k.batch.Add(api.EnqueueNDRangeKernel) = api.Args{q.handle, k.handle, uintptr(grid.dimensions), 0, uintptr(unsafe.Pointer(&k.grid.global)), local}
-	done, err := k.batch.Run()
-	if err != nil && done < len(args) {
-		return fmt.Errorf("argument %d: %w", done, err)
-	}
-	return err
+	return loader.SetKernelExecInfo(k.Handle(), loader.CL_KERNEL_EXEC_INFO_SVM_PTRS, uintptr(8*len(addresses)), unsafe.Pointer(unsafe.SliceData(addresses)))
 }
 
-func storeScalar(to *uint64, arg any) (uintptr, bool) {
-	t := reflect.TypeOf(arg)
-	if t == nil || t.Size() > 8 || checkPlain(t) != nil {
-		return 0, false
+// Close releases the kernel. Its launches still run.
+func (k *Kernel) Close() error { return base(k).close() }
+
+// Launch queues a kernel, and returns without waiting for it. An empty grid launches nothing.
+//
+//	The kernel declares       The argument is
+//	int, float, ...           int32, float32, ...: a number of that size and kind
+//	float4, ...               [4]float32, ...; for float3, [3]float32 too
+//	a struct                  a struct with the same layout
+//	global or constant T *    a *Buffer or a *Shared of T or its components, or nil
+//	local T *                 Local[T](n)
+//	image2d_t, sampler_t ...  an *Image, a *Sampler
+//
+// Arguments are checked against the declaration where the driver tells it.
+func (q *Queue) Launch(k *Kernel, grid Range, args ...any) error {
+	return noEvent(q.launch(k, &grid, args, false))
+}
+
+// LaunchAsync is Launch with an event.
+func (q *Queue) LaunchAsync(k *Kernel, grid Range, args ...any) (*Event, error) {
+	return q.launch(k, &grid, args, true)
+}
+
+func (q *Queue) launch(k *Kernel, grid *Range, args []any, wantEvent bool) (*Event, error) {
+	var c command
+	if err := c.begin(q, grid.after, wantEvent); err != nil {
+		return nil, err
 	}
-	reflect.NewAt(t, unsafe.Pointer(to)).Elem().Set(reflect.ValueOf(arg))
-	return t.Size(), true
+	if err := base(k).acquireIn(q.context); err != nil {
+		return c.end(err)
+	}
+	some, err := grid.check()
+	if len(args) != len(k.params) {
+		err = fmt.Errorf("it takes %d arguments, not %d: %w", len(k.params), len(args), loader.CL_INVALID_KERNEL_ARGS)
+	}
+	if err == nil {
+		err = k.enqueue(&c, grid, args, some)
+	}
+	if k.release(); err != nil {
+		return c.end(fmt.Errorf("cl: launching %q: %w", k.name, q.context.explain(err)))
+	}
+	if !some {
+		c.event = nil
+		_, _ = c.end(nil) // nothing has failed
+		return nothing(q, grid.after, wantEvent)
+	}
+	return c.end(nil)
+}
+
+func (k *Kernel) enqueue(c *command, grid *Range, args []any, some bool) error {
+	k.mu.Lock()
+	done, err := k.setArguments(args)
+	held := done
+	if err == nil && some {
+		k.sizes[0] = grid.global
+		var local, offset uintptr
+		if grid.localRank != 0 {
+			k.sizes[1], local = grid.local, uintptr(unsafe.Pointer(&k.sizes[1]))
+		}
+		if grid.offsetRank != 0 {
+			k.sizes[2], offset = grid.offset, uintptr(unsafe.Pointer(&k.sizes[2]))
+		}
+		a := &k.batch.Frames[len(args)].Args
+		a[0], a[1], a[2], a[3], a[4], a[5] = c.q.handle, k.handle, uintptr(grid.rank), offset, uintptr(unsafe.Pointer(&k.sizes[0])), local
+		a[6], a[7], a[8] = uintptr(c.count), uintptr(unsafe.Pointer(c.list)), uintptr(unsafe.Pointer(c.out))
+		if offset != 0 && k.context.platform.Version < 110 {
+			err = unsupported(c.q.device, "has OpenCL 1.0, where a grid has no offset")
+		} else if done, err = k.batch.Run(); err == nil {
+			c.q.history.add(k, grid)
+		}
+		ccall.Keep(unsafe.Pointer(c.list))
+	}
+	k.releaseArguments(held)
+	k.mu.Unlock()
+	if err != nil && done < len(args) {
+		return fmt.Errorf("argument %d%s: %w", done, k.params[done].declaration(), err)
+	}
+	return err
 }

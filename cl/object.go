@@ -1,20 +1,24 @@
 package cl
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 
-// object is a handle that is released once it is closed and no call is using it.
+// object is a handle that is released once it is closed and no call is using it. It is the first field of its owner.
 type object struct {
 	state   atomic.Int64 // oneUser for each call in progress, plus closed
 	handle  uintptr
 	kind    api.Object
 	context *Context
+	// free, unless nil, takes the place of releasing the handle.
+	free func() error
 }
 
 const (
@@ -22,19 +26,41 @@ const (
 	oneUser = 2
 )
 
+// base returns an owner's object, or nil for nil, where naming the field would panic.
+func base[T any](owner *T) *object { return (*object)(unsafe.Pointer(owner)) }
+
+var errNil = errors.New("cl: an object is nil or was not made by this package: check the error of the call that should have made it")
+
 func (o *object) errClosed() error { return fmt.Errorf("cl: the %s is %w", o.kind, ErrClosed) }
 
 // acquire keeps the handle valid until release.
 func (o *object) acquire() error {
+	if o == nil || o.handle == 0 {
+		return errNil
+	}
 	for {
 		state := o.state.Load()
-		if state&closed != 0 || o.handle == 0 {
+		if state&closed != 0 {
 			return o.errClosed()
 		}
 		if o.state.CompareAndSwap(state, state+oneUser) {
 			return nil
 		}
 	}
+}
+
+// acquireIn is acquire for an object that has to belong to a context.
+func (o *object) acquireIn(c *Context) error {
+	if err := o.acquire(); err != nil || o.context == c {
+		return err
+	}
+	o.release()
+	return o.errForeign(c)
+}
+
+func (o *object) errForeign(c *Context) error {
+	return fmt.Errorf("cl: the %s belongs to a context on %q, not to this one on %q: objects of different contexts cannot be mixed: %w",
+		o.kind, o.context.devices[0], c.devices[0], api.CL_INVALID_CONTEXT)
 }
 
 func (o *object) release() {
@@ -44,31 +70,38 @@ func (o *object) release() {
 }
 
 func (o *object) close() error {
-	if o.state.Or(closed) != 0 || o.handle == 0 {
+	if o == nil || o.handle == 0 || o.state.Or(closed) != 0 {
 		return nil
 	}
 	return o.destroy()
 }
 
-var releases = map[api.Object]api.ID{
-	api.Context: api.ReleaseContext,
-	api.Queue:   api.ReleaseCommandQueue,
-	api.Mem:     api.ReleaseMemObject,
-	api.Program: api.ReleaseProgram,
-	api.Kernel:  api.ReleaseKernel,
+// lifecycles gives the entry points that every kind of object has, and the query for its context.
+var lifecycles = [...]struct {
+	retain, release, getInfo api.ID
+	contextQuery             uint32
+}{
+	api.Platform: {getInfo: api.GetPlatformInfo},
+	api.Device:   {api.RetainDevice, api.ReleaseDevice, api.GetDeviceInfo, 0},
+	api.Context:  {api.RetainContext, api.ReleaseContext, api.GetContextInfo, 0},
+	api.Queue:    {api.RetainCommandQueue, api.ReleaseCommandQueue, api.GetCommandQueueInfo, api.CL_QUEUE_CONTEXT},
+	api.Mem:      {api.RetainMemObject, api.ReleaseMemObject, api.GetMemObjectInfo, api.CL_MEM_CONTEXT},
+	api.Program:  {api.RetainProgram, api.ReleaseProgram, api.GetProgramInfo, api.CL_PROGRAM_CONTEXT},
+	api.Kernel:   {api.RetainKernel, api.ReleaseKernel, api.GetKernelInfo, api.CL_KERNEL_CONTEXT},
+	api.Event:    {api.RetainEvent, api.ReleaseEvent, api.GetEventInfo, api.CL_EVENT_CONTEXT},
+	api.Sampler:  {api.RetainSampler, api.ReleaseSampler, api.GetSamplerInfo, api.CL_SAMPLER_CONTEXT},
+}
+
+func callOn(id api.ID, handle uintptr) error {
+	return invoke.Call(id, &ccall.Frame{Args: api.Args{handle}})
 }
 
 func (o *object) destroy() error {
-	o.context.forget(o)
-	return invoke.Call(releases[o.kind], &ccall.Frame{Args: api.Args{o.handle}})
-}
-
-// acquireIn is acquire for an object that has to belong to a context.
-func (o *object) acquireIn(c *Context) error {
-	if err := o.acquire(); err != nil || o.context == c {
-		return err
+	if o.context != nil {
+		defer o.context.forget(o)
 	}
-	o.release()
-	return fmt.Errorf("cl: the %s belongs to a context on %q, not to this one on %q: objects of different contexts cannot be mixed",
-		o.kind, o.context.devices[0], c.devices[0])
+	if o.free != nil {
+		return o.free()
+	}
+	return callOn(lifecycles[o.kind].release, o.handle)
 }

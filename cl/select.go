@@ -52,7 +52,7 @@ func Devices(selector string) ([]*Device, error) {
 			if d.matches(selector, position) {
 				matches = append(matches, d)
 			}
-			others = append(others, fmt.Sprintf("%s is the %s %q", position, d.kind, d))
+			others = append(others, fmt.Sprintf("%s is the %s %q", position, d.category, d))
 		}
 		if err != nil {
 			others = append(others, err.Error())
@@ -86,12 +86,12 @@ func (d *Device) rank() int {
 	if d.discrete {
 		return -1
 	}
-	return slices.Index(typesByRank, d.kind)
+	return slices.Index(typesByRank, d.category)
 }
 
 func (d *Device) matches(selector, position string) bool {
 	if slices.ContainsFunc(typesByRank, func(t DeviceType) bool { return strings.EqualFold(selector, string(t)) }) {
-		return strings.EqualFold(selector, string(d.kind))
+		return strings.EqualFold(selector, string(d.category))
 	}
 	if strings.Contains(selector, ":") && strings.Trim(selector, "0123456789:") == "" {
 		return selector == position

@@ -96,3 +96,9 @@ func flag(set bool) int {
 	}
 	return 0
 }
+
+// Aged returns a library that makes a real driver claim an older version, for the rest of the process.
+func Aged(t testing.TB, real, version string) string {
+	source := string(testenv.Got(sources.ReadFile("c/aged.c")))
+	return testenv.Library(t, "libaged.so", source, fmt.Sprintf("-DREAL=%q", real), fmt.Sprintf("-DVERSION=%q", version))
+}

@@ -43,6 +43,8 @@ static cl_int work(int id, word *args, word *result) {
 	case GetExtensionFunctionAddressForPlatform:
 		*result = (word)extension_function((char *)args[f->count - 1]);
 		return CL_SUCCESS;
+	case GetKernelArgInfo:
+		return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
 	case GetProgramBuildInfo:
 		return query(o[0], args[2], args + 3);
 	case SetKernelArg:

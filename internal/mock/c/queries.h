@@ -50,6 +50,10 @@ static cl_int query(struct object *o, word name, word *last) {
 	VALUE(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint, 15);
 	VALUE(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong, 1536 << 20);
 	VALUE(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong, 384 << 20);
+	VALUE(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong, 48 << 10);
+	VALUE(CL_DEVICE_MAX_WORK_GROUP_SIZE, size_t, 1024);
+	VALUE(CL_MEM_TYPE, cl_uint, CL_MEM_OBJECT_BUFFER);
+	TEXT(CL_DEVICE_IL_VERSION, strstr(state->DeviceExtensions, "cl_khr_il_program") ? "SPIR-V_1.0" : "");
 	VALUE(CL_DEVICE_IMAGE_SUPPORT, cl_bool, !(state->Quirks & NoImages));
 	VALUE(CL_DEVICE_IMAGE2D_MAX_WIDTH, size_t, 4096);
 	VALUE(CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool, state->DeviceType == CL_DEVICE_TYPE_CPU);

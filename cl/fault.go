@@ -1,0 +1,112 @@
+package cl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/loader"
+)
+
+// history remembers a queue's launches, because a fault is reported late and under another name.
+type history struct {
+	count, good atomic.Uint64 // all launches, and those that a wait has seen succeed
+
+	mu     sync.Mutex
+	runs   [16]run
+	newest int
+}
+
+// run is launches that are alike and follow each other.
+type run struct {
+	kernel      *Kernel
+	size        [3]int
+	rank        int
+	first, last uint64 // the counts before and after
+}
+
+func (h *history) add(k *Kernel, grid *Range) {
+	h.mu.Lock()
+	r, count := &h.runs[h.newest], h.count.Add(1)
+	if r.kernel != k || r.size != grid.global {
+		h.newest = (h.newest + 1) % len(h.runs)
+		r = &h.runs[h.newest]
+		*r = run{kernel: k, size: grid.global, rank: grid.rank, first: count - 1}
+	}
+	r.last = count
+	h.mu.Unlock()
+}
+
+func (h *history) clear(count uint64) {
+	for good := h.good.Load(); good < count && !h.good.CompareAndSwap(good, count); {
+		good = h.good.Load()
+	}
+}
+
+// suspects lists the launches since the last good wait, oldest first.
+func (h *history) suspects() (list []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	good := h.good.Load()
+	for i := range h.runs {
+		r := h.runs[(h.newest+1+i)%len(h.runs)]
+		if r.last <= good {
+			continue
+		}
+		if list == nil && r.first > good {
+			list = append(list, text.Count(r.first-good, "earlier launch"))
+		}
+		list = append(list, fmt.Sprintf("%q on %v", r.kernel.name, r.size[:r.rank]))
+		if times := r.last - max(r.first, good); times > 1 {
+			list[len(list)-1] += fmt.Sprintf(" (%d times)", times)
+		}
+	}
+	return list
+}
+
+// explain makes a driver's error match ErrDeviceLost if it is the sign of a fault, or follows one.
+func (c *Context) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	failed, ok := errors.AsType[*loader.Error](err)
+	if !ok || errors.Is(err, ErrDeviceLost) || errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	if c.lost.Load() == nil {
+		// The queue is known to be valid, and a launch may be short of resources for other reasons.
+		late := failed.Status == loader.CL_INVALID_COMMAND_QUEUE ||
+			failed.Status == loader.CL_OUT_OF_RESOURCES && failed.Function != "clEnqueueNDRangeKernel" && !strings.HasPrefix(failed.Function, "clCreate")
+		var suspects []string
+		for _, q := range c.openQueues() {
+			suspects = append(suspects, q.history.suspects()...)
+		}
+		if failed.Status != api.NvidiaFault && (!late || suspects == nil) {
+			return err
+		}
+		c.lost.CompareAndSwap(nil, new(c.account(suspects)))
+	}
+	failed.Cause = ""
+	return fmt.Errorf("%w: %w: %s", err, ErrDeviceLost, *c.lost.Load())
+}
+
+func (c *Context) account(suspects []string) string {
+	story := fmt.Sprintf("%q failed during an earlier launch", c.devices[0].name)
+	if suspects != nil {
+		story += ". Launches since the last good wait: " + strings.Join(suspects, ", ")
+	}
+	story += ". The cause may be an access out of bounds, the display's watchdog, the driver or the card"
+	for i, p := range Platforms() {
+		for j, d := range p.table.Devices[:p.table.NumDevices] {
+			if !slices.Contains(c.deviceHandles(), loader.DeviceID(d.Handle)) {
+				return story + fmt.Sprintf(". To try %q instead, set CLEAT_DEVICE=%d:%d", &d.Name, i, j)
+			}
+		}
+	}
+	return story
+}

@@ -1,0 +1,88 @@
+package cl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/loader"
+)
+
+// Access says what the host will do with mapped memory.
+type Access uint8
+
+// The kinds of access.
+const (
+	Reading Access = iota + 1
+	Updating
+	// Overwriting spares the driver from fetching the old content, so every element must be written.
+	Overwriting
+)
+
+func (a Access) flags(q *Queue) loader.MapFlags {
+	switch {
+	case a == Reading:
+		return loader.CL_MAP_READ
+	case a != Overwriting:
+		return loader.CL_MAP_READ | loader.CL_MAP_WRITE
+	case q.context.platform.Version < 120:
+		return loader.CL_MAP_WRITE
+	}
+	return loader.CL_MAP_WRITE_INVALIDATE_REGION
+}
+
+// borrow maps a region for the length of a function, which also gets its pitches in bytes.
+func borrow(q *Queue, m *memory, access Access, options []TransferOption, use func([]byte, [2]int) error) (err error) {
+	r := region{this: side{memory: m}}
+	if err := r.open(q, false, options); err != nil {
+		return err
+	}
+	defer r.close()
+	if r.empty() {
+		return use(nil, [2]int{})
+	}
+	if m.image == 0 && !r.this.packed(r.extent) {
+		return fmt.Errorf("cl: only a range of a buffer can be mapped, not a rectangle: %w", loader.CL_INVALID_VALUE)
+	}
+	var data unsafe.Pointer
+	var row, plane loader.Size
+	return whileMapped(q, r.after, func(c *command) (err error) {
+		if m.image == 0 {
+			data, err = loader.EnqueueMapBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, access.flags(q), uintptr(r.this.start()*r.unit), uintptr(r.bytes()), c.count, c.list, nil)
+		} else {
+			data, err = loader.EnqueueMapImage(q.Handle(), m.mem(), loader.CL_BLOCKING, access.flags(q), sizes(r.this.origin, 1), sizes(r.extent, 1), &row, &plane, c.count, c.list, nil)
+		}
+		return err
+	}, func() error {
+		length := r.bytes()
+		if m.image == loader.CL_MEM_OBJECT_IMAGE1D_ARRAY {
+			row = plane
+		}
+		if m.image != 0 {
+			length = r.extent[0]*r.unit + (r.extent[1]-1)*int(row) + (r.extent[2]-1)*int(plane)
+		}
+		return use(unsafe.Slice((*byte)(data), length), [2]int{int(row), int(plane)})
+	}, func(c *command) error { return loader.EnqueueUnmapMemObject(q.Handle(), m.mem(), data, 0, nil, c.out) })
+}
+
+// whileMapped unmaps even if use panics, and waits for that, so that any queue sees what was written.
+func whileMapped(q *Queue, after []*Event, enter func(*command) error, use func() error, leave func(*command) error) (err error) {
+	var c command
+	if err := c.begin(q, after, true); err != nil {
+		return err
+	}
+	if err := enter(&c); err != nil {
+		return noEvent(c.end(err))
+	}
+	defer func() {
+		unmapped, failure := c.end(leave(&c))
+		if failure == nil {
+			failure = unmapped.Wait(context.Background())
+		}
+		if failure != nil {
+			err = errors.Join(err, failure)
+		}
+	}()
+	return use()
+}

@@ -1,0 +1,124 @@
+package cl
+
+import (
+	"errors"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/loader"
+)
+
+// Pinned is host memory that a device reaches directly, so that transfers run at the
+// speed of the bus and asynchronous ones overlap with kernels.
+type Pinned[T any] struct {
+	object
+	elements []T
+}
+
+// NewPinned allocates n elements, whose content is undefined. Pinned memory cannot be swapped out, so use it sparingly.
+func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
+	if err := base(c).acquire(); err != nil {
+		return nil, err
+	}
+	defer c.release()
+	unit, err := elementsOf[T](c, n)
+	if err != nil {
+		return nil, err
+	}
+	p := new(Pinned[T])
+	if !c.devices[0].discrete { // the device shares the host's memory
+		p.elements, p.free = make([]T, n), func() error { return nil }
+		return own(c, p, api.Mem, uintptr(unsafe.Pointer(&p.elements[0])))
+	}
+
+	// A queue of its own keeps the map from waiting for the program's commands.
+	queue, err := loader.CreateCommandQueue(c.Handle(), c.devices[0].Handle(), 0)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	var data unsafe.Pointer
+	handle, err := loader.CreateBuffer(c.Handle(), loader.CL_MEM_READ_WRITE|loader.CL_MEM_ALLOC_HOST_PTR, uintptr(n*unit), nil)
+	if err == nil {
+		if data, err = loader.EnqueueMapBuffer(queue, handle, loader.CL_BLOCKING, loader.CL_MAP_READ|loader.CL_MAP_WRITE, 0, uintptr(n*unit), 0, nil, nil); err != nil {
+			err = errors.Join(err, loader.ReleaseMemObject(handle))
+		}
+	}
+	if err != nil {
+		return nil, c.explain(errors.Join(err, loader.ReleaseCommandQueue(queue)))
+	}
+	p.elements = unsafe.Slice((*T)(data), n)
+	p.free = func() error {
+		c.pinned.remove(&p.object)
+		err := errors.Join(loader.EnqueueUnmapMemObject(queue, handle, data, 0, nil, nil), loader.Finish(queue))
+		if c.lost.Load() != nil {
+			err = nil
+		}
+		return errors.Join(err, loader.ReleaseMemObject(handle), loader.ReleaseCommandQueue(queue))
+	}
+	c.pinned.add(pinnedRange{uintptr(data), uintptr(data) + uintptr(n*unit), &p.object})
+	return own(c, p, api.Mem, uintptr(handle))
+}
+
+// Slice returns the elements, or nil after Close. They are the driver's memory:
+// a slice that was returned earlier must not be touched once this or its context is closed.
+func (p *Pinned[T]) Slice() []T {
+	if p == nil || p.state.Load()&closed != 0 {
+		return nil
+	}
+	return p.elements
+}
+
+// Close frees the memory, once the transfers that use it are complete.
+func (p *Pinned[T]) Close() error { return base(p).close() }
+
+type pinnedRange struct {
+	start, end uintptr
+	owner      *object
+}
+
+// pinnedRanges tells whether a slice is pinned. Transfers read it without a lock.
+type pinnedRanges struct {
+	mu     sync.Mutex
+	sorted atomic.Pointer[[]pinnedRange]
+}
+
+func (p *pinnedRanges) list() []pinnedRange {
+	if list := p.sorted.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+func firstEndingAfter(list []pinnedRange, address uintptr) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].end > address })
+}
+
+func (p *pinnedRanges) add(r pinnedRange) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	list := slices.Clone(p.list())
+	p.sorted.Store(new(slices.Insert(list, firstEndingAfter(list, r.start), r)))
+}
+
+func (p *pinnedRanges) remove(owner *object) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sorted.Store(new(slices.DeleteFunc(slices.Clone(p.list()), func(r pinnedRange) bool { return r.owner == owner })))
+}
+
+// acquire returns the pinned memory that holds an address, or nil if there is none.
+func (p *pinnedRanges) acquire(address unsafe.Pointer) (*object, error) {
+	list := p.list()
+	i := firstEndingAfter(list, uintptr(address))
+	if i == len(list) || list[i].start > uintptr(address) {
+		return nil, nil
+	}
+	if err := list[i].owner.acquire(); err != nil {
+		return nil, err
+	}
+	return list[i].owner, nil
+}

@@ -1,0 +1,193 @@
+package cl
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/loader"
+)
+
+type direction uint8
+
+const (
+	writing direction = iota
+	reading
+	copying
+)
+
+// hold keeps a slice alive and in place, and pinned memory allocated, while the driver uses it.
+type hold struct {
+	pinner runtime.Pinner
+	owner  *object
+	large  bool
+}
+
+func (h *hold) drop() {
+	if h.pinner.Unpin(); h.owner != nil {
+		h.owner.release()
+	}
+}
+
+// open acquires a region's memory objects, and resolves it. Unless it fails, r.close must follow.
+func (r *region) open(q *Queue, hasOther bool, options []TransferOption) error {
+	if q == nil || q.handle == 0 {
+		return errNil
+	}
+	if err := base(r.this.memory).acquireIn(q.context); err != nil {
+		return err
+	}
+	if r.other.memory != nil {
+		if err := r.other.memory.acquireIn(q.context); err != nil {
+			r.this.memory.release()
+			return err
+		}
+	}
+	err := r.resolve(options, hasOther)
+	if err != nil {
+		r.close()
+	}
+	return err
+}
+
+func (r *region) close() {
+	if r.this.memory.release(); r.other.memory != nil {
+		r.other.memory.release()
+	}
+}
+
+// move writes, reads or copies. Without async, a write or a read blocks.
+func move(q *Queue, m *memory, other side, way direction, async bool, options []TransferOption) (*Event, error) {
+	if way == copying && other.memory == nil {
+		return nil, errNil
+	}
+	r := region{this: side{memory: m}, other: other}
+	if err := r.open(q, true, options); err != nil {
+		return nil, err
+	}
+	defer r.close()
+	return r.run(q, way, async)
+}
+
+func (r *region) run(q *Queue, way direction, async bool) (*Event, error) {
+	if r.empty() {
+		return nothing(q, r.after, async)
+	}
+	var c command
+	if err := c.begin(q, r.after, async); err != nil {
+		return nil, err
+	}
+	if way == copying {
+		return c.end(r.enqueueCopy(&c))
+	}
+	host := unsafe.Pointer(&r.other.bytes[r.other.start()*r.unit])
+	pinned, err := q.context.pinned.acquire(host)
+	switch {
+	case err != nil:
+	case async:
+		c.event.host.owner, c.event.host.large = pinned, r.bytes() >= 1<<20
+		c.event.host.pinner.Pin(host)
+		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host)
+	default:
+		err = r.block(&c, way, host, pinned)
+	}
+	return c.end(err)
+}
+
+func (r *region) block(c *command, way direction, host unsafe.Pointer, pinned *object) (err error) {
+	if pinned != nil {
+		defer pinned.release()
+	}
+	launches := c.q.history.count.Load()
+	if s := r.stagerFor(c.q, way, pinned != nil); s != nil {
+		err = s.move(c, r, way, host)
+	} else {
+		err = r.enqueue(c, way, loader.CL_BLOCKING, host)
+	}
+	// A write may return as soon as the driver has taken a copy.
+	if err == nil && way == reading && c.q.inOrder() {
+		c.q.history.clear(launches)
+	}
+	c.q.sweep()
+	return err
+}
+
+// nothing stands in for a command that has no work to do, which OpenCL would refuse.
+func nothing(q *Queue, after []*Event, wantEvent bool) (*Event, error) {
+	if wantEvent {
+		return q.Marker(after...)
+	}
+	if len(after) > 0 {
+		return nil, q.Barrier(after...)
+	}
+	err := base(q).acquire()
+	if err == nil {
+		q.release()
+	}
+	return nil, err
+}
+
+// sizes returns three numbers for C, of which the first is scaled.
+func sizes(numbers [3]int, unit int) *loader.Size {
+	return &(&[3]loader.Size{uintptr(numbers[0] * unit), uintptr(numbers[1]), uintptr(numbers[2])})[0]
+}
+
+// pitches returns those of a buffer or a slice, in bytes.
+func (r *region) pitches(s *side) (row, plane loader.Size) {
+	return uintptr(s.pitch[0] * r.unit), uintptr(s.pitch[1] * r.unit)
+}
+
+// enqueue writes or reads.
+func (r *region) enqueue(c *command, way direction, blocking loader.Bool, host unsafe.Pointer) error {
+	q, m := c.q.Handle(), r.this.memory
+	hostRow, hostPlane := r.pitches(&r.other)
+	switch {
+	case m.image != 0:
+		call := loader.EnqueueWriteImage
+		if way == reading {
+			call = loader.EnqueueReadImage
+		}
+		switch {
+		case r.other.packed(r.extent):
+			hostRow, hostPlane = 0, 0
+		case m.image == loader.CL_MEM_OBJECT_IMAGE1D_ARRAY:
+			hostPlane = hostRow
+		case m.image == loader.CL_MEM_OBJECT_IMAGE2D:
+			hostPlane = 0
+		}
+		return call(q, m.mem(), blocking, sizes(r.this.origin, 1), sizes(r.extent, 1), hostRow, hostPlane, host, c.count, c.list, c.out)
+	case r.this.packed(r.extent) && r.other.packed(r.extent):
+		call := loader.EnqueueWriteBuffer
+		if way == reading {
+			call = loader.EnqueueReadBuffer
+		}
+		return call(q, m.mem(), blocking, uintptr(r.this.start()*r.unit), uintptr(r.bytes()), host, c.count, c.list, c.out)
+	}
+	call := loader.EnqueueWriteBufferRect
+	if way == reading {
+		call = loader.EnqueueReadBufferRect
+	}
+	row, plane := r.pitches(&r.this)
+	return call(q, m.mem(), blocking, sizes(r.this.origin, r.unit), sizes([3]int{}, 0), sizes(r.extent, r.unit), row, plane, hostRow, hostPlane, host, c.count, c.list, c.out)
+}
+
+func (r *region) enqueueCopy(c *command) error {
+	q, to, from := c.q.Handle(), &r.this, &r.other
+	dst, src := to.memory.mem(), from.memory.mem()
+	packed := (to.isImage() || to.packed(r.extent)) && (from.isImage() || from.packed(r.extent))
+	switch {
+	case to.isImage() && from.isImage():
+		return loader.EnqueueCopyImage(q, src, dst, sizes(from.origin, 1), sizes(to.origin, 1), sizes(r.extent, 1), c.count, c.list, c.out)
+	case (to.isImage() || from.isImage()) && !packed:
+		return unsupported(c.q.device, "cannot copy between an image and a buffer with gaps between its rows")
+	case to.isImage():
+		return loader.EnqueueCopyBufferToImage(q, src, dst, uintptr(from.start()*r.unit), sizes(to.origin, 1), sizes(r.extent, 1), c.count, c.list, c.out)
+	case from.isImage():
+		return loader.EnqueueCopyImageToBuffer(q, src, dst, sizes(from.origin, 1), sizes(r.extent, 1), uintptr(to.start()*r.unit), c.count, c.list, c.out)
+	case packed:
+		return loader.EnqueueCopyBuffer(q, src, dst, uintptr(from.start()*r.unit), uintptr(to.start()*r.unit), uintptr(r.bytes()), c.count, c.list, c.out)
+	}
+	srcRow, srcPlane := r.pitches(from)
+	dstRow, dstPlane := r.pitches(to)
+	return loader.EnqueueCopyBufferRect(q, src, dst, sizes(from.origin, r.unit), sizes(to.origin, r.unit), sizes(r.extent, r.unit),
+		srcRow, srcPlane, dstRow, dstPlane, c.count, c.list, c.out)
+}
