@@ -1,6 +1,7 @@
 package benchmarks
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -21,13 +22,14 @@ func timed(name string, loop func(n int)) contender {
 	}}
 }
 
-// race lets contenders take turns, so that a busy machine slows them alike. It reports and
+// race lets contenders take turns in shuffled order, so that a busy machine and cold caches slow them alike.
+// It reports and
 // returns the median of each one's rounds, in nanoseconds per operation.
 func race(b *testing.B, operations int, contenders ...contender) []float64 {
 	rounds := make([][]float64, len(contenders))
-	for turn := 0; b.Loop(); turn++ {
-		for i := range contenders {
-			i = (i + turn) % len(contenders)
+	order := rand.New(rand.NewPCG(1, 2))
+	for b.Loop() {
+		for _, i := range order.Perm(len(contenders)) {
 			rounds[i] = append(rounds[i], float64(contenders[i].run(operations))/float64(operations))
 		}
 	}

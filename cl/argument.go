@@ -41,7 +41,7 @@ func (*Sampler) passing() (class, reflect.Type)   { return asSampler, nil }
 // from escaping to the heap. The data is a number so that the compiler does not follow it.
 type boxed struct{ typeWord, data uintptr }
 
-// setArguments fills in the batch, and returns how many arguments were good. They hold their objects until releaseArguments.
+// setArguments fills in the batch, and returns how many arguments were good.
 func (k *Kernel) setArguments(args []any) (int, error) {
 	for i := range args {
 		p, arg, call := &k.params[i], (*boxed)(unsafe.Pointer(&args[i])), &k.batch.Frames[i].Args
@@ -75,30 +75,20 @@ func (k *Kernel) setArguments(args []any) (int, error) {
 func (k *Kernel) setObject(p *parameter, call *api.Args, o *object) error {
 	handle := uintptr(0)
 	if o != nil || p.class == asImage || p.class == asSampler {
-		if err := o.acquireIn(k.context); err != nil {
+		if err := o.checkIn(k.context); err != nil {
 			return err
 		}
 		if p.class == asImage {
 			if err := p.checkImage((*memory)(unsafe.Pointer(o))); err != nil {
-				o.release()
 				return err
 			}
 		}
-		p.held, handle = o, o.handle
+		handle = o.handle
 	}
 	if p.value[0] = uint64(handle); p.class == asShared {
 		call[2] = handle
 	}
 	return nil
-}
-
-func (k *Kernel) releaseArguments(n int) {
-	for i := range k.params[:n] {
-		if p := &k.params[i]; p.held != nil {
-			p.held.release()
-			p.held = nil
-		}
-	}
 }
 
 // bind checks a type against a parameter, and prepares its call. Later arguments of that type skip this.

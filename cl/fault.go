@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -15,9 +14,10 @@ import (
 
 // history remembers a queue's launches, because a fault is reported late and under another name.
 type history struct {
-	count, good atomic.Uint64 // all launches, and those that a wait has seen succeed
+	good atomic.Uint64 // launches that a wait has seen succeed
 
-	mu     sync.Mutex
+	// The rest is guarded by the queue's lock.
+	count  uint64
 	runs   [16]run
 	newest int
 }
@@ -31,15 +31,20 @@ type run struct {
 }
 
 func (h *history) add(k *Kernel, grid *Range) {
-	h.mu.Lock()
-	r, count := &h.runs[h.newest], h.count.Add(1)
-	if r.kernel != k || r.size != grid.global {
+	r := &h.runs[h.newest]
+	if r.kernel != k || r.size[0] != grid.global[0] || r.size[1] != grid.global[1] || r.size[2] != grid.global[2] {
 		h.newest = (h.newest + 1) % len(h.runs)
 		r = &h.runs[h.newest]
-		*r = run{kernel: k, size: grid.global, rank: grid.rank, first: count - 1}
+		*r = run{kernel: k, size: grid.global, rank: grid.rank, first: h.count}
 	}
-	r.last = count
-	h.mu.Unlock()
+	h.count++
+	r.last = h.count
+}
+
+func (q *Queue) launches() uint64 {
+	q.launching.Lock()
+	defer q.launching.Unlock()
+	return q.history.count
 }
 
 func (h *history) clear(count uint64) {
@@ -49,9 +54,10 @@ func (h *history) clear(count uint64) {
 }
 
 // suspects lists the launches since the last good wait, oldest first.
-func (h *history) suspects() (list []string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (q *Queue) suspects() (list []string) {
+	q.launching.Lock()
+	defer q.launching.Unlock()
+	h := &q.history
 	good := h.good.Load()
 	for i := range h.runs {
 		r := h.runs[(h.newest+1+i)%len(h.runs)]
@@ -82,11 +88,14 @@ func (c *Context) explain(err error) error {
 		// The queue is known to be valid, and a launch may be short of resources for other reasons.
 		late := failed.Status == loader.CL_INVALID_COMMAND_QUEUE ||
 			failed.Status == loader.CL_OUT_OF_RESOURCES && failed.Function != "clEnqueueNDRangeKernel" && !strings.HasPrefix(failed.Function, "clCreate")
+		if !late && failed.Status != api.NvidiaFault {
+			return err
+		}
 		var suspects []string
 		for _, q := range c.openQueues() {
-			suspects = append(suspects, q.history.suspects()...)
+			suspects = append(suspects, q.suspects()...)
 		}
-		if failed.Status != api.NvidiaFault && (!late || suspects == nil) {
+		if late && suspects == nil {
 			return err
 		}
 		c.lost.CompareAndSwap(nil, new(c.account(suspects)))

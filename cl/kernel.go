@@ -92,35 +92,48 @@ func (q *Queue) LaunchAsync(k *Kernel, grid Range, args ...any) (*Event, error) 
 }
 
 func (q *Queue) launch(k *Kernel, grid *Range, args []any, wantEvent bool) (*Event, error) {
-	var c command
-	if err := c.begin(q, grid.after, wantEvent); err != nil {
-		return nil, err
+	if q == nil || k == nil || q.handle == 0 {
+		return nil, errNil
 	}
-	if err := base(k).acquireIn(q.context); err != nil {
-		return c.end(err)
+	c, plain := command{q: q}, !wantEvent && len(grid.after) == 0
+	if !plain {
+		if err := c.begin(q, grid.after, wantEvent); err != nil {
+			return nil, err
+		}
 	}
 	some, err := grid.check()
 	if len(args) != len(k.params) {
 		err = fmt.Errorf("it takes %d arguments, not %d: %w", len(k.params), len(args), loader.CL_INVALID_KERNEL_ARGS)
 	}
 	if err == nil {
+		q.launching.Lock()
+		k.mu.Lock()
 		err = k.enqueue(&c, grid, args, some)
+		k.mu.Unlock()
+		q.launching.Unlock()
 	}
-	if k.release(); err != nil {
-		return c.end(fmt.Errorf("cl: launching %q: %w", k.name, q.context.explain(err)))
+	if err != nil {
+		err = fmt.Errorf("cl: launching %q: %w", k.name, q.context.explain(err))
 	}
-	if !some {
-		c.event = nil
-		_, _ = c.end(nil) // nothing has failed
-		return nothing(q, grid.after, wantEvent)
+	switch {
+	case plain:
+		return nil, err
+	case err != nil || some:
+		return c.end(err)
 	}
-	return c.end(nil)
+	c.event = nil
+	_, _ = c.end(nil) // nothing has failed
+	return nothing(q, grid.after, wantEvent)
 }
 
 func (k *Kernel) enqueue(c *command, grid *Range, args []any, some bool) error {
-	k.mu.Lock()
+	if err := c.q.checkIn(c.q.context); err != nil {
+		return err
+	}
+	if err := k.checkIn(c.q.context); err != nil {
+		return err
+	}
 	done, err := k.setArguments(args)
-	held := done
 	if err == nil && some {
 		k.sizes[0] = grid.global
 		var local, offset uintptr
@@ -140,8 +153,6 @@ func (k *Kernel) enqueue(c *command, grid *Range, args []any, some bool) error {
 		}
 		ccall.Keep(unsafe.Pointer(c.list))
 	}
-	k.releaseArguments(held)
-	k.mu.Unlock()
 	if err != nil && done < len(args) {
 		return fmt.Errorf("argument %d%s: %w", done, k.params[done].declaration(), err)
 	}

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -58,17 +57,12 @@ func openMock(t testing.TB, config mock.Config) (rig, *mock.Driver) {
 }
 
 // age is the version that PoCL claims in this process, if any.
-var (
-	age     = os.Getenv("CLEAT_TEST_AGE")
-	aged    string
-	ageOnce sync.Once
-)
+var age = os.Getenv("CLEAT_TEST_AGE")
 
 // onEachDriver runs a test whose name starts with TestOn.
 func onEachDriver(t *testing.T, test func(*testing.T, rig)) {
 	if age != "" {
-		ageOnce.Do(func() { aged = mock.Aged(t, PoCL.Path(t), age) })
-		test(t, open(t, aged))
+		test(t, open(t, os.Getenv("CLEAT_TEST_AGED")))
 		return
 	}
 	for _, d := range Drivers() {
@@ -104,7 +98,7 @@ func TestOldDrivers(t *testing.T) {
 	for _, version := range []string{"1.0", "1.1", "1.2"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			suite(t, "CLEAT_TEST_AGE="+version)
+			suite(t, "CLEAT_TEST_AGE="+version, "CLEAT_TEST_AGED="+mock.Aged(t, PoCL.Path(t), version))
 		})
 	}
 }

@@ -83,7 +83,7 @@ func TestOnStagingAndPinnedMemory(t *testing.T) {
 		Check(t, b.Read(r.q, pinned.Slice(), cl.Offset(6)))
 		done := Got(b.WriteAsync(r.q, pinned.Slice()))
 		Check(t, errors.Join(pinned.Close(), done.Wait(t.Context()), b.Read(r.q, got[:100])))
-		if !slices.Equal(got[:100], want[1:101]) || pinned.Slice() != nil {
+		if !slices.Equal(got[:100], want[1:101]) || pinned.Slice()[99] != want[100] {
 			t.Error("a pinned transfer differs")
 		}
 	})
@@ -91,7 +91,7 @@ func TestOnStagingAndPinnedMemory(t *testing.T) {
 
 func TestJustLargeOrdinaryTransfersToAGPUAreStaged(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
-	const n = 40 << 20
+	const n = 80 << 20
 	for _, config := range []mock.Config{mock.NVIDIA, mock.ATIStream} {
 		r, d := openMock(t, config)
 		b, ordinary := Got(cl.NewBuffer[byte](r.Context, n)), make([]byte, n)
@@ -133,7 +133,9 @@ func TestOnImagesOfEveryShape(t *testing.T) {
 			holds(t, r, m, want...)
 
 			b, twin := Got(cl.NewBuffer[uint32](r.Context, 24)), Got(cl.AdoptImage[uint32](r.Context, Got(cl.NewImage[uint8](r.Context, cl.RGBA8, shape)).Handle()))
-			Check(t, errors.Join(b.CopyFrom(r.q, m), m.Fill(r.q, []uint32{0}), twin.CopyFrom(r.q, b), m.CopyFrom(r.q, twin)))
+			if i != 4 || !r.is(NVIDIA) { // it refuses every copy between a buffer and an array of 1D images
+				Check(t, errors.Join(b.CopyFrom(r.q, m), m.Fill(r.q, []uint32{0}), twin.CopyFrom(r.q, b), m.CopyFrom(r.q, twin)))
+			}
 			Check(t, m.Map(r.q, cl.Updating, func(pixels []uint32, _, _ int) error {
 				pixels[len(pixels)-1]++
 				return nil

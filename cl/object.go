@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -96,7 +97,37 @@ func callOn(id api.ID, handle uintptr) error {
 	return invoke.Call(id, &ccall.Frame{Args: api.Args{handle}})
 }
 
+// checkIn is acquireIn for a launch, which counts no users: it holds its queue's lock, and destroy waits for that.
+func (o *object) checkIn(c *Context) error {
+	switch {
+	case o == nil || o.handle == 0:
+		return errNil
+	case o.state.Load()&closed != 0:
+		return o.errClosed()
+	case o.context != c:
+		return o.errForeign(c)
+	}
+	return nil
+}
+
 func (o *object) destroy() error {
+	if o.context == nil || o.kind == api.Event {
+		return o.destroyNow()
+	}
+	for _, q := range o.context.openQueues() {
+		if !q.launching.TryLock() {
+			if o.context.gated() { // the launch may be stuck until this goroutine completes an event
+				time.AfterFunc(time.Millisecond, func() { _ = o.destroy() })
+				return nil
+			}
+			q.launching.Lock()
+		}
+		q.launching.Unlock()
+	}
+	return o.destroyNow()
+}
+
+func (o *object) destroyNow() error {
 	if o.context != nil {
 		defer o.context.forget(o)
 	}

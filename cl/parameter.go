@@ -16,7 +16,6 @@ type parameter struct {
 	class    class
 	size     int      // of a value in Go
 	value    []uint64 // where C reads it
-	held     *object
 
 	name, typeName string
 	space          uint32 // 0 if the driver does not tell

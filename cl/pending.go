@@ -29,7 +29,7 @@ const (
 
 func (q *Queue) track(e *Event) {
 	e.begin(q.context)
-	e.launches = q.history.count.Load()
+	e.launches = q.launches()
 	p := &q.pending
 	p.mu.Lock()
 	p.events = append(p.events, e)

@@ -2,6 +2,8 @@ package cl
 
 import (
 	"errors"
+	"os"
+	"runtime"
 	"slices"
 	"sort"
 	"sync"
@@ -19,7 +21,7 @@ type Pinned[T any] struct {
 	elements []T
 }
 
-// NewPinned allocates n elements, whose content is undefined. Pinned memory cannot be swapped out, so use it sparingly.
+// NewPinned allocates n elements. Pinned memory cannot be swapped out, so use it sparingly.
 func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 	if err := base(c).acquire(); err != nil {
 		return nil, err
@@ -29,10 +31,15 @@ func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	p := new(Pinned[T])
+	// The memory is Go's, and the driver only pins it, so that a slice that outlives Close is harmless.
+	page := os.Getpagesize()
+	size := (n*unit + page - 1) / page * page
+	room := make([]byte, size+page)
+	data := unsafe.Pointer(&room[-uintptr(unsafe.Pointer(&room[0]))%uintptr(page)])
+	p := &Pinned[T]{elements: unsafe.Slice((*T)(data), n)}
 	if !c.devices[0].discrete { // the device shares the host's memory
-		p.elements, p.free = make([]T, n), func() error { return nil }
-		return own(c, p, api.Mem, uintptr(unsafe.Pointer(&p.elements[0])))
+		p.free = func() error { return nil }
+		return own(c, p, api.Mem, uintptr(data))
 	}
 
 	// A queue of its own keeps the map from waiting for the program's commands.
@@ -40,20 +47,20 @@ func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 	if err != nil {
 		return nil, c.explain(err)
 	}
-	var data unsafe.Pointer
-	handle, err := loader.CreateBuffer(c.Handle(), loader.CL_MEM_READ_WRITE|loader.CL_MEM_ALLOC_HOST_PTR, uintptr(n*unit), nil)
+	var mapped unsafe.Pointer
+	handle, err := loader.CreateBuffer(c.Handle(), loader.CL_MEM_READ_WRITE|loader.CL_MEM_USE_HOST_PTR, uintptr(size), data)
 	if err == nil {
-		if data, err = loader.EnqueueMapBuffer(queue, handle, loader.CL_BLOCKING, loader.CL_MAP_READ|loader.CL_MAP_WRITE, 0, uintptr(n*unit), 0, nil, nil); err != nil {
+		if mapped, err = loader.EnqueueMapBuffer(queue, handle, loader.CL_BLOCKING, loader.CL_MAP_READ|loader.CL_MAP_WRITE, 0, uintptr(size), 0, nil, nil); err != nil {
 			err = errors.Join(err, loader.ReleaseMemObject(handle))
 		}
 	}
 	if err != nil {
 		return nil, c.explain(errors.Join(err, loader.ReleaseCommandQueue(queue)))
 	}
-	p.elements = unsafe.Slice((*T)(data), n)
 	p.free = func() error {
+		defer runtime.KeepAlive(room)
 		c.pinned.remove(&p.object)
-		err := errors.Join(loader.EnqueueUnmapMemObject(queue, handle, data, 0, nil, nil), loader.Finish(queue))
+		err := errors.Join(loader.EnqueueUnmapMemObject(queue, handle, mapped, 0, nil, nil), loader.Finish(queue))
 		if c.lost.Load() != nil {
 			err = nil
 		}
@@ -63,16 +70,10 @@ func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 	return own(c, p, api.Mem, uintptr(handle))
 }
 
-// Slice returns the elements, or nil after Close. They are the driver's memory:
-// a slice that was returned earlier must not be touched once this or its context is closed.
-func (p *Pinned[T]) Slice() []T {
-	if p == nil || p.state.Load()&closed != 0 {
-		return nil
-	}
-	return p.elements
-}
+// Slice returns the elements. After Close they are ordinary memory.
+func (p *Pinned[T]) Slice() []T { return p.elements }
 
-// Close frees the memory, once the transfers that use it are complete.
+// Close unpins the memory, once the transfers that use it are complete.
 func (p *Pinned[T]) Close() error { return base(p).close() }
 
 type pinnedRange struct {

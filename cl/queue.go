@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/loader"
@@ -15,7 +16,9 @@ type Queue struct {
 	device     *Device
 	properties loader.CommandQueueProperties
 	pending    pending
-	history    history
+
+	launching sync.Mutex // held for the whole of a launch
+	history   history
 }
 
 // QueueOption changes how a queue is made.
@@ -104,7 +107,7 @@ func (q *Queue) Finish() error {
 		return err
 	}
 	defer q.release()
-	launches, earlier := q.history.count.Load(), q.pending.snapshot()
+	launches, earlier := q.launches(), q.pending.snapshot()
 	err := q.context.explain(loader.Finish(q.Handle()))
 	if err == nil {
 		q.history.clear(launches)

@@ -66,7 +66,8 @@ func (s *Shared[T]) Address(i int) uint64 {
 	return uint64(s.handle) + uint64(i)*uint64(unsafe.Sizeof(s.elements[0]))
 }
 
-// Slice returns the elements of fine-grained memory, or else nil. As with [Pinned], the slice dies with its owner.
+// Slice returns the elements of fine-grained memory, or else nil. They are the driver's:
+// the slice must not be touched once this or its context is closed.
 func (s *Shared[T]) Slice() []T {
 	if s == nil || !s.fine || s.state.Load()&closed != 0 {
 		return nil

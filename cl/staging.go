@@ -4,6 +4,8 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/loader"
@@ -12,18 +14,16 @@ import (
 // A driver copies ordinary memory into pinned memory on one core, which is several times slower than
 // the bus. A stager does that on many: while the device moves some chunks, goroutines copy others.
 
-var (
-	stagingSlots    = 6
-	stagingChunk    = 4 << 20
-	stagingMinChunk = 1 << 20
-	stagingSteps    = 16 // in a transfer that is too small for full chunks
-	stagingPiece    = 256 << 10
-	stagingLag      = 2 // chunks between the copying and the device
-	stagingWorkers  = 14
-)
-
 const (
-	stagingThreshold = 8 << 20
+	stagingPatience  = time.Millisecond
+	stagingThreshold = 16 << 20
+	stagingChunk     = 8 << 20
+	stagingMinChunk  = 2 << 20
+	stagingSteps     = 16 // in a transfer that is too small for full chunks
+	stagingPiece     = 256 << 10
+	stagingSlots     = 8
+	stagingLag       = 4 // chunks between the copying and the device
+	stagingWorkers   = 14
 	maxStagers       = 2
 )
 
@@ -41,7 +41,7 @@ type stager struct {
 
 type slot struct {
 	event  loader.Event
-	copies sync.WaitGroup
+	copies atomic.Int32 // pieces that are not done
 }
 
 type piece struct {
@@ -61,7 +61,7 @@ func (r *region) split() (dimension, stride int) {
 }
 
 // stagerFor returns nil unless staging would be faster, or is asked for.
-func (r *region) stagerFor(q *Queue, _ direction, pinned bool) *stager {
+func (r *region) stagerFor(q *Queue, pinned bool) *stager {
 	wanted := r.staging == stageOption || r.staging == 0 && r.bytes() >= stagingThreshold && q.device.discrete && !pinned && runtime.GOMAXPROCS(0) >= 4
 	if !wanted {
 		return nil
@@ -112,6 +112,7 @@ type pipeline struct {
 	dimension, stride int
 	steps             int // along the dimension, in a chunk
 	pieces            chan piece
+	over              atomic.Bool
 }
 
 func (s *stager) move(c *command, r *region, way direction, host unsafe.Pointer) (err error) {
@@ -121,13 +122,9 @@ func (s *stager) move(c *command, r *region, way direction, host unsafe.Pointer)
 	p.steps = max(min(max(len(p.host)/stagingSteps, stagingMinChunk), stagingChunk)/p.stride, 1)
 	p.pieces = make(chan piece, stagingSlots*(stagingChunk/stagingPiece+1))
 	defer close(p.pieces)
+	defer p.over.Store(true)
 	for range min(max(runtime.GOMAXPROCS(0)-2, 1), stagingWorkers, len(p.host)/stagingPiece+1) {
-		go func() {
-			for piece := range p.pieces {
-				copy(piece.to, piece.from)
-				piece.slot.copies.Done()
-			}
-		}()
+		go p.work()
 	}
 
 	first, second := p.copy, p.send
@@ -144,10 +141,40 @@ func (s *stager) move(c *command, r *region, way direction, host unsafe.Pointer)
 		}
 	}
 	for i := range s.slots {
-		s.slots[i].copies.Wait()
+		p.awaitCopies(&s.slots[i])
 		err = errors.Join(err, s.slots[i].awaitDevice())
 	}
 	return err
+}
+
+func (c piece) copy() {
+	copy(c.to, c.from)
+	c.slot.copies.Add(-1)
+}
+
+// work polls for a moment before it sleeps, because waking takes as long as moving several megabytes.
+func (p *pipeline) work() {
+	for idle := time.Now(); !p.over.Load(); {
+		if len(p.pieces) == 0 && time.Since(idle) < stagingPatience {
+			continue
+		}
+		if piece, ok := <-p.pieces; ok {
+			piece.copy()
+			idle = time.Now()
+		}
+	}
+}
+
+// awaitCopies helps instead of sleeping.
+func (p *pipeline) awaitCopies(s *slot) {
+	for s.copies.Load() > 0 {
+		select {
+		case piece := <-p.pieces:
+			piece.copy()
+		default:
+			runtime.Gosched()
+		}
+	}
 }
 
 // chunk returns a chunk's slot, its pinned bytes, and the host's.
@@ -166,7 +193,7 @@ func (p *pipeline) copy(i int) error {
 	if p.way == reading {
 		to, from = from, to
 	}
-	s.copies.Add((len(to) + stagingPiece - 1) / stagingPiece)
+	s.copies.Add(int32((len(to) + stagingPiece - 1) / stagingPiece))
 	for at := 0; at < len(to); at += stagingPiece {
 		p.pieces <- piece{to[at:min(at+stagingPiece, len(to))], from[at:], s}
 	}
@@ -176,7 +203,7 @@ func (p *pipeline) copy(i int) error {
 // send hands a chunk to the device, once the goroutines are done with its slot.
 func (p *pipeline) send(i int) error {
 	s, pinned, _ := p.chunk(i)
-	s.copies.Wait()
+	p.awaitCopies(s)
 	part := p.region
 	part.this.origin[p.dimension] += i * p.steps
 	part.extent[p.dimension] = len(pinned) / p.stride

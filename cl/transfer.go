@@ -97,8 +97,8 @@ func (r *region) block(c *command, way direction, host unsafe.Pointer, pinned *o
 	if pinned != nil {
 		defer pinned.release()
 	}
-	launches := c.q.history.count.Load()
-	if s := r.stagerFor(c.q, way, pinned != nil); s != nil {
+	launches := c.q.launches()
+	if s := r.stagerFor(c.q, pinned != nil); s != nil {
 		err = s.move(c, r, way, host)
 	} else {
 		err = r.enqueue(c, way, loader.CL_BLOCKING, host)

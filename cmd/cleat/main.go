@@ -22,7 +22,7 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), shimCommand())
+	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), benchCommand(), shimCommand())
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
 		exitStatus = cmp.Or(exitStatus, 1)
@@ -41,6 +41,10 @@ func show(result fmt.Stringer, asJSON bool) error {
 		_, err := fmt.Print(result)
 		return err
 	}
+	return printJSON(result)
+}
+
+func printJSON[T any](result T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)

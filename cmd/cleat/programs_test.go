@@ -36,8 +36,10 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 }
 
 func TestClinfo(t *testing.T) {
-	sameWhenTraced(t, modes, append(Only(t, Libraries(t)...), "LD_LIBRARY_PATH="+filepath.Dir(systemLoader(t))), "", Program(t, "clinfo"))
-	sameWhenTraced(t, []string{"preload", "icd"}, nil, "", Program(t, "clinfo"), "--raw")
+	// NVIDIA leaves the buffer for a LUID unwritten, and clinfo prints what was in it.
+	noise := map[bool]string{true: `(Device LUID|CL_DEVICE_LUID_KHR) +[0-9a-f]{4}-.*`}[Drivers()[0] == NVIDIA]
+	sameWhenTraced(t, modes, append(Only(t, Libraries(t)...), "LD_LIBRARY_PATH="+filepath.Dir(systemLoader(t))), noise, Program(t, "clinfo"))
+	sameWhenTraced(t, []string{"preload", "icd"}, nil, noise, Program(t, "clinfo"), "--raw")
 }
 
 func TestClpeak(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/cl"
+	"github.com/cleat-cl/cleat/examples/internal/demo"
 )
 
 // Each work-group computes one tile of c, from tiles of a and b that it keeps in local memory.
@@ -52,16 +53,14 @@ func main() {
 	var wg sync.WaitGroup
 	for i, device := range devices {
 		wg.Go(func() {
-			start := time.Now()
-			got, err := multiply(device, *n, a, b)
-			if err == nil {
-				err = compare(got, want)
-			}
-			if err != nil {
-				errs[i] = fmt.Errorf("%s: %w", device, err)
-				return
-			}
-			fmt.Printf("ok  %d×%[1]d on %s in %v, with the build\n", *n, device, time.Since(start).Round(time.Millisecond))
+			errs[i] = demo.RunOn(device, func(q *cl.Queue) (string, error) {
+				start := time.Now()
+				got, err := multiply(q, *n, a, b)
+				if err != nil {
+					return "", err
+				}
+				return fmt.Sprintf("%d×%[1]d in %v with the build", *n, time.Since(start).Round(time.Millisecond)), compare(got, want)
+			})
 		})
 	}
 	wg.Wait()
@@ -70,27 +69,14 @@ func main() {
 	}
 }
 
-func multiply(device *cl.Device, n int, a, b []float32) (product []float32, err error) {
-	c, err := cl.NewContext(device)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, c.Close()) }()
-	q, err := c.NewQueue(device)
-	if err != nil {
-		return nil, err
-	}
-	program, err := c.Build(source, cl.Flags(fmt.Sprint("-DTILE=", tile)))
-	if err != nil {
-		return nil, err
-	}
-	kernel, err := program.Kernel("matmul")
+func multiply(q *cl.Queue, n int, a, b []float32) (product []float32, err error) {
+	kernel, err := demo.Kernel(q, source, "matmul", cl.Flags(fmt.Sprint("-DTILE=", tile)))
 	if err != nil {
 		return nil, err
 	}
 	var buffers [3]*cl.Buffer[float32]
 	for i, content := range [3][]float32{a, b, nil} {
-		if buffers[i], err = cl.NewBuffer[float32](c, n*n); err != nil {
+		if buffers[i], err = cl.NewBuffer[float32](q.Context(), n*n); err != nil {
 			return nil, err
 		}
 		if err := buffers[i].Write(q, content); err != nil {

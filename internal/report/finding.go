@@ -1,11 +1,21 @@
 package report
 
+import (
+	"fmt"
+
+	"github.com/cleat-cl/cleat/internal/text"
+)
+
 // Finding is something that the user should know.
 type Finding struct {
 	Kind     string `json:"kind"`
 	Severity string `json:"severity"`
 	Message  string `json:"message"`
 	Fix      string `json:"fix"`
+}
+
+func (f Finding) String() string {
+	return fmt.Sprintf("%s: %s [%s]\n  fix: %s", f.Severity, text.SafeLines(f.Message), f.Kind, text.SafeLines(f.Fix))
 }
 
 func nothingTraced(s *Source) Finding {

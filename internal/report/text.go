@@ -52,7 +52,7 @@ func (s *Summary) overview() string {
 func (s *Summary) findings() string {
 	var out strings.Builder
 	for _, f := range s.Findings {
-		fmt.Fprintf(&out, "%s: %s [%s]\n  fix: %s\n", f.Severity, text.SafeLines(f.Message), f.Kind, text.SafeLines(f.Fix))
+		fmt.Fprintln(&out, f)
 	}
 	return out.String()
 }

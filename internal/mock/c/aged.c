@@ -14,12 +14,19 @@ static cl_int info(cl_platform_id platform, cl_platform_info name, size_t size, 
 	return status;
 }
 
+// PoCL has the newer form alone.
+static cl_int wait_for_events(cl_command_queue queue, cl_uint count, const cl_event *events) {
+	return (*(cl_icd_dispatch **)queue)->clEnqueueBarrierWithWaitList(queue, count, events, NULL);
+}
+
 void *clGetExtensionFunctionAddress(const char *name) {
 	void *(*lookup)(const char *) = dlsym(dlopen(REAL, RTLD_NOW), "clGetExtensionFunctionAddress");
 	if (!real_info) {
 		cl_icd_dispatch **platform;
 		((cl_api_clGetPlatformIDs)lookup("clIcdGetPlatformIDsKHR"))(1, (cl_platform_id *)&platform, NULL);
-		mprotect((void *)((size_t)&(*platform)->clGetPlatformInfo & -getpagesize()), getpagesize(), PROT_READ | PROT_WRITE);
+		size_t page = (size_t)*platform & -getpagesize();
+		mprotect((void *)page, (size_t)(*platform + 1) - page, PROT_READ | PROT_WRITE);
+		(*platform)->clEnqueueWaitForEvents = wait_for_events;
 		real_info = (*platform)->clGetPlatformInfo, (*platform)->clGetPlatformInfo = info;
 	}
 	return lookup(name);

@@ -1,0 +1,40 @@
+package examples_test
+
+import (
+	"image"
+	"image/color"
+	"image/png"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	. "github.com/cleat-cl/cleat/internal/testenv"
+)
+
+func TestEachExampleOnEachDevice(t *testing.T) {
+	for _, main := range Got(filepath.Glob("*/main.go")) {
+		t.Run(filepath.Dir(main), func(t *testing.T) {
+			t.Parallel()
+			program := Build(t, "examples/"+filepath.Dir(main))
+			for _, d := range Drivers() {
+				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform)...)).Stdout
+				Contains(t, out, "ok  ", "("+d.Platform+")")
+			}
+		})
+	}
+}
+
+func TestConvolutionOfAFileWithAndWithoutADevice(t *testing.T) {
+	program, directory := Build(t, "examples/convolution"), t.TempDir()
+	dot := image.NewGray(image.Rect(0, 0, 11, 9))
+	dot.SetGray(5, 4, color.Gray{255})
+	Check(t, png.Encode(Got(os.Create(directory+"/in.png")), dot))
+	for selector, want := range map[string]string{"none": "in Go alone", "all": ", on "} {
+		out := filepath.Join(directory, selector)
+		Contains(t, Must(t, With(exec.Command(program, directory+"/in.png", out), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+selector)...)).Stdout, want)
+		if got := Got(png.Decode(Got(os.Open(out)))).At(5, 4); got != (color.RGBA{19, 19, 19, 255}) {
+			t.Errorf("the middle is %v", got)
+		}
+	}
+}
