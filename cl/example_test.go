@@ -74,9 +74,9 @@ func ExampleExtent() {
 func ExampleBuffer_Map() {
 	c, q := newQueue()
 	defer func() { check(c.Close()) }()
-	b := must(cl.NewBuffer[uint8](c, 4, cl.HostVisible()))
+	b := must(cl.NewBuffer[int32](c, 4, cl.HostVisible()))
 	check(b.Fill(q, 7))
-	check(b.Map(q, cl.Reading, func(elements []uint8) error {
+	check(b.Map(q, cl.Reading, func(elements []int32) error {
 		fmt.Println(elements)
 		return nil
 	}))

@@ -56,7 +56,7 @@ func TestOnSPIRV(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, r rig) {
 		Fails(t, failure(r.BuildSPIRV([]byte("; SPIR-V as text, not assembled!"))), nil, "no SPIR-V module")
 		p, err := r.BuildSPIRV(module)
-		if versions, _ := cl.Info[string](r.device, loader.CL_DEVICE_IL_VERSION); versions == "" || age != "" {
+		if versions, _ := cl.Info[string](r.device, loader.CL_DEVICE_IL_VERSION); versions == "" || age != "" && age < "2.1" {
 			Fails(t, err, errors.ErrUnsupported)
 			return
 		}
@@ -145,6 +145,7 @@ func TestOnQueriesAndSubDevices(t *testing.T) {
 		}
 		sub := rig{c, parts[1], Got(c.NewQueue(parts[1]))}
 		sub.sets(t, Got(c.Build(set, cl.Flags("-DVALUE=6"))), 6)
+		time.Sleep(100 * time.Millisecond) // a thread of PoCL 3.1 seems to use a sub-device just after its last command
 		Check(t, c.Close())
 		Fails(t, failure(cl.NewContext(parts[0])), cl.ErrClosed)
 	})

@@ -23,8 +23,16 @@ install_packages() {
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Debian's Go may be too old even to fetch a newer one by itself, but any Go can download it as a module.
 PATH=$PATH:/usr/local/go/bin
-if ! go list -m >/dev/null; then
-	echo "This needs Go 1.26, or Go 1.21 or later, which fetches it: see https://go.dev/doc/install" >&2
-	exit 1
+command -v go >/dev/null || install_packages golang-go ca-certificates
+if ! go list -m >/dev/null 2>&1; then
+	toolchain=golang.org/toolchain@v0.0.1-go1.26.8.$(go env GOOS)-$(go env GOARCH)
+	if [[ ! -x bin/go/bin/go ]]; then
+		echo "Fetching Go 1.26 into bin/go"
+		(cd / && go mod download "$toolchain")
+		mkdir -p bin && cp -rT --no-preserve=mode "$(go env GOMODCACHE)/$toolchain" bin/go
+		chmod +x bin/go/bin/* bin/go/pkg/tool/*/*
+	fi
+	PATH=$PWD/bin/go/bin:$PATH
 fi
