@@ -105,15 +105,17 @@ func BenchmarkShimStart(b *testing.B) {
 	b.ReportMetric((times[1]-times[0])/1e6, "added-ms")
 }
 
-// It reports the peak of the larger process, which is cleat, summary included.
+// It reports the peak of the larger process, which is cleat, without the summary and with it.
 func BenchmarkShimMemory(b *testing.B) {
 	f := newForeign(b, mock.New(b, mock.Config{Quirks: mock.Idle}).Path)
 	for _, millions := range []int{10, 100} {
 		b.Run(fmt.Sprint("millions=", millions), func(b *testing.B) {
 			for b.Loop() {
-				cmd := f.command(f.tracing("--quiet=false"), "set", 1, millions*1_000_000)
-				Must(b, cmd)
-				b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
+				for flag, unit := range map[string]string{"--quiet": "recording-MiB", "--quiet=false": "summary-MiB"} {
+					cmd := f.command(f.tracing(flag), "set", 1, millions*1_000_000)
+					Must(b, cmd)
+					b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, unit)
+				}
 				b.ReportMetric(float64(Got(os.Stat(f.trace)).Size())/1e6/float64(millions), "bytes/call")
 			}
 		})

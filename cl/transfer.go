@@ -60,12 +60,37 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 	if way == copying && other.memory == nil {
 		return nil, errNil
 	}
+	if size := len(other.bytes); !async && options == nil && size > 0 && size < stagingThreshold && m != nil && m.image == 0 && size <= m.size[0]*m.unit {
+		return nil, q.moveFromStart(m, other.bytes, way)
+	}
 	r := region{this: side{memory: m}, other: other}
 	if err := r.open(q, true, options); err != nil {
 		return nil, err
 	}
 	defer r.close()
 	return r.run(q, way, async)
+}
+
+// moveFromStart is the commonest transfer. Resolving a region would add a twentieth to a small one.
+func (q *Queue) moveFromStart(m *memory, host []byte, way direction) (err error) {
+	if err := base(q).acquire(); err != nil {
+		return err
+	}
+	defer q.release()
+	if err := m.acquireIn(q.context); err != nil {
+		return err
+	}
+	defer m.release()
+	pinned, err := q.context.pinned.acquire(unsafe.Pointer(&host[0]))
+	if err != nil {
+		return err
+	}
+	return q.context.explain(q.blocking(way, pinned, func() error {
+		if way == reading {
+			return loader.EnqueueReadBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), unsafe.Pointer(&host[0]), 0, nil, nil)
+		}
+		return loader.EnqueueWriteBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), unsafe.Pointer(&host[0]), 0, nil, nil)
+	}))
 }
 
 func (r *region) run(q *Queue, way direction, async bool) (*Event, error) {
@@ -88,26 +113,29 @@ func (r *region) run(q *Queue, way direction, async bool) (*Event, error) {
 		c.event.host.pinner.Pin(host)
 		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host)
 	default:
-		err = r.block(&c, way, host, pinned)
+		err = q.blocking(way, pinned, func() error {
+			if s := r.stagerFor(q, pinned != nil); s != nil {
+				return s.move(&c, r, way, host)
+			}
+			return r.enqueue(&c, way, loader.CL_BLOCKING, host)
+		})
 	}
 	return c.end(err)
 }
 
-func (r *region) block(c *command, way direction, host unsafe.Pointer, pinned *object) (err error) {
-	if pinned != nil {
-		defer pinned.release()
+// blocking runs a transfer that waits, and takes note of what is then known to be complete.
+func (q *Queue) blocking(way direction, pinned *object, transfer func() error) error {
+	launches := uint64(0)
+	if way == reading && q.inOrder() { // a write may return as soon as the driver has taken a copy
+		launches = q.launches()
 	}
-	launches := c.q.launches()
-	if s := r.stagerFor(c.q, pinned != nil); s != nil {
-		err = s.move(c, r, way, host)
-	} else {
-		err = r.enqueue(c, way, loader.CL_BLOCKING, host)
+	err := transfer()
+	if err == nil {
+		q.history.clear(launches)
 	}
-	// A write may return as soon as the driver has taken a copy.
-	if err == nil && way == reading && c.q.inOrder() {
-		c.q.history.clear(launches)
+	if q.sweep(); pinned != nil {
+		pinned.release()
 	}
-	c.q.sweep()
 	return err
 }
 

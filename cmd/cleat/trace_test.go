@@ -261,7 +261,7 @@ func TestGoProgramIsTracedOnce(t *testing.T) {
 }
 
 func TestRefusedCallsDoNotCrashTheShim(t *testing.T) {
-	for _, library := range []string{mock.New(t, mock.Config{}).Path, Drivers()[0].Path(t)} {
+	for _, library := range []string{mock.New(t, mock.Config{}).Path, PoCL.Path(t)} { // NVIDIA reads before it checks, and crashes by itself
 		r, path := record(t, "preload", Only(t, library), client(t), "misuse")
 		wantOwnCounts(t, "preload", r.Stdout, path)
 	}

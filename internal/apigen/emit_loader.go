@@ -124,7 +124,7 @@ func callStatement(f *function) string {
 		case p.shape == "Value":
 			conditions = append(conditions, fmt.Sprintf("dispatch.TableOf(frame.Args[%d]) == api.Word(frame.Args[0], 0)", i))
 		case p.shape == "Argument":
-			conditions = append(conditions, fmt.Sprintf("frame.Args[%d] != 8", p.count))
+			conditions = append(conditions, fmt.Sprintf("(frame.Args[%d] != 8 || invoke.Native(frame.Args[0], frame.Args[%d]))", p.count, i))
 		default:
 			conditions = append(conditions, fmt.Sprintf("frame.Args[%d] == 0", i))
 		}

@@ -137,8 +137,8 @@ func measureLaunch(q *cl.Queue) (l Launch, err error) {
 	return l, err
 }
 
-// farSlower is more than the usual gap between ordinary and pinned memory.
-const farSlower = 12
+// farSlower is more than the usual gap between mapped and pinned memory.
+const farSlower = 25
 
 // findSlowPaths compares each path with the best in its direction, at the largest size that it has.
 func (r *Result) findSlowPaths() {

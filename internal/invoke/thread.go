@@ -73,7 +73,7 @@ func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
 	t.turn.take()
 	t.lane.Thread, t.holder = key.ID(), r
 	t.depth++
-	p := t.lane.Enter(id, args, 0, &rules.Platforms)
+	p := t.lane.Enter(id, args, 0, t.lane.Now(), &rules.Platforms)
 	t.entered = p != nil
 	return t, p
 }

@@ -24,7 +24,8 @@ const unwritten api.Status = 0x7c1ea700
 
 // enter returns the function to call and its number of arguments, or else 0 and the call's result.
 // The site is the return address, and stack is where the caller has put its further arguments.
-func enter(c *call, stub uintptr, t *thread, site, stack uintptr) (target, count uintptr) {
+// The assembly reads the counter, because a call from here would cost as much again.
+func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (target, count uintptr) {
 	r := &routes[stub]
 	if target = r.target.Load(); target == 0 || t == nil {
 		return enterSlowly(c, stub, t, site, stack)
@@ -41,11 +42,12 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr) (target, count
 	}
 
 	known := &t.sites[site*0x9E3779B97F4A7C15>>(64-siteBits)]
-	if known.address != site || known.depth != 0 {
+	if known.address != site || known.depth != 0 || !t.counter {
 		site = t.findSite(known, site, stack)
+		now = t.lane.Now()
 	}
 	t.depth++
-	if c.platform = t.lane.Enter(id, &c.args, site, &rules.Platforms); c.platform == nil {
+	if c.platform = t.lane.Enter(id, &c.args, site, now, &rules.Platforms); c.platform == nil {
 		t.routeSlowly(c, r.platform)
 	}
 	if f.Errcode != api.None {
@@ -83,7 +85,11 @@ func enterSlowly(c *call, stub uintptr, t *thread, site, stack uintptr) (target,
 		t.forwardToLoader(site)
 	}
 	errno.restore()
-	return enter(c, stub, t, site, stack)
+	now := uint64(0)
+	if t.recording {
+		now = t.lane.Now()
+	}
+	return enter(c, stub, t, site, stack, now)
 }
 
 // routeSlowly finds the platform of a call that is not Direct, or else takes that of its function.
@@ -114,12 +120,14 @@ func (t *thread) routeSlowly(c *call, presumed *dispatch.Platform) {
 var noInputs api.Func
 
 // leave takes the target's result, and returns what the program gets.
-func leave(c *call, result uintptr) uintptr {
+func leave(c *call, result uintptr, now uint64) uintptr {
 	t := c.thread
 	if !t.recording {
 		return c.leaveUnrecorded(result)
 	}
-	now := t.lane.Now()
+	if !t.counter {
+		now = t.lane.Now()
+	}
 	f, status := &api.Funcs[c.id], api.Status(result)
 	if t.depth--; c.platform != nil && f.Traits&api.Direct != 0 && f.OnlyStatus(&c.args) && t.lane.ReturnStatus(c.id, status, now) {
 		return result

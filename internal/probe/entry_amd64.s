@@ -12,6 +12,11 @@
 	MOVQ R10, offset(SP);                 \
 	MOVQ R11, (offset+8)(SP)
 
+#define READ_COUNTER(to) \
+	RDTSC;       \
+	SHLQ $32, DX; \
+	LEAQ (AX)(DX*1), to
+
 // The stub's index is in R11. The unwind table of package shim describes the first seven instructions.
 TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ BP
@@ -34,6 +39,14 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	CALL  AX
 
 	MOVQ  AX, CX
+	TESTQ AX, AX
+	JZ    clock
+	MOVQ  thread_lane(AX), AX
+	BYTE  $0x0f; BYTE $0x0d; BYTE $0x88; LONG $1024 // PREFETCHW 1024(AX), as the lane's clock does
+	BYTE  $0x0f; BYTE $0x0d; BYTE $0x88; LONG $1088
+
+clock:
+	READ_COUNTER(R8)
 	LEAQ  FIELD(0), AX
 	MOVQ  8(BP), DI
 	LEAQ  16(BP), SI
@@ -62,6 +75,7 @@ registers:
 	CALL AX
 
 	MOVQ  AX, BX
+	READ_COUNTER(CX)
 	LEAQ  FIELD(0), AX
 	XORPS X15, X15
 	MOVQ  ·Leave(SB), DX

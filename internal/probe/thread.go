@@ -14,6 +14,7 @@ import (
 // thread is a thread's lane, and memory that C may write to.
 type thread struct {
 	recording bool
+	counter   bool // the trace keeps time by it
 	depth     int
 	lane      record.Lane
 	sites     [1 << siteBits]site
@@ -54,6 +55,7 @@ func newThread() *thread {
 
 	tid, _, _ := syscall.RawSyscall6(unix.SYS_GETTID, 0, 0, 0, 0, 0, 0)
 	t.recording, t.lane.Thread = t.lane.File != nil, uint32(tid)
+	t.counter = t.recording && t.lane.File.UsesCounter()
 	t.ask.Call, t.ask.Buffer = askC, unsafe.Slice(api.Pointer[byte](uintptr(unsafe.Pointer(&t.buffer))), len(t.buffer))
 	callC(Libc.SetSpecific, uintptr(threadKey), uintptr(unsafe.Pointer(t)), 0, 0, 0)
 	return t

@@ -14,13 +14,15 @@ const (
 	MaxTextBytes  = 32 << 20 // for all the strings of one parameter
 )
 
-// Enter records a call. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
+// Enter records a call that begins now. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
 // If the call is Direct and one of the platforms is sure to own it, Enter returns that one. If not, Inputs must follow.
-func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, platforms *dispatch.Registry) *dispatch.Platform {
-	if !l.hasRoom() {
-		return nil
+func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platforms *dispatch.Registry) *dispatch.Platform {
+	if l.cursor >= l.limit {
+		if !l.makeRoom() {
+			return nil
+		}
+		now = l.Now() // the wait is not the call's
 	}
-	now := l.Now()
 	f, r := &api.Funcs[id], l.record()
 	head, used := NewHead(Entry, id, len(f.Params), l.Thread), EntryWords+len(f.Params)
 	r[0], r[TimeWord], r[OriginWord] = uint64(head), now, uint64(site)&(1<<PlatformShift-1)

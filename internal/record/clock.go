@@ -44,3 +44,6 @@ func (f *File) startClock(h *Header) {
 		h.Soon = f.Snapshot()
 	}
 }
+
+// UsesCounter reports whether the file's ticks are those of the processor's counter.
+func (f *File) UsesCounter() bool { return f.counter }

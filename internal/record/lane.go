@@ -8,7 +8,7 @@ import (
 
 // Lane is one thread's stream of records. A thread that starts later may take it over.
 type Lane struct {
-	cursor uintptr // the address of the next record
+	cursor uintptr // the address of the next record; it is first, because the probe's assembly reads it
 	limit  uintptr // a record may start below it with no further check
 	origin uint64  // cursor/8 + origin is the next record's position
 	ring   Mapping

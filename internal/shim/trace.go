@@ -95,12 +95,12 @@ func (s *Session) Finish() error {
 
 // nameSites looks up call sites now, so that the trace tells them after a rebuild and on other machines.
 func (s *Session) nameSites() error {
-	r, err := tracefile.Open(s.Path())
+	notes, err := tracefile.ReadNotes(s.Path())
 	if err != nil {
 		return err
 	}
 	var files symbol.Files
-	for _, site := range r.Notes {
+	for _, site := range notes {
 		if site.Kind != record.SiteNote {
 			continue
 		}
@@ -113,5 +113,5 @@ func (s *Session) nameSites() error {
 		n.Text(record.NameField, []byte(place.Function))
 		s.collector.File().WriteAbout(site.Process, record.PlaceNote, &n)
 	}
-	return errors.Join(files.Close(), r.Close())
+	return files.Close()
 }

@@ -60,5 +60,5 @@ func Only(t testing.TB, libraries ...string) []string {
 	for i, library := range libraries {
 		Write(t, directory, strings.Repeat("a", i+1)+".icd", library+"\n")
 	}
-	return []string{"OCL_ICD_VENDORS=" + directory, "OCL_ICD_FILENAMES="}
+	return []string{"OCL_ICD_VENDORS=" + directory + "/", "OCL_ICD_FILENAMES="}
 }

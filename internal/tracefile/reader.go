@@ -41,7 +41,18 @@ type Reader struct {
 }
 
 // Open reads a trace's header and notes, and finds its blocks.
-func Open(path string) (*Reader, error) {
+func Open(path string) (*Reader, error) { return open(path, map[uint32]*lane{}) }
+
+// ReadNotes returns a trace's notes, in memory that does not grow with its calls.
+func ReadNotes(path string) ([]Note, error) {
+	r, err := open(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return r.Notes, r.Close()
+}
+
+func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 	// Opening a FIFO would wait for a writer.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s: not a regular file, so it is not a cleat trace", path)
@@ -50,7 +61,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: file, all: map[uint32]*lane{}}
+	r := &Reader{file: file, all: lanes}
 	if r.scanner, err = newScanner(file); err == nil {
 		if h := &r.scanner.header; h.Check == h.Expected() {
 			r.clocks = []record.Snapshot{h.Start, h.Soon}
@@ -108,6 +119,9 @@ func (r *Reader) add(c chunk) {
 	}
 	switch c.Kind {
 	case record.RingChunk, record.BlockChunk:
+		if r.all == nil {
+			return
+		}
 		l := r.all[c.Lane]
 		if l == nil {
 			l = new(lane)

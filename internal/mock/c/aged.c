@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static cl_api_clGetPlatformInfo real_info;
+static __typeof__(clGetPlatformInfo) *real_info;
 
 static cl_int info(cl_platform_id platform, cl_platform_info name, size_t size, void *value, size_t *size_ret) {
 	cl_int status = real_info(platform, name, size, value, size_ret);
@@ -23,7 +23,7 @@ void *clGetExtensionFunctionAddress(const char *name) {
 	void *(*lookup)(const char *) = dlsym(dlopen(REAL, RTLD_NOW), "clGetExtensionFunctionAddress");
 	if (!real_info) {
 		cl_icd_dispatch **platform;
-		((cl_api_clGetPlatformIDs)lookup("clIcdGetPlatformIDsKHR"))(1, (cl_platform_id *)&platform, NULL);
+		((__typeof__(clGetPlatformIDs) *)lookup("clIcdGetPlatformIDsKHR"))(1, (cl_platform_id *)&platform, NULL);
 		size_t page = (size_t)*platform & -getpagesize();
 		mprotect((void *)page, (size_t)(*platform + 1) - page, PROT_READ | PROT_WRITE);
 		(*platform)->clEnqueueWaitForEvents = wait_for_events;
