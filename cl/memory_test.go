@@ -143,6 +143,7 @@ func TestOnImagesOfEveryShape(t *testing.T) {
 			want[23]++
 			holds(t, r, m, want...)
 			Fails(t, m.Write(r.q, want[1:]), loader.CL_INVALID_VALUE, "a slice of 23")
+			Fails(t, m.Write(r.q, append(want, 0)), loader.CL_INVALID_VALUE, "the image takes 96")
 			Fails(t, m.Read(r.q, want, cl.Offset(1), cl.Extent(w)), loader.CL_INVALID_VALUE, "an image of")
 		}
 		Fails(t, failure(cl.NewImage[uint8](r.Context, cl.RGBA8, cl.Shape1D(1<<28))), loader.CL_INVALID_IMAGE_SIZE, "CL_DEVICE_IMAGE2D_MAX_WIDTH of")

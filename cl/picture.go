@@ -28,7 +28,7 @@ func NewImageFrom[T uint8 | uint16 | float32](q *Queue, picture image.Image, opt
 			flat = image.NewNRGBA(bounds)
 			draw.Draw(flat, bounds, picture, bounds.Min, draw.Src)
 		}
-		format, *into = RGBA8, flat.Pix
+		format, *into = RGBA8, flat.Pix[:4*bounds.Dx()*bounds.Dy()]
 	case *[]uint16:
 		format, *into = RGBA16, deepChannels(picture, func(c uint16) uint16 { return c })
 	case *[]float32:

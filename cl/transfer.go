@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"fmt"
 	"runtime"
 	"unsafe"
 
@@ -68,6 +69,10 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 		return nil, err
 	}
 	defer r.close()
+	// Part of the slice would be left out, most likely because it is in another format.
+	if way == writing && !r.explicit && r.other.packed(r.extent) && len(other.bytes) != r.other.start()*r.unit+r.bytes() {
+		return nil, fmt.Errorf("cl: the slice has %d bytes, and the image takes %d: check its format, or give an Extent: %w", len(other.bytes), r.bytes(), loader.CL_INVALID_VALUE)
+	}
 	return r.run(q, way, async)
 }
 
