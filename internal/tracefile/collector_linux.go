@@ -1,14 +1,15 @@
 package tracefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,7 +21,8 @@ import (
 type Collector struct {
 	file   *record.File
 	path   string
-	rings  map[uint32]record.Mapping // each lane's newest
+	rings  map[uint32]record.Mapping // each lane's newest, if it is of full size
+	small  map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
 	newest uint64                    // the offset of the last ring that was seen
 
 	draining [64]sync.Mutex // by lane
@@ -34,7 +36,7 @@ func Collect(name string, mode record.Mode) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{file: file, rings: map[uint32]record.Mapping{}}
+	c := &Collector{file: file, rings: map[uint32]record.Mapping{}, small: map[uint32]uint64{}}
 	if c.path, err = filepath.Abs(string(file.Path())); err != nil {
 		file.Close()
 		return nil, err
@@ -76,13 +78,13 @@ func (c *Collector) pass() error {
 
 	var err error
 	for _, ring := range slices.Backward(fresh) {
-		if old, ok := c.rings[ring.Lane]; ok {
-			if err == nil {
-				err = c.drain(old, 1)
-			}
-			old.Unmap()
+		err = cmp.Or(err, c.retire(ring.Lane, func(old record.Mapping) error { return c.drain(old, 1) }))
+		if ring.Capacity() == record.MaxRingWords {
+			c.rings[ring.Lane] = ring
+		} else {
+			c.small[ring.Lane] = ring.Offset
+			ring.Unmap()
 		}
-		c.rings[ring.Lane] = ring
 	}
 	if err != nil {
 		return err
@@ -96,6 +98,23 @@ func (c *Collector) pass() error {
 		}
 	}
 	return workers.Wait()
+}
+
+// retire hands over a lane's newest ring, if it has one, and then forgets it.
+func (c *Collector) retire(lane uint32, use func(record.Mapping) error) error {
+	ring, ok := c.rings[lane]
+	if offset, small := c.small[lane]; small {
+		var errno syscall.Errno
+		if ring, errno = c.file.MapRing(offset); errno != 0 {
+			return errno
+		}
+	} else if !ok {
+		return nil
+	}
+	delete(c.rings, lane)
+	delete(c.small, lane)
+	defer ring.Unmap()
+	return use(ring)
 }
 
 // Help lets a writer in this process drain its own ring. When goroutines keep every core busy,
@@ -152,20 +171,24 @@ func (c *Collector) closeLanes() error {
 	if err := c.pass(); err != nil {
 		return err
 	}
-	for _, lane := range slices.Sorted(maps.Keys(c.rings)) {
-		ring := c.rings[lane]
-		if err := c.drain(ring, 1); err != nil {
-			return err
-		}
-		tail, draft := ring.Tail.Load(), []uint64(nil)
-		if tail == atomic.LoadUint64(&ring.Head) {
-			draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
-		}
-		if _, err := writeBlock(c.file, ring, tail, draft, ring.State.Load()); err != nil {
+	for lane := range c.file.Header.Lanes.Load() {
+		if err := c.retire(lane+1, c.closeLane); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Collector) closeLane(ring record.Mapping) error {
+	if err := c.drain(ring, 1); err != nil {
+		return err
+	}
+	tail, draft := ring.Tail.Load(), []uint64(nil)
+	if tail == atomic.LoadUint64(&ring.Head) {
+		draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
+	}
+	_, err := writeBlock(c.file, ring, tail, draft, ring.State.Load())
+	return err
 }
 
 // Finish stops collecting. If no other process is still recording, it replaces the file by one
