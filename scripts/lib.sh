@@ -28,11 +28,11 @@ PATH=$PATH:/usr/local/go/bin
 command -v go >/dev/null || install_packages golang-go ca-certificates
 if ! go list -m >/dev/null 2>&1; then
 	toolchain=golang.org/toolchain@v0.0.1-go1.26.8.$(go env GOOS)-$(go env GOARCH)
-	if [[ ! -x bin/go/bin/go ]]; then
-		echo "Fetching Go 1.26 into bin/go"
+	if [[ ! -x bin/_go/bin/go ]]; then
+		echo "Fetching Go 1.26 into bin/_go" # the underscore hides it from ./...
 		(cd / && go mod download "$toolchain")
-		mkdir -p bin && cp -rT --no-preserve=mode "$(go env GOMODCACHE)/$toolchain" bin/go
-		chmod +x bin/go/bin/* bin/go/pkg/tool/*/*
+		mkdir -p bin && cp -rT --no-preserve=mode "$(go env GOMODCACHE)/$toolchain" bin/_go
+		chmod +x bin/_go/bin/* bin/_go/pkg/tool/*/*
 	fi
-	PATH=$PWD/bin/go/bin:$PATH
+	PATH=$PWD/bin/_go/bin:$PATH
 fi
