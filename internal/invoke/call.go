@@ -131,13 +131,10 @@ func send(id api.ID, frame *ccall.Frame, p *dispatch.Platform) (status api.Statu
 	if f.Traits&api.Tracks != 0 {
 		rules.Before(f, &frame.Args)
 	}
-	switch {
-	case f.Traits&api.Signals != 0:
+	if f.Traits&api.Signals != 0 {
 		status = crossKeepingSignals(f, frame)
-	case f.Returns == api.ReturnsStatus:
-		status = frame.Status(len(f.Params))
-	default:
-		status = frame.Value(int(f.Errcode))
+	} else {
+		status = cross(f, frame)
 	}
 	if f.Traits&api.Tracks != 0 && status == api.CL_SUCCESS {
 		rules.After(f, &frame.Args, frame.Result, p)
@@ -147,6 +144,10 @@ func send(id api.ID, frame *ccall.Frame, p *dispatch.Platform) (status api.Statu
 
 func crossKeepingSignals(f *api.Func, frame *ccall.Frame) api.Status {
 	defer ccall.SaveSignals().Repair()
+	return cross(f, frame)
+}
+
+func cross(f *api.Func, frame *ccall.Frame) api.Status {
 	if f.Returns == api.ReturnsStatus {
 		return frame.Status(len(f.Params))
 	}

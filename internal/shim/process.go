@@ -35,11 +35,13 @@ func supervise(path string, command, variables []string) (Ending, error) {
 	// Orphans become this process's children, which tells whether any still need the shim.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
-	cmd := &exec.Cmd{Path: path, Args: command, Env: append(os.Environ(), variables...), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	err := cmd.Start()
+	start := func(path string, args []string) (*exec.Cmd, error) {
+		cmd := &exec.Cmd{Path: path, Args: args, Env: append(os.Environ(), variables...), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+		return cmd, cmd.Start()
+	}
+	cmd, err := start(path, command)
 	if errors.Is(err, unix.ENOEXEC) && isText(path) { // a shell would run a script that lacks its first line
-		cmd = &exec.Cmd{Path: "/bin/sh", Args: append([]string{"sh", path}, command[1:]...), Env: cmd.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-		err = cmd.Start()
+		cmd, err = start("/bin/sh", append([]string{"sh", path}, command[1:]...))
 	}
 	if err != nil {
 		return Ending{}, err
