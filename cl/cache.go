@@ -51,6 +51,9 @@ func includesFiles(source string) bool {
 
 // load returns nil if the entry is missing, damaged, or refused by the driver.
 func (e cacheEntry) load(c *Context, options []BuildOption) *Program {
+	if e == "" {
+		return nil
+	}
 	data, _ := os.ReadFile(string(e))
 	if len(data) < sha256.Size {
 		return nil

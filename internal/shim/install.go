@@ -83,7 +83,11 @@ func sameFile(link, path string) bool {
 // listDrivers keeps the order in which loaders take them, so that the program sees the same platform 0.
 func listDrivers(config *probe.Configuration) error {
 	drivers := slices.DeleteFunc(icd.Find().Drivers, func(d *icd.Driver) bool { return d.Err != nil })
-	slices.SortStableFunc(drivers, func(a, b *icd.Driver) int { return positionOnDisk(a.Source) - positionOnDisk(b.Source) })
+	position := map[*icd.Driver]int{}
+	for _, d := range drivers {
+		position[d] = positionOnDisk(d.Source)
+	}
+	slices.SortStableFunc(drivers, func(a, b *icd.Driver) int { return position[a] - position[b] })
 	names := ""
 	for _, d := range drivers {
 		if names += d.Library + "\n"; d.Source == "OCL_ICD_FILENAMES" {
