@@ -93,7 +93,7 @@ func (s *Shared[T]) Map(q *Queue, access Access, use func([]T) error, options ..
 	case !r.this.packed(r.extent):
 		return fmt.Errorf("cl: only a range of shared memory can be mapped, not a rectangle: %w", loader.CL_INVALID_VALUE)
 	}
-	// Some drivers can only map an allocation from its start.
+	// The whole allocation is mapped, so overwriting a part must keep the rest.
 	all, part := unsafe.Pointer(&s.elements[0]), s.elements[r.this.start():][:r.bytes()/r.unit]
 	if access == Overwriting && len(part) < s.Len() {
 		access = Updating
