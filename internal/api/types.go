@@ -55,6 +55,15 @@ type Query struct {
 	Size  uint16 // of one element
 }
 
+// Attribute is a query about a platform or a device, with a version or an extension that brings it.
+type Attribute struct {
+	Of        Object
+	Query     uint32
+	Name      string
+	Since     Version
+	Extension string
+}
+
 // FindQuery returns the description of an info query or a property, or nil.
 func FindQuery(name uintptr) *Query {
 	// Not slices.BinarySearchFunc: freestanding code has no closures.

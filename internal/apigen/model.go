@@ -85,6 +85,9 @@ func (m *model) readConstants() {
 			m.constants = append(m.constants, constant{e.Name, group.Name, m.evaluate(expression)})
 		}
 	}
+	for _, line := range m.overlay["constants"] {
+		m.constants = append(m.constants, constant{line[0], "enums.overlay", m.evaluate(line[1])})
+	}
 }
 
 // evaluate computes the few forms of C expression that the registry uses.
