@@ -16,6 +16,7 @@ type Kind uint8
 const (
 	Returned Kind = iota + 1 // a call that returned
 	InFlight                 // a call that had not returned when the recording ended
+	Executed                 // a command that a device has run: the call that enqueued it comes again, with an [Event.Execution]
 )
 
 // Status is the same type as loader.Status.
@@ -31,10 +32,30 @@ type Event struct {
 	Duration time.Duration // 0 if in flight
 	Status   Status        // 0 if in flight
 
+	holder
+	execution Execution
+	// What a command refers to may have been released by the time that it has run.
+	kernel string
+	bytes  uint64
+	device *Device
+
 	call          *tracefile.Call
 	files         *symbol.Files
 	function      *api.Func
 	processNumber uint32
+}
+
+type holder = tracefile.Holder
+
+// CopyTo makes a copy that outlasts the next call of [Reader.Next]. It reuses the memory of an earlier copy.
+func (e *Event) CopyTo(to *Event) {
+	call := to.call
+	if call == nil {
+		call = new(tracefile.Call)
+	}
+	e.call.CopyTo(call)
+	*to = *e
+	to.call, to.holder = call, tracefile.Hold(call)
 }
 
 // Platform returns the platform that the call was for, or nil.
@@ -42,6 +63,9 @@ func (e *Event) Platform() *Platform { return e.Process.numbered[e.call.Platform
 
 // Kernel returns the name of the kernel that the call launches, changes or asks about, or "".
 func (e *Event) Kernel() string {
+	if e.Kind == Executed {
+		return e.kernel
+	}
 	for i := range e.function.Params {
 		if p := &e.function.Params[i]; p.Object == api.Kernel && p.Shape == api.Value {
 			return e.Process.kernels[e.call.Args[i]]
@@ -60,6 +84,9 @@ func (e *Event) Transfer() (direction string, bytes uint64) {
 	moves, args := e.function.Moves, e.call.Args
 	if moves.Direction == api.NoTransfer {
 		return "", 0
+	}
+	if e.Kind == Executed {
+		return moves.Direction.String(), e.bytes
 	}
 	creates := e.function.Creates != api.NoObject
 	if creates && e.raw("flags")&api.CL_MEM_COPY_HOST_PTR == 0 {

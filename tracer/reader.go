@@ -30,6 +30,7 @@ type Process struct {
 	numbered   map[uint32]*Platform
 	kernels    map[uint64]string
 	pixelSizes map[uint64]uint64
+	commands   commands
 }
 
 // Platform is a platform that a process had open.
@@ -140,6 +141,7 @@ func (p *Process) apply(n tracefile.Note) {
 
 // Next returns the next event, which lasts until Next is called again, or io.EOF after the last.
 // Calls come in the order in which they returned, and then those that were in flight.
+// A command that was timed comes again, as [Executed], some time after it has ended.
 func (r *Reader) Next() (*Event, error) {
 	for {
 		call, err := r.file.Next()
@@ -153,17 +155,22 @@ func (r *Reader) Next() (*Event, error) {
 		if e.Process == nil || e.processNumber != call.Process {
 			e.Process, e.processNumber = r.process(call.Process), call.Process
 		}
-		if call.IsObject {
+		switch call.Kind {
+		case record.Object:
 			e.Process.describe(call)
-			continue
+		case record.Executed:
+			if executed := e.Process.commands.finish(call); executed != nil {
+				return executed, nil
+			}
+		default:
+			r.fill(e, call)
+			return e, nil
 		}
-		r.fill(e, call)
-		return e, nil
 	}
 }
 
 func (r *Reader) fill(e *Event, call *tracefile.Call) {
-	e.call, e.TID, e.Status = call, int(call.Thread), call.Status
+	e.call, e.holder, e.TID, e.Status = call, tracefile.Hold(call), int(call.Thread), call.Status
 	e.Kind, e.Start, e.Duration = InFlight, r.file.Since(call.Start), 0
 	if call.Returned {
 		e.Kind, e.Duration = Returned, max(r.file.Duration(call.End-call.Start), 0)
@@ -174,9 +181,14 @@ func (r *Reader) fill(e *Event, call *tracefile.Call) {
 		e.function = &api.Func{Name: fmt.Sprintf("function#%d", call.Func), Errcode: api.None}
 	}
 	e.Function = e.function.Name
-	if call.Func == api.CreateKernel && call.Returned && call.Status == api.CL_SUCCESS {
+	if !call.Returned || call.Status != api.CL_SUCCESS {
+		return
+	}
+	if call.Func == api.CreateKernel {
 		name, _ := call.Captured(1)
 		e.Process.nameKernel(capturedWord(call, record.ResultItem), name)
+	} else if e.function.Outputs != 0 || e.function.Creates == api.Queue {
+		e.Process.commands.note(e)
 	}
 }
 
@@ -195,8 +207,8 @@ func (p *Process) nameKernel(handle uint64, name []byte) {
 }
 
 func capturedWord(call *tracefile.Call, tag record.Item) uint64 {
-	data, _ := call.Captured(tag)
-	return word(data)
+	n, _ := call.Word(tag)
+	return n
 }
 
 // word reads up to eight bytes as a number.

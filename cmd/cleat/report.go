@@ -17,7 +17,7 @@ func reportCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		return readTraces(paths, func(s *report.Source) error {
-			summary, err := report.Summarize(s)
+			summary, err := diagnosed(s)
 			if err != nil {
 				return err
 			}

@@ -63,7 +63,7 @@ func runSession(session *shim.Session, follow, quiet bool) (err error) {
 	trouble := errors.Join(stop(), session.Finish())
 	if exitStatus = ending.Status; err == nil && !quiet {
 		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, func(s *report.Source) error {
-			summary, err := report.Summarize(s)
+			summary, err := diagnosed(s)
 			if err == nil {
 				fmt.Fprintf(os.Stderr, "\n%s\nThe trace is in %s\n", summary, text.Safe(session.Path()))
 			}

@@ -129,11 +129,12 @@ type Kind uint8
 
 // The kinds of record. Every record but Pad has its time in word 1.
 const (
-	Pad    Kind = iota + 1 // fills the end of a ring
-	Entry                  // call site, platform, raw arguments, items
-	More                   // further items of the innermost open call
-	Return                 // items
-	Object                 // a handle, and items that describe it
+	Pad      Kind = iota + 1 // fills the end of a ring
+	Entry                    // call site, platform, raw arguments, items
+	More                     // further items of the innermost open call
+	Return                   // items
+	Object                   // a handle, and items that describe it
+	Executed                 // a Times
 )
 
 // The words of a record.
@@ -146,11 +147,14 @@ const (
 	ObjectWords = 3
 )
 
+// Times is what a device says about a command, in nanoseconds of its own clock. They are 0 if it failed.
+type Times struct{ Ticket, Queued, Submitted, Start, End uint64 }
+
 // PlatformShift is where the platform starts in an entry's OriginWord.
 const PlatformShift = 56
 
 // Head is a record's first word. From the lowest bit: words (11), arguments (5), function (12),
-// kind (4), and then the thread's ID in an Entry or the status in a Return (32).
+// kind (4), and then the thread's ID in an Entry, the status in a Return, or in Executed, one in how many commands is timed (32).
 type Head uint64
 
 const (
@@ -194,6 +198,10 @@ const (
 	ResultItem    Item = 0x80 + iota // a handle or pointer that was returned
 	NameItem                         // a kernel's name
 	PixelSizeItem                    // an image's bytes per pixel
+	TicketItem                       // the command is being timed, and its Times will have this Ticket
+	WaitedItem                       // the status of the wait that followed an enqueue
+	ProviderItem                     // the Number of the platform that got the call, where its handles do not tell
+	RefusedItem                      // the call was not sent: a guard.Fault, the parameter, and the handle or the address
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

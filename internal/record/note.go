@@ -29,6 +29,8 @@ const (
 	SignalField                    // that ended a run
 	ReasonField                    // that a run recorded nothing
 	FixField                       // for that
+	MissingField                   // of a platform, and again of each device: a bit for each slot that the platform lacks
+	RankField                      // of a process, in an MPI job
 )
 
 // Stamp changes when a file is built again.

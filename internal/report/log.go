@@ -32,7 +32,8 @@ type Call struct {
 	InFlight   bool           `json:"in_flight,omitempty"`
 }
 
-func newCall(e *tracer.Event) Call {
+// NewCall decodes an event.
+func NewCall(e *tracer.Event) Call {
 	c := Call{Function: e.Function, PID: e.Process.PID, TID: e.TID, StartNS: e.Start, Args: e.Args(),
 		Kernel: e.Kernel(), Site: e.Site(), InFlight: e.Kind == tracer.InFlight}
 	if !c.InFlight {
@@ -87,11 +88,11 @@ func (c Call) String() string {
 func Log(w io.Writer, s *Source, asJSON bool) error {
 	out := bufio.NewWriter(w)
 	encoder := json.NewEncoder(out)
-	err := s.each(func(e *tracer.Event) error {
+	err := s.Each(func(e *tracer.Event) error {
 		if asJSON {
-			return encoder.Encode(newCall(e))
+			return encoder.Encode(NewCall(e))
 		}
-		_, err := fmt.Fprintln(out, newCall(e))
+		_, err := fmt.Fprintln(out, NewCall(e))
 		return err
 	})
 	if err != nil {
@@ -111,8 +112,8 @@ func Follow(w io.Writer, path string) (stop func() error, err error) {
 	done := make(chan error)
 	go func() {
 		s := &Source{inputs: []*input{{Reader: r, path: path}}}
-		done <- s.each(func(e *tracer.Event) error {
-			_, err := fmt.Fprintln(w, newCall(e))
+		done <- s.Each(func(e *tracer.Event) error {
+			_, err := fmt.Fprintln(w, NewCall(e))
 			return err
 		})
 	}()

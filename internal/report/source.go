@@ -58,8 +58,8 @@ func (in *input) advance() (err error) {
 	return err
 }
 
-// each hands over every event, in the order in which the calls returned.
-func (s *Source) each(use func(*tracer.Event) error) error {
+// Each hands over every event, in the order in which the calls returned.
+func (s *Source) Each(use func(*tracer.Event) error) error {
 	for _, in := range s.inputs {
 		if err := in.advance(); err != nil {
 			return err
@@ -85,8 +85,8 @@ func (s *Source) each(use func(*tracer.Event) error) error {
 }
 
 func endsBefore(a, b *tracer.Event) bool {
-	if a.Kind != b.Kind {
-		return a.Kind == tracer.Returned
+	if (a.Kind == tracer.InFlight) != (b.Kind == tracer.InFlight) {
+		return b.Kind == tracer.InFlight
 	}
 	return a.Start+a.Duration < b.Start+b.Duration
 }
@@ -101,6 +101,20 @@ func (s *Source) Warnings() []string {
 	}
 	return warnings
 }
+
+// Runs returns the commands that cleat trace has run for each process's trace.
+func (s *Source) Runs() map[*tracer.Process][]tracer.Run {
+	runs := map[*tracer.Process][]tracer.Run{}
+	for _, in := range s.inputs {
+		for _, p := range in.Processes() {
+			runs[p] = in.Runs()
+		}
+	}
+	return runs
+}
+
+// Whole reports whether no call is missing from the traces, once they have been read.
+func (s *Source) Whole() bool { return s.Dropped() == 0 && len(s.Warnings()) == 0 }
 
 // Dropped returns the number of calls for which the traces had no room.
 func (s *Source) Dropped() (n uint64) {

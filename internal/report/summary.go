@@ -82,8 +82,14 @@ type totals struct {
 	transfers   map[string]*Transfer
 }
 
+// Analysis sees every event of a source, and then tells what it has found.
+type Analysis interface {
+	Add(*tracer.Event)
+	Findings() []Finding
+}
+
 // Summarize reads the traces to their end.
-func Summarize(s *Source) (*Summary, error) {
+func Summarize(s *Source, analyses ...Analysis) (*Summary, error) {
 	t := &totals{
 		Summary:   Summary{Processes: []Process{}, Platforms: []*Platform{}, InFlight: []Call{}, Findings: []Finding{}, Dropped: s.Dropped()},
 		platforms: map[*tracer.Platform]*Platform{}, functions: map[string]*Function{},
@@ -95,8 +101,20 @@ func Summarize(s *Source) (*Summary, error) {
 			t.addProcess(p)
 		}
 	}
-	if err := s.each(t.add); err != nil {
+	err := s.Each(func(e *tracer.Event) error {
+		for _, a := range analyses {
+			a.Add(e)
+		}
+		if e.Kind == tracer.Executed {
+			return nil
+		}
+		return t.add(e)
+	})
+	if err != nil {
 		return nil, err
+	}
+	for _, a := range analyses {
+		t.Findings = append(t.Findings, a.Findings()...)
 	}
 	if t.Calls == 0 && t.Dropped == 0 {
 		t.Findings = append(t.Findings, nothingTraced(s))
@@ -155,7 +173,7 @@ func (t *totals) add(e *tracer.Event) error {
 
 	switch {
 	case e.Kind == tracer.InFlight:
-		t.InFlight = append(t.InFlight, newCall(e))
+		t.InFlight = append(t.InFlight, NewCall(e))
 		return nil
 	case e.Status != api.CL_SUCCESS:
 		f.Errors++

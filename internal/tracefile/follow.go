@@ -58,10 +58,9 @@ func (l *lane) dropRings() {
 func (l *lane) noteSlowCalls(r *Reader) {
 	for _, c := range l.open[:l.depth] {
 		if c.age++; c.age == patience {
-			shown := *c
-			shown.words = append([]uint64(nil), c.words...)
-			shown.Args = shown.words[:len(c.Args)]
-			r.slow = append(r.slow, &shown)
+			shown := new(Call)
+			c.CopyTo(shown)
+			r.slow = append(r.slow, shown)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package tracefile
 
 import (
 	"iter"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/record"
@@ -13,10 +14,11 @@ const (
 	maxCallWords = 4 * record.MaxTextBytes / 8
 )
 
-// Call is an entry joined with its return. An Object record comes as a Call too, with its handle as the only argument.
+// Call is an entry joined with its return. Other records come as a Call too: an Object with its handle
+// as the only argument, and Executed with the words of its Times as arguments and its value as the Thread.
 type Call struct {
 	Func       api.ID
-	IsObject   bool
+	Kind       record.Kind // Entry, Object or Executed
 	Returned   bool
 	Status     api.Status
 	Process    uint32
@@ -58,6 +60,36 @@ func (c *Call) Captured(tag record.Item) (data []byte, ok bool) {
 	}
 	return data, ok
 }
+
+// Word returns the first eight bytes of the items with a tag, and whether there are any.
+func (c *Call) Word(tag record.Item) (uint64, bool) {
+	for words := c.words[len(c.Args):]; len(words) > 1; {
+		item := record.Item(words[0])
+		if n := item.Bytes(); item.Tag() == tag && n > 0 {
+			return words[1] & (1<<(8*min(n, 8)) - 1), true
+		}
+		words = words[min(1+(item.Bytes()+7)/8, len(words)):]
+	}
+	return 0, false
+}
+
+// CopyTo makes a copy that outlasts the call, in memory that it reuses.
+func (c *Call) CopyTo(to *Call) {
+	words := append(to.words[:0], c.words...)
+	*to = *c
+	to.words, to.Args = words, words[:len(c.Args)]
+}
+
+// Holder is embedded in a public type, so that this module, and no other, can reach the Call behind it.
+type Holder struct{ call *Call }
+
+// Hold returns a Holder for a call.
+func Hold(c *Call) Holder { return Holder{c} }
+
+func (h *Holder) held() *Call { return h.call }
+
+// Behind returns the call behind a tracer.Event.
+func Behind(event interface{ held() *Call }) *Call { return event.held() }
 
 // lane is a thread's stream while it is read.
 type lane struct {
@@ -114,7 +146,12 @@ func (l *lane) step() *Call {
 		}
 	case record.Object:
 		if l.broken = len(r) < record.ObjectWords; !l.broken {
-			l.object = Call{IsObject: true, Process: l.process, Args: r[record.HandleWord:record.ObjectWords], words: r[record.HandleWord:]}
+			l.object = Call{Kind: record.Object, Process: l.process, Args: r[record.HandleWord:record.ObjectWords], words: r[record.HandleWord:]}
+			return &l.object
+		}
+	case record.Executed:
+		if l.broken = len(r) < record.ShortWords+int(unsafe.Sizeof(record.Times{})/8); !l.broken {
+			l.object = Call{Kind: record.Executed, Process: l.process, Thread: head.Value(), Args: r[record.ShortWords:], words: r[record.ShortWords:]}
 			return &l.object
 		}
 	case 0:
@@ -128,7 +165,7 @@ func (l *lane) enter(head record.Head, r []uint64) {
 		return
 	}
 	if l.depth == len(l.open) {
-		l.open = append(l.open, new(Call))
+		l.open = append(l.open, &Call{Kind: record.Entry})
 	}
 	c := l.open[l.depth]
 	l.depth++
