@@ -17,7 +17,12 @@ type Execution struct {
 }
 
 // Execution returns the times of an [Executed] event. For other kinds it is zero.
-func (e *Event) Execution() Execution { return e.execution }
+func (e *Event) Execution() Execution {
+	if x := e.execution; e.Kind == Executed {
+		return Execution{e.Start + x.Queued, e.Start + x.Submitted, e.Start + x.Start, e.Start + x.End, x.Every}
+	}
+	return Execution{}
+}
 
 // Queue returns the handle of the queue that the call is about, or 0.
 func (e *Event) Queue() uint64 {
@@ -113,7 +118,7 @@ func (c *commands) finish(call *tracefile.Call) *Event {
 	}
 	offset = min(max(offset, earliest), earliest+e.Duration)
 	c.offsets[e.device] = offset
-	at := func(device uint64) time.Duration { return time.Duration(device) + offset }
+	at := func(device uint64) time.Duration { return time.Duration(device) + offset - e.Start }
 	e.execution = Execution{at(t.Queued), at(t.Submitted), at(t.Start), at(t.End), int(max(call.Thread, 1))}
 	return e
 }

@@ -33,7 +33,7 @@ type Event struct {
 	Status   Status        // 0 if in flight
 
 	holder
-	execution Execution
+	execution Execution // counted from Start, so that it moves with that
 	// What a command refers to may have been released by the time that it has run.
 	kernel string
 	bytes  uint64
