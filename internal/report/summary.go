@@ -68,9 +68,20 @@ type Kernel struct {
 
 // Transfer totals the transfers that drivers accepted.
 type Transfer struct {
-	Direction string `json:"direction"`
-	Count     uint64 `json:"count"`
-	Bytes     uint64 `json:"bytes"`
+	Direction string          `json:"direction"`
+	Count     uint64          `json:"count"`
+	Bytes     uint64          `json:"bytes"`
+	Sizes     []*TransferSize `json:"sizes"`
+}
+
+// TransferSize totals those of one device whose sizes are within a factor of two.
+type TransferSize struct {
+	Device      string   `json:"device"`
+	Smallest    uint64   `json:"smallest"`
+	Largest     uint64   `json:"largest"`
+	Count       uint64   `json:"count"`
+	Bytes       uint64   `json:"bytes"`
+	GBPerSecond *float64 `json:"gb_per_s"` // nil if none was timed
 }
 
 type totals struct {

@@ -2,10 +2,8 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cleat-cl/cleat/internal/text"
 )
@@ -15,7 +13,10 @@ const shownProcesses = 5
 
 // String returns the summary for a terminal.
 func (s *Summary) String() string {
-	sections := []string{s.overview(), s.findings(), s.inFlight(), s.functions(), s.failures(), s.kernels(), s.transfers()}
+	sections := []string{s.overview(), s.findings(), s.inFlight()}
+	for _, t := range s.Tables() {
+		sections = append(sections, t.String())
+	}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -67,43 +68,4 @@ func (s *Summary) inFlight() string {
 		fmt.Fprintf(&out, "  %s\n", call)
 	}
 	return out.String()
-}
-
-func table[T any](items []T, heading []string, row func(T) []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	rows := [][]string{heading}
-	for _, item := range items {
-		rows = append(rows, row(item))
-	}
-	return text.Table(rows)
-}
-
-func (s *Summary) functions() string {
-	return table(s.Functions, []string{"function", "calls", "errors", "total", "mean"}, func(f *Function) []string {
-		return []string{f.Name, fmt.Sprint(f.Count), fmt.Sprint(f.Errors), text.Duration(f.Total), text.Duration(f.Total / time.Duration(f.Count))}
-	})
-}
-
-func (s *Summary) failures() string {
-	var rows [][]string
-	for _, f := range s.Functions {
-		for _, status := range slices.Sorted(maps.Keys(f.Statuses)) {
-			rows = append(rows, []string{f.Name + ": " + status, fmt.Sprint(f.Statuses[status])})
-		}
-	}
-	return table(rows, []string{"error", "calls"}, func(row []string) []string { return row })
-}
-
-func (s *Summary) kernels() string {
-	return table(s.Kernels, []string{"kernel", "launches"}, func(k *Kernel) []string {
-		return []string{text.Safe(k.Name), fmt.Sprint(k.Count)}
-	})
-}
-
-func (s *Summary) transfers() string {
-	return table(s.Transfers, []string{"transfer", "calls", "bytes"}, func(t *Transfer) []string {
-		return []string{t.Direction, fmt.Sprint(t.Count), text.Bytes(t.Bytes)}
-	})
 }
