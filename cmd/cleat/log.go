@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,17 +17,51 @@ func logCommand() *cobra.Command {
 		Short: "Print a line for each call in traces",
 		Long: "Print a line for each call in traces, in the order in which the calls returned:\n\n" +
 			"  SECONDS [PROCESS/THREAD] FUNCTION(ARGUMENTS) = RESULT <DURATION> on PLATFORM\n\n" +
-			"Long strings and arrays are shortened, except in JSON.",
-		Args: cobra.MinimumNArgs(1),
+			"Long strings and arrays are shortened, except in JSON. A line must pass every filter that is given.",
+		Example: "  cleat log --errors cleat.trace\n  cleat log --function 'clEnqueue*' --from 1.5 --to 1600ms --device-time cleat.trace",
+		Args:    cobra.MinimumNArgs(1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON object per line")
-	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		return readTraces(paths, func(s *report.Source) error {
-			if dropped := s.Dropped(); dropped > 0 {
-				defer warn(report.DroppedNotice(dropped))
-			}
-			return report.Log(os.Stdout, s, *asJSON)
-		})
+	var filter report.Filter
+	flags := cmd.Flags()
+	asJSON := flags.Bool("json", false, "print a JSON object per line")
+	functions := flags.StringSlice("function", nil, "only these `NAMES`, which may be patterns such as 'clEnqueue*'")
+	flags.BoolVar(&filter.Errors, "errors", false, "only calls that failed")
+	flags.IntSliceVar(&filter.Threads, "thread", nil, "only the threads with these `IDS`")
+	flags.Func("from", "only what ends at or after a `TIME`, in seconds or with a unit", parseTime(&filter.From))
+	flags.Func("to", "only what starts at or before a `TIME`", parseTime(&filter.To))
+	flags.BoolVar(&filter.Commands, "device-time", false, "add a line for each command that was timed on its device")
+	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
+		if filter.Functions, err = report.FindFunctions(*functions); err != nil {
+			return err
+		}
+		if filter.From != nil && filter.To != nil && *filter.From > *filter.To {
+			return errors.New("--from is later than --to")
+		}
+		return readCalls(paths, func(s *report.Source) error { return report.Log(os.Stdout, s, filter, *asJSON) })
 	}
 	return cmd
+}
+
+// parseTime takes plain seconds too, since that is what a log shows.
+func parseTime(to **time.Duration) func(string) error {
+	return func(value string) error {
+		for _, unit := range []string{"", "s"} {
+			if t, err := time.ParseDuration(strings.ReplaceAll(value, " ", "") + unit); err == nil {
+				*to = &t
+				return nil
+			}
+		}
+		return errors.New("give a time since the recording began, such as 1.5 or 200ms")
+	}
+}
+
+// readCalls is readTraces for output that has no place to say that calls are missing.
+func readCalls(paths []string, read func(*report.Source) error) error {
+	return readTraces(paths, func(s *report.Source) error {
+		err := read(s)
+		if dropped := s.Dropped(); dropped > 0 {
+			warn(report.DroppedNotice(dropped))
+		}
+		return err
+	})
 }
