@@ -22,7 +22,7 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), benchCommand(), shimCommand())
+	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
 		exitStatus = cmp.Or(exitStatus, 1)

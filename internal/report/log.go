@@ -56,13 +56,7 @@ func NewCall(e *tracer.Event) Call {
 // String returns the call as one line, in the manner of strace.
 func (c Call) String() string {
 	var line strings.Builder
-	fmt.Fprintf(&line, "%.6f [%d/%d] %s(", c.StartNS.Seconds(), c.PID, c.TID, c.Function)
-	for i, arg := range c.Args {
-		if i > 0 {
-			line.WriteString(", ")
-		}
-		line.WriteString(arg.Name + "=" + arg.String())
-	}
+	fmt.Fprintf(&line, "%.6f [%d/%d] %s(%s", c.StartNS.Seconds(), c.PID, c.TID, c.Function, Arguments(c.Args, ", "))
 	switch {
 	case c.InFlight:
 		line.WriteString(") = ? <in flight>")
@@ -81,6 +75,20 @@ func (c Call) String() string {
 		line.WriteString(" at " + text.Safe(c.Site.String()))
 	}
 	return line.String()
+}
+
+// Arguments returns a call's arguments as text that is safe for a terminal. Long ones are shortened.
+func Arguments(args tracer.Values, separator string) string {
+	var out strings.Builder
+	for i, arg := range args {
+		if i > 0 {
+			out.WriteString(separator)
+		}
+		out.WriteString(arg.Name)
+		out.WriteByte('=')
+		out.WriteString(arg.String())
+	}
+	return out.String()
 }
 
 // Command is a command that a device has run, as JSON shows it. Its process, its thread and

@@ -1,0 +1,119 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// chromeEvent is an event of Chrome's Trace Event Format.
+type chromeEvent struct {
+	Phase    string   `json:"ph"`
+	Name     string   `json:"name"`
+	Category string   `json:"cat,omitempty"`
+	PID      int      `json:"pid"`
+	TID      int      `json:"tid"`
+	Start    float64  `json:"ts"`
+	Duration *float64 `json:"dur,omitempty"`
+	Flow     uint64   `json:"id,omitempty"`
+	Binding  string   `json:"bp,omitempty"`
+	Args     any      `json:"args,omitempty"` // what a viewer shows on a click
+}
+
+// spareIDs is above any ID that Linux gives to a process or a thread.
+const spareIDs = 1 << 22
+
+type chrome struct {
+	*layout
+	out       io.Writer
+	err       error
+	separator string
+	flows     uint64
+	pids      map[*tracer.Process]int
+	taken     map[int]bool
+	named     map[[2]int]bool
+}
+
+// Chrome writes JSON for Perfetto and chrome://tracing, with a track for each thread and each queue.
+func Chrome(w io.Writer, s *report.Source) error {
+	c := &chrome{layout: newLayout(), out: w, pids: map[*tracer.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
+	_, c.err = io.WriteString(w, `{"displayTimeUnit":"ns","traceEvents":[`)
+	err := s.Each(func(e *tracer.Event) error {
+		if e.Kind == tracer.Executed {
+			c.command(e)
+		} else {
+			c.call(e)
+		}
+		return c.err
+	})
+	if err == nil {
+		_, err = io.WriteString(w, "\n]}\n")
+	}
+	return err
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / 1e3 }
+
+func (c *chrome) write(event chromeEvent) {
+	var data []byte
+	if c.err == nil {
+		data, c.err = json.Marshal(event)
+	}
+	if c.err == nil {
+		_, c.err = fmt.Fprintf(c.out, "%s\n%s", c.separator, data)
+	}
+	c.separator = ","
+}
+
+func (c *chrome) name(kind string, pid, tid int, name string) {
+	c.write(chromeEvent{Phase: "M", Name: kind, PID: pid, TID: tid, Args: map[string]string{"name": name}})
+}
+
+// pid keeps processes apart that have the same ID: after exec, or on different hosts.
+func (c *chrome) pid(p *tracer.Process) int {
+	pid, known := c.pids[p]
+	if !known {
+		if pid = p.PID; c.taken[pid] || pid == 0 {
+			pid = 2*spareIDs + len(c.pids)
+		}
+		c.pids[p], c.taken[pid] = pid, true
+		c.name("process_name", pid, 0, fmt.Sprintf("%s (%s:%d)", processName(p), text.Safe(p.Host), p.PID))
+	}
+	return pid
+}
+
+// track names a track when it is first used.
+func (c *chrome) track(r *row, tid int) (pid int) {
+	pid = c.pid(r.process)
+	if id := [2]int{pid, tid}; !c.named[id] {
+		c.named[id] = true
+		c.name("thread_name", pid, tid, strings.TrimSuffix(r.name+": "+r.deviceName(), ": "))
+	}
+	return pid
+}
+
+func (c *chrome) call(e *tracer.Event) {
+	event := chromeEvent{Phase: "B", Name: e.Function, Category: "call", PID: c.track(c.thread(e), e.TID), TID: e.TID,
+		Start: microseconds(e.Start), Args: report.NewCall(e)}
+	if e.Kind == tracer.Returned {
+		event.Phase, event.Duration = "X", new(microseconds(e.Duration))
+	}
+	c.write(event)
+}
+
+func (c *chrome) command(e *tracer.Event) {
+	queue, in := c.queue(e), intervalOf(e)
+	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
+	pid := c.track(queue, tid)
+	c.flows++
+	c.write(chromeEvent{Phase: "X", Name: nameOf(e), Category: "command", PID: pid, TID: tid,
+		Start: microseconds(in.start), Duration: new(microseconds(in.end - in.start)), Args: report.NewCommand(e)})
+	c.write(chromeEvent{Phase: "s", Name: "enqueue", Category: "flow", PID: pid, TID: e.TID, Start: microseconds(e.Start), Flow: c.flows})
+	c.write(chromeEvent{Phase: "f", Name: "enqueue", Category: "flow", PID: pid, TID: tid, Start: microseconds(in.start), Flow: c.flows, Binding: "e"})
+}
