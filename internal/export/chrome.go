@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/report"
-	"github.com/cleat-cl/cleat/internal/text"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
@@ -83,7 +82,7 @@ func (c *chrome) pid(p *tracer.Process) int {
 			pid = 2*spareIDs + len(c.pids)
 		}
 		c.pids[p], c.taken[pid] = pid, true
-		c.name("process_name", pid, 0, fmt.Sprintf("%s (%s:%d)", processName(p), text.Safe(p.Host), p.PID))
+		c.name("process_name", pid, 0, processName(p))
 	}
 	return pid
 }

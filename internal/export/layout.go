@@ -39,10 +39,14 @@ func nameOf(e *tracer.Event) string {
 }
 
 func processName(p *tracer.Process) string {
-	if len(p.Command) == 0 {
+	return fmt.Sprintf("%s (%s:%d)", programName(p.Command), text.Safe(p.Host), p.PID)
+}
+
+func programName(command []string) string {
+	if len(command) == 0 {
 		return "unknown"
 	}
-	return text.Safe(filepath.Base(p.Command[0]))
+	return text.Safe(filepath.Base(command[0]))
 }
 
 // layout gives each thread and each queue a row of a timeline.

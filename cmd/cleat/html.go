@@ -1,0 +1,27 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cleat-cl/cleat/internal/export"
+	"github.com/cleat-cl/cleat/internal/report"
+)
+
+// htmlFlag adds --html to a command. What it returns writes the page, and reports whether one was asked for.
+func htmlFlag(cmd *cobra.Command) func(paths []string) (done bool, err error) {
+	out := cmd.Flags().String("html", "", "write a page with the report and a timeline to `OUT`")
+	return func(paths []string) (bool, error) {
+		switch flags := cmd.Flags(); {
+		case !flags.Changed("html"):
+			return false, nil
+		case flags.Changed("json") || flags.Changed("diff"):
+			return true, errors.New("--html cannot be combined with --json or --diff")
+		}
+		return true, readTraces(paths, func(s *report.Source) error {
+			return export.ToFile(*out, func(w io.Writer) error { return export.HTML(w, s, diagnosed) })
+		})
+	}
+}

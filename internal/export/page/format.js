@@ -1,0 +1,32 @@
+"use strict";
+
+const $ = id => document.getElementById(id);
+
+// Strings among the children become text, whatever they hold.
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const clamp = (n, least, most) => Math.max(least, Math.min(n, most));
+const threeDigits = n => String(+n.toPrecision(3));
+const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+
+function scaled(value, step, units) {
+  let i = 0;
+  for (; value >= step && i < units.length - 1; i++) value /= step;
+  return `${value < 1000 ? threeDigits(value) : Math.round(value)} ${units[i]}`;
+}
+
+const durationText = ns => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+const bytesText = n => scaled(n, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+
+// A moment in seconds, as cleat log counts them, with the digits that tell it from one a step away.
+const momentText = (ns, step) => (ns / 1e9).toFixed(clamp(9 - Math.floor(Math.log10(step)), 0, 9)) + " s";
+
+// The least of 1, 2, 5, 10, 20 and so on that is at least n.
+function roundStep(n) {
+  const power = 10 ** Math.floor(Math.log10(n));
+  return power * [1, 2, 5, 10].find(factor => power * factor >= n);
+}
