@@ -15,7 +15,11 @@ func reportCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	html := htmlFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if done, err := html(paths); done {
+			return err
+		}
 		return readTraces(paths, func(s *report.Source) error {
 			summary, err := diagnosed(s)
 			if err != nil {
