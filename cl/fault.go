@@ -85,17 +85,14 @@ func (c *Context) explain(err error) error {
 		return err
 	}
 	if c.lost.Load() == nil {
-		// The queue is known to be valid, and a launch may be short of resources for other reasons.
-		late := failed.Status == loader.CL_INVALID_COMMAND_QUEUE ||
-			failed.Status == loader.CL_OUT_OF_RESOURCES && failed.Function != "clEnqueueNDRangeKernel" && !strings.HasPrefix(failed.Function, "clCreate")
-		if !late && failed.Status != api.NvidiaFault {
+		if id, _ := api.Find(failed.Function); !api.MayFollowFault(id, failed.Status) {
 			return err
 		}
 		var suspects []string
 		for _, q := range c.openQueues() {
 			suspects = append(suspects, q.suspects()...)
 		}
-		if late && suspects == nil {
+		if failed.Status != api.NvidiaFault && suspects == nil {
 			return err
 		}
 		c.lost.CompareAndSwap(nil, new(c.account(suspects)))
@@ -109,7 +106,7 @@ func (c *Context) account(suspects []string) string {
 	if suspects != nil {
 		story += ". Launches since the last good wait: " + strings.Join(suspects, ", ")
 	}
-	story += ". The cause may be an access out of bounds, the display's watchdog, the driver or the card"
+	story += ". The cause may be " + api.FaultCauses
 	for i, p := range Platforms() {
 		for j, d := range p.table.Devices[:p.table.NumDevices] {
 			if !slices.Contains(c.deviceHandles(), loader.DeviceID(d.Handle)) {

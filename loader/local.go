@@ -79,25 +79,8 @@ func findFunction(ask *dispatch.Asker, name string) (uintptr, *Error) {
 func GetICDLoaderInfoOCLICD(paramName ICDLInfo, paramValueSize Size, paramValue unsafe.Pointer, paramValueSizeRet *Size) error {
 	frame := ccall.Frame{Args: api.Args{uintptr(paramName), paramValueSize, uintptr(paramValue), uintptr(unsafe.Pointer(paramValueSizeRet))}}
 	err := invoke.Answer(api.GetICDLoaderInfoOCLICD, &frame, func() *Error {
-		var answer string
-		switch paramName {
-		case CL_ICDL_OCL_VERSION:
-			answer = "OpenCL 3.1"
-		case CL_ICDL_VERSION:
-			answer = version.Get()
-		case CL_ICDL_NAME, CL_ICDL_VENDOR:
-			answer = "cleat"
-		}
-		size := Size(len(answer) + 1)
-		if answer == "" || paramValue != nil && paramValueSize < size {
-			return &Error{Status: CL_INVALID_VALUE, Cause: api.LikelyCause(api.GetICDLoaderInfoOCLICD, CL_INVALID_VALUE)}
-		}
-		if paramValue != nil {
-			text := unsafe.Slice((*byte)(paramValue), size)
-			text[copy(text, answer)] = 0
-		}
-		if paramValueSizeRet != nil {
-			*paramValueSizeRet = size
+		if status := dispatch.Describe(version.Get()+"\x00", &frame.Args); status != CL_SUCCESS {
+			return &Error{Status: status, Cause: api.LikelyCause(api.GetICDLoaderInfoOCLICD, status)}
 		}
 		return nil
 	})

@@ -10,21 +10,38 @@ package tracer
 import (
 	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
-// Option is reserved for changing what [Start] records.
+// Option changes what [Start] records.
 type Option func(*options)
 
-type options struct{}
+type options struct {
+	every int
+	sync  bool
+}
+
+// DeviceTime records when each command ran on its device, or with every above 1, one in so many of the commands that are alike.
+// It reaches the queues that are made during the recording. They profile for good, though that is hidden until [Stop].
+func DeviceTime(every int) Option {
+	return func(o *options) { o.every = min(max(every, 1), watch.MaxEvery) }
+}
+
+// Sync waits after each enqueue to such a queue, so that a report can pin a fault of the device on one launch.
+func Sync() Option { return func(o *options) { o.sync = true } }
 
 // Start begins to record to a file that only the user may read. In the name, %h stands for the host,
 // %p for the process and %% for a percent sign.
 //
 // An earlier trace in the file is replaced, unless another process is still recording it: then this
 // one adds to it. Any other file is left alone. A process makes one recording at a time.
-func Start(name string, _ ...Option) error {
+func Start(name string, with ...Option) error {
+	var o options
+	for _, option := range with {
+		option(&o)
+	}
 	invoke.StartFromEnvironment()
-	return invoke.Start(name, record.Replace)
+	return invoke.Start(name, record.Replace, &watch.Watcher{Every: uint32(o.every), Sync: o.sync})
 }
 
 // Stop ends the recording that [Start] or CLEAT_TRACE began, if there is one, and shrinks the file.

@@ -4,12 +4,14 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/shim"
 	"github.com/cleat-cl/cleat/internal/text"
 )
 
@@ -22,9 +24,12 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), traceCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
+	root.AddCommand(infoCommand(), traceCommand(), runCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
+		if failed, ok := errors.AsType[*shim.StartError](err); ok {
+			exitStatus = failed.Status
+		}
 		exitStatus = cmp.Or(exitStatus, 1)
 	}
 	os.Exit(exitStatus)

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/internal/report"
 	"github.com/cleat-cl/cleat/internal/shim"
 	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 func traceCommand() *cobra.Command {
@@ -27,32 +26,36 @@ func traceCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.SetInterspersed(false)
+	options, choose := programFlags(cmd, "refuse a call that would crash, and return the status that OpenCL has for it")
 	output := flags.StringP("output", "o", "cleat.trace", "the trace `FILE`; %h is the host and %p the process")
 	mode := flags.String("attach", "preload", "the `MODE`: preload, layer or icd")
 	follow := flags.BoolP("follow", "f", false, "print each call as it happens, and calls that hang")
 	quiet := flags.BoolP("quiet", "q", false, "print no summary")
-	cmd.RunE = func(_ *cobra.Command, command []string) error {
-		attach, err := shim.ParseAttach(*mode)
+	flags.BoolVar(&options.Sync, "sync", false, "wait after each enqueue, to pin a fault of the device on one launch")
+	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, one command in N")
+	flags.Lookup("device-time").NoOptDefVal = "1"
+	failOn := failOnFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, command []string) (err error) {
+		if options.DeviceTime < 0 || options.DeviceTime > watch.MaxEvery {
+			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, watch.MaxEvery)
+		}
+		if options.Attach, err = shim.ParseAttach(*mode); err != nil {
+			return err
+		}
+		if err := choose(); err != nil {
+			return err
+		}
+		session, err := shim.Prepare(*output, *options, command)
 		if err != nil {
 			return err
 		}
-		// A closed pipe must not end cleat while the program still needs it.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		session, err := shim.Prepare(*output, attach, command)
-		if err == nil {
-			err = runSession(session, *follow, *quiet)
-		}
-		if failed, ok := errors.AsType[*shim.StartError](err); ok {
-			exitStatus = failed.Status
-		}
-		return err
+		return runSession(session, *follow, *quiet, failOn)
 	}
 	return cmd
 }
 
 // runSession fails only if the program cannot be run: its exit status matters more than trouble with the trace.
-func runSession(session *shim.Session, follow, quiet bool) (err error) {
+func runSession(session *shim.Session, follow, quiet bool, failOn *threshold) (err error) {
 	stop := func() error { return nil }
 	if follow {
 		if stop, err = report.Follow(os.Stderr, session.Path()); err != nil {
@@ -61,15 +64,20 @@ func runSession(session *shim.Session, follow, quiet bool) (err error) {
 	}
 	ending, err := session.Run()
 	trouble := errors.Join(stop(), session.Finish())
-	if exitStatus = ending.Status; err == nil && !quiet {
+	if exitStatus = ending.Status; err == nil && (!quiet || *failOn != "") {
 		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, func(s *report.Source) error {
 			summary, err := diagnosed(s)
-			if err == nil {
-				fmt.Fprintf(os.Stderr, "\n%s\nThe trace is in %s\n", summary, text.Safe(session.Path()))
+			if err != nil {
+				return err
 			}
-			return err
+			if failed := failOn.apply(summary); !quiet {
+				fmt.Fprintf(os.Stderr, "\n%s\nThe trace is in %s\n", summary, text.Safe(session.Path()))
+			} else if failed != nil {
+				fmt.Fprintln(os.Stderr, failed)
+			}
+			return nil
 		}))
-		if ending.Survivors {
+		if ending.Survivors && !quiet {
 			warn("processes that the program started are still running, and add to the trace")
 		}
 	}

@@ -29,16 +29,34 @@ func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)
 // Word reads element i of the array of handles or sizes at address.
 func Word(address, i uintptr) uintptr { return *Pointer[uintptr](address + 8*i) }
 
-// maxPropertyWords is far more than all the properties that OpenCL defines for any one object.
-const maxPropertyWords = 256
+// MaxPropertyWords is far more than all the properties that OpenCL defines for any one object.
+const MaxPropertyWords = 256
 
 // PropertyWords returns the length of the property list at address, without its final zero.
 func PropertyWords(address uintptr) uintptr {
 	n := uintptr(0)
-	for address != 0 && n < maxPropertyWords && Word(address, n) != 0 {
+	for address != 0 && n < MaxPropertyWords && Word(address, n) != 0 {
 		n += 2
 	}
 	return n
+}
+
+// FindProperty returns the index of a key's value in a property list, or 0.
+func FindProperty(list, key uintptr) uintptr {
+	for i, n := uintptr(0), PropertyWords(list); i < n; i += 2 {
+		if Word(list, i) == key {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// PropertyValue returns the value of a key in a property list, or 0.
+func PropertyValue(list, key uintptr) uintptr {
+	if i := FindProperty(list, key); i != 0 {
+		return Word(list, i)
+	}
+	return 0
 }
 
 // None stands for "no parameter" wherever the tables hold a parameter's index.
@@ -46,22 +64,43 @@ const None = -1
 
 // Func describes an entry point.
 type Func struct {
-	Traits  Traits
-	Peers   ParamSet // handles, other than the one at Route: all have a table
-	Lists   ParamSet // pointers to what may hold handles
-	Inputs  ParamSet // pointers that the driver reads
-	Outputs ParamSet // pointers that the driver writes
-	Narrow  ParamSet // 32-bit values, whose upper half C leaves undefined
-	Route   int8     // the parameter that decides the platform
-	Errcode int8     // errcode_ret
-	Returns Returns
-	Creates Object // the kind of the handle returned
-	Moves   Transfer
-	Since   Version // the version that has it in core, or 0
-	Params  []Param
+	Traits   Traits
+	Peers    ParamSet // handles, other than the one at Route: all have a table
+	Lists    ParamSet // pointers to what may hold handles
+	Inputs   ParamSet // pointers that the driver reads
+	Outputs  ParamSet // pointers that the driver writes
+	Narrow   ParamSet // 32-bit values, whose upper half C leaves undefined
+	Route    int8     // the parameter that decides the platform
+	Errcode  int8     // errcode_ret
+	Event    int8     // where an enqueue puts its event
+	Blocking int8     // the flag that makes an enqueue wait
+	Host     int8     // the host's side of a transfer
+	Returns  Returns
+	Creates  Object // the kind of the handle returned
+	Moves    Transfer
+	Since    Version // the version that has it in core, or 0
+	Params   []Param
 
 	Name      string
 	Extension string // the extension that provides it, if it is not core
+}
+
+// Index returns the index of the parameter with a name, or None.
+func (f *Func) Index(name string) int {
+	for i := range f.Params {
+		if f.Params[i].Name == name {
+			return i
+		}
+	}
+	return None
+}
+
+// Arg returns the argument with a name, or 0 if the entry point has none.
+func (f *Func) Arg(args *Args, name string) uintptr {
+	if i := f.Index(name); i != None {
+		return args[i]
+	}
+	return 0
 }
 
 // Normalize clears the undefined upper halves of 32-bit arguments that came from C.
@@ -113,6 +152,8 @@ const (
 	Launches
 	Signals
 	Describe
+	SetsArgument
+	Waits
 	// Tracks marks a call that creates, retains or releases a [Object.Tracked] object.
 	Tracks
 	// Direct marks a call that is routed by the dispatch table of its first argument,

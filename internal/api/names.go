@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -12,30 +11,41 @@ type Status int32
 
 // String returns the status's C name, or its number if it has none.
 func (s Status) String() string {
-	if name, ok := findName(statusNames[:], int64(s)); ok {
+	if name := s.Name(); name != "" {
 		return name
 	}
 	return fmt.Sprint(int32(s))
 }
 
+// Name returns the status's C name, or "".
+func (s Status) Name() string {
+	name, _ := findName(statusNames[:], int64(s))
+	return name
+}
+
 // Error returns the status's name and number.
 func (s Status) Error() string {
-	name, ok := findName(statusNames[:], int64(s))
-	if !ok {
-		name = "unknown status"
-	}
-	return fmt.Sprintf("%s (%d)", name, int32(s))
+	return fmt.Sprintf("%s (%d)", cmp.Or(s.Name(), "unknown status"), int32(s))
 }
 
 // ConstantName names a value from the range in which all of OpenCL's enumerations are distinct.
 func ConstantName(value int64) (string, bool) { return findName(constantNames[:], value) }
 
 func findName(sorted []Constant, value int64) (string, bool) {
-	i, ok := slices.BinarySearchFunc(sorted, value, func(c Constant, v int64) int { return cmp.Compare(c.Value, v) })
-	if !ok {
-		return "", false
+	// Not slices.BinarySearchFunc: freestanding code has no closures.
+	for len(sorted) > 0 {
+		switch middle := len(sorted) / 2; {
+		case sorted[middle].Value < value:
+			sorted = sorted[middle+1:]
+		case middle > 0 && sorted[middle-1].Value >= value:
+			sorted = sorted[:middle]
+		case sorted[middle].Value == value:
+			return sorted[middle].Name, true
+		default:
+			return "", false
+		}
 	}
-	return sorted[i].Name, true
+	return "", false
 }
 
 // NameOf spells a value of an Enum or Flags type as C source would.

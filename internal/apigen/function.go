@@ -37,6 +37,18 @@ func (f *function) find(name string) int {
 	return slices.IndexFunc(f.params, func(p *param) bool { return p.Name == name })
 }
 
+// commandParams returns an enqueue's event and its flag for blocking, and the host's side of a transfer.
+func (f *function) commandParams() (event, blocking, host int) {
+	event, host = none, none
+	if len(f.params) > 0 && f.params[0].object == "Queue" && f.params[0].shape == "Value" {
+		event = slices.IndexFunc(f.params, func(p *param) bool { return p.isNew && p.object == "Event" })
+	}
+	if f.direction == "Read" || f.direction == "Write" {
+		host = max(f.find("ptr"), f.find("host_ptr"))
+	}
+	return event, slices.IndexFunc(f.params, func(p *param) bool { return strings.HasPrefix(p.Name, "blocking") }), host
+}
+
 func (m *model) paramIndex(f *function, name string) int {
 	i := f.find(name)
 	if i == none && name != "" {
@@ -102,8 +114,10 @@ func (m *model) annotate(f *function, annotations []string) map[string]string {
 	for _, a := range annotations {
 		key, value, _ := strings.Cut(a, "=")
 		switch key {
-		case "local", "private", "retains", "releases", "launches", "signals", "describe":
+		case "local", "private", "retains", "releases", "launches", "signals", "describe", "waits":
 			f.traits = append(f.traits, exportedName(key))
+		case "sets":
+			f.traits = append(f.traits, "SetsArgument")
 		case "manual":
 			f.manual = true
 		case "optional":

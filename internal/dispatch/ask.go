@@ -9,11 +9,12 @@ import (
 // Asker makes cleat's own calls to a driver, which no trace shows. C writes into it and
 // into its buffer, so neither may be on a Go stack. It serves one thread at a time.
 type Asker struct {
-	Call   func(target uintptr, args *api.Args) uintptr
+	Call   func(target uintptr, args *api.Args) uintptr // passes at least six
 	Buffer []byte
 
-	args api.Args
-	size uintptr
+	args  api.Args
+	size  uintptr
+	layer [2]uintptr
 }
 
 // ask calls a function of up to five arguments. A missing function returns missing.
@@ -23,6 +24,12 @@ func (a *Asker) ask(target, missing, a0, a1, a2, a3, a4 uintptr) uintptr {
 	}
 	a.args[0], a.args[1], a.args[2], a.args[3], a.args[4] = a0, a1, a2, a3, a4
 	return a.Call(target, &a.args)
+}
+
+// Do calls a function of up to three arguments that returns a status.
+func (a *Asker) Do(target, a0, a1, a2 uintptr) api.Status {
+	missing := api.CL_INVALID_OPERATION
+	return api.Status(a.ask(target, uintptr(missing), a0, a1, a2, 0, 0))
 }
 
 // fill calls a function of the form f(handle, what, capacity, buffer, &count).
@@ -54,6 +61,25 @@ func (a *Asker) Word(getInfo, handle, name uintptr) uintptr {
 		return 0
 	}
 	return api.Word(a.buffer(), 0)
+}
+
+// Int returns the answer to a query for a cl_int.
+func (a *Asker) Int(getInfo, handle, name uintptr) (int32, api.Status) {
+	_, status := a.fill(getInfo, handle, name, 4)
+	return *api.Pointer[int32](a.buffer()), status
+}
+
+// Words returns as much of an answer that is a list as fits into room.
+func (a *Asker) Words(getInfo, handle, name uintptr, room []uintptr) []uintptr {
+	size, _ := a.fill(getInfo, handle, name, uintptr(len(a.Buffer)))
+	return room[:copy(room, unsafe.Slice(api.Pointer[uintptr](a.buffer()), size/8))]
+}
+
+// BuildLog asks clGetProgramBuildInfo for a log, and returns its size.
+func (a *Asker) BuildLog(getInfo, program, device, capacity, log uintptr) uintptr {
+	a.size, a.args[5] = 0, uintptr(unsafe.Pointer(&a.size))
+	a.ask(getInfo, 0, program, device, api.CL_PROGRAM_BUILD_LOG, capacity, log)
+	return a.size
 }
 
 // Function looks up a function with clGetExtensionFunctionAddress or, given a platform, one of its kin.

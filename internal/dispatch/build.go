@@ -62,7 +62,7 @@ func (p *Platform) Build(ask *Asker, d *Driver, handle uintptr) (string, api.Sta
 	p.Suffix.Set(suffix)
 
 	p.copySlots()
-	p.survey(ask)
+	p.Survey(ask)
 	p.copySlots()
 	p.askForExtensions(ask, d)
 	return "", 0
@@ -91,6 +91,18 @@ func (p *Platform) Covers(id api.ID) bool {
 	return !p.ICD2 && id < p.Version.Slots() && (api.Funcs[id].Since != 0 || p.Listed[id])
 }
 
+// DropMissing is for Entries that are another loader's. It clears those that would lead nowhere:
+// the core's, or after Survey, the extensions' too.
+func (p *Platform) DropMissing(surveyed bool) {
+	for id := api.GetDeviceIDs; id < api.NumSlots; id++ {
+		switch f := &api.Funcs[id]; {
+		case f.Traits&api.Local != 0 || f.Since == 0 && !surveyed:
+		case f.Since > p.Version, !p.ICD2 && (!p.Covers(id) || slot(p.Table, id) == 0):
+			p.Entries[id] = 0
+		}
+	}
+}
+
 func (p *Platform) copySlots() {
 	for id := range api.ID(api.NumSlots) {
 		if p.Entries[id] == 0 && p.Covers(id) {
@@ -99,19 +111,18 @@ func (p *Platform) copySlots() {
 	}
 }
 
-// survey finds the devices, and the extensions that they and the platform list.
-func (p *Platform) survey(ask *Asker) {
+// Survey finds the devices, and the extensions that they and the platform list.
+func (p *Platform) Survey(ask *Asker) {
 	extensions, _ := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_EXTENSIONS)
 	p.noteExtensions(extensions)
-	p.FindDevices(ask)
+	p.findDevices(ask)
 	for i := range p.NumDevices {
 		extensions, _ = ask.Text(p.Entries[api.GetDeviceInfo], p.Devices[i].Handle, api.CL_DEVICE_EXTENSIONS)
 		p.noteExtensions(extensions)
 	}
 }
 
-// FindDevices lists and describes the devices.
-func (p *Platform) FindDevices(ask *Asker) {
+func (p *Platform) findDevices(ask *Asker) {
 	count, _ := ask.fill(p.Entries[api.GetDeviceIDs], p.Handle, api.CL_DEVICE_TYPE_ALL, MaxDevices)
 	for i := range count {
 		p.Devices[i].Handle = api.Word(ask.buffer(), i)

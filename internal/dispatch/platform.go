@@ -65,12 +65,12 @@ func (p *Platform) Identify(ask *Asker) api.Status {
 	p.Name.Set(name)
 	version, status := ask.Text(p.Entries[api.GetPlatformInfo], p.Handle, api.CL_PLATFORM_VERSION)
 	p.VersionText.Set(version)
-	p.Version = parseVersion(version)
+	p.Version = ParseVersion(version)
 	return status
 }
 
-// parseVersion reads "OpenCL 1.2 anything". Other text promises no more than 1.0.
-func parseVersion(text []byte) api.Version {
+// ParseVersion reads "OpenCL 1.2 anything". Other text promises no more than 1.0.
+func ParseVersion(text []byte) api.Version {
 	const prefix = len("OpenCL ")
 	if len(text) < prefix+3 || string(text[:prefix]) != "OpenCL " || text[prefix+1] != '.' {
 		return 100
@@ -89,36 +89,4 @@ func (d *Device) Describe(ask *Asker, getInfo uintptr) {
 	d.Name.Set(text)
 	text, _ = ask.Text(getInfo, d.Handle, api.CL_DRIVER_VERSION)
 	d.DriverVersion.Set(text)
-}
-
-// List answers clGetPlatformIDs.
-func List(platforms []*Platform, args *api.Args) api.Status {
-	capacity, list, count := args[0], args[1], args[2]
-	if list == 0 && count == 0 || list != 0 && capacity == 0 {
-		return api.CL_INVALID_VALUE
-	}
-	if count != 0 {
-		*api.Pointer[uint32](count) = uint32(len(platforms))
-	}
-	if len(platforms) == 0 {
-		return api.CL_PLATFORM_NOT_FOUND_KHR
-	}
-	for i := uintptr(0); list != 0 && i < min(capacity, uintptr(len(platforms))); i++ {
-		*api.Pointer[uintptr](list + 8*i) = platforms[i].Handle
-	}
-	return api.CL_SUCCESS
-}
-
-// Choose returns the platform that stands in for NULL: the first that has a device
-// of the wanted type, else the first.
-func Choose(platforms []*Platform, deviceType uint64) *Platform {
-	for _, p := range platforms {
-		if p.DeviceTypes&deviceType != 0 || deviceType == api.CL_DEVICE_TYPE_DEFAULT && p.NumDevices > 0 {
-			return p
-		}
-	}
-	if len(platforms) == 0 {
-		return nil
-	}
-	return platforms[0]
 }

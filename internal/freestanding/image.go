@@ -19,7 +19,6 @@ const PageSize = 64 << 10
 
 // Image is position-independent code and its data. Addresses count from the start of the code.
 type Image struct {
-	Arch string
 	// Sources is for whoever stores an image, to tell what it was made from.
 	Sources string
 	// Functions are in order of address.

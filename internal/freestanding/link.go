@@ -31,7 +31,7 @@ func Link(arch string, roots ...string) (image *Image, err error) {
 		return nil, fmt.Errorf("not freestanding on %s:\n%w", arch, err)
 	}
 
-	image = &Image{Arch: arch, DataAddress: o.layOut(kept)}
+	image = &Image{DataAddress: o.layOut(kept)}
 	for _, p := range kept {
 		s := Symbol{p.Name, p.address, p.Size, o.bytesOf(p)}
 		for _, ref := range o.references(p) {

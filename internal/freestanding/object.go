@@ -46,7 +46,8 @@ func readObject(path string) (o *object, err error) {
 			o.starts[s.Value] = p
 		}
 	}
-	o.measureStrings()
+	o.measure("go:string.*", file)
+	o.measure(pointerMasks, file)
 	for i, section := range file.Sections {
 		if section.Type == elf.SHT_NOBITS {
 			continue
@@ -67,12 +68,16 @@ func readObject(path string) (o *object, err error) {
 	return o, nil
 }
 
-// measureStrings gives a size to the one symbol that holds the bytes of all string constants.
-func (o *object) measureStrings() {
-	all := o.named["go:string.*"]
+// pointerMasks also holds the short strings whose bytes equal a mask's.
+const pointerMasks = "runtime.gcbits.*"
+
+// measure gives a size to a symbol that holds many constants.
+func (o *object) measure(name string, file *elf.File) {
+	all := o.named[name]
+	all.Size = file.Sections[all.Section].Size - all.Value
 	for _, p := range o.symbols {
-		if p.Section == all.Section && p.Value > all.Value && (all.Size == 0 || p.Value < all.Value+all.Size) {
-			all.Size = p.Value - all.Value
+		if p.Section == all.Section && p.Value > all.Value {
+			all.Size = min(all.Size, p.Value-all.Value)
 		}
 	}
 }

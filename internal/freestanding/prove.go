@@ -11,7 +11,7 @@ import (
 var (
 	// harmless is all that freestanding code may use of the runtime: leaves that need no set-up,
 	// and flags that choose the safe way while they are zero.
-	harmless = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers|memequal|cmpstring|writeBarrier|zerobase|memmoveBits|arm64HasATOMICS|arm64UseAlignedLoads)` +
+	harmless = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers|memequal|cmpstring|writeBarrier|zerobase|gcbits\.\*|memmoveBits|arm64HasATOMICS|arm64UseAlignedLoads)` +
 		`|memeqbody|cmpbody|block_size|internal/cpu\.(X86|ARM64)|internal/runtime/syscall/linux\.Syscall6)(\.abi0)?$`)
 	// trapped is what is only reached by a panic, a stack that grows, or a collector that runs.
 	trapped = regexp.MustCompile(`^(runtime\.)?(morestack(_noctxt)?|panic(Bounds|divide|shift|unsafe\w+|SliceConvert)|gcWriteBarrier\d?|wbMove|wbZero)(\.abi0)?$`)

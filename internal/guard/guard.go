@@ -12,12 +12,16 @@ import (
 type Guard struct {
 	Platforms dispatch.Registry
 	Objects   Objects
+	// Strict adds the rules that cost more: Alive and Mapped. It is set before the first call.
+	Strict bool
+
+	lives lives
 }
 
 // Fault is a reason to refuse a call.
 type Fault uint8
 
-// The faults.
+// The faults. Traces hold their numbers.
 const (
 	NoFault      Fault = iota
 	NullPlatform       // not yet a refusal: the caller may supply one and check again
@@ -26,6 +30,10 @@ const (
 	UnknownHandle
 	ForeignHandle
 	MissingEntry
+	ForeignFunction
+	Released
+	ReleasedArgument
+	BadHostRange
 )
 
 // Verdict explains a refusal.
@@ -34,15 +42,31 @@ type Verdict struct {
 	Object  api.Object
 	Param   int8
 	Status  api.Status
-	Element uintptr // within an array
-	Handle  uintptr
-	Owner   *dispatch.Platform // of a foreign handle
+	Element uintptr            // within an array, a kernel's arguments or a host range
+	Handle  uintptr            // or the start of that range
+	Size    uintptr            // of that range
+	Owner   *dispatch.Platform // of a foreign handle or function
 }
 
 func (v *Verdict) refuse(fault Fault, f *api.Func, param int, handle uintptr) bool {
 	p := &f.Params[param]
 	v.Fault, v.Object, v.Param, v.Status, v.Handle = fault, p.Object, int8(param), p.Invalid, handle
 	return false
+}
+
+// retype follows refuse where a parameter may hold several kinds of object.
+func (v *Verdict) retype(kind api.Object) {
+	switch v.Object = kind; kind {
+	case api.Sampler:
+		v.Status = api.CL_INVALID_SAMPLER
+	case api.Queue:
+		v.Status = api.CL_INVALID_DEVICE_QUEUE
+	}
+}
+
+// Words returns what a trace keeps of a refusal.
+func (v *Verdict) Words() [5]uintptr {
+	return [...]uintptr{uintptr(v.Fault), uintptr(v.Param), v.Handle, v.Element, v.Size}
 }
 
 // Route is where a call goes, and the handle that decided it.
@@ -53,25 +77,12 @@ type Route struct {
 	Certain  bool // see dispatch.Registry.Owner
 }
 
-// PlatformProperty returns the index of CL_CONTEXT_PLATFORM's value in a property list, or 0.
-func PlatformProperty(list uintptr) uintptr {
-	for i, n := uintptr(0), api.PropertyWords(list); i < n; i += 2 {
-		if api.Word(list, i) == api.CL_CONTEXT_PLATFORM {
-			return i + 1
-		}
-	}
-	return 0
-}
-
 // Route finds the platform that owns a call. If there is none, the verdict says why.
 func (g *Guard) Route(f *api.Func, args *api.Args, v *Verdict) (r Route) {
 	param := int(f.Route)
 	r.Handle = args[param]
 	if f.Params[param].Shape == api.Properties {
-		r.Handle = 0
-		if i := PlatformProperty(args[param]); i != 0 {
-			r.Handle = api.Word(args[param], i)
-		}
+		r.Handle = api.PropertyValue(args[param], api.CL_CONTEXT_PLATFORM)
 		if devices := f.Lists.Rest(); r.Handle == 0 && devices != 0 {
 			param = devices.First()
 		}
@@ -121,6 +132,15 @@ func (g *Guard) Admit(id api.ID, args *api.Args, p *dispatch.Platform, v *Verdic
 	return g.Owns(&api.Funcs[id], args, p, v)
 }
 
+// Provides reports whether a function that was fetched for a provider may be given a platform's objects.
+func Provides(provider *dispatch.Platform, f *api.Func, p *dispatch.Platform, v *Verdict) bool {
+	if provider == nil || provider.Driver == p.Driver {
+		return true
+	}
+	v.Owner = provider
+	return v.refuse(ForeignFunction, f, int(f.Route), 0)
+}
+
 // Owns reports whether every handle in a call belongs to the platform's driver.
 func (g *Guard) Owns(f *api.Func, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
 	for set := f.Peers; set != 0; set = set.Rest() {
@@ -157,10 +177,8 @@ func NoLists(id api.ID, f *api.Func, args *api.Args) bool {
 func (g *Guard) ownsAll(f *api.Func, i int, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
 	param, list := &f.Params[i], args[i]
 	switch param.Shape {
-	case api.Argument:
-		return param.Len(args) != 8 || !g.Platforms.Mixed() || g.ownsKnown(f, i, api.Word(list, 0), p, v)
-	case api.One: // an image's descriptor ends with a handle that most image types leave unset
-		return g.ownsKnown(f, i, api.Word(list, uintptr(param.Size)/8-1), p, v)
+	case api.Argument, api.One:
+		return !g.Platforms.Mixed() || g.ownsKnown(f, i, embeddedWord(param, list, args), p, v)
 	case api.Properties:
 		for j, n := uintptr(0), api.PropertyWords(list); j < n; j += 2 {
 			value := api.Word(list, j+1)
@@ -177,6 +195,18 @@ func (g *Guard) ownsAll(f *api.Func, i int, args *api.Args, p *dispatch.Platform
 		}
 	}
 	return true
+}
+
+// embeddedWord returns what would be the handle in a kernel argument, or 0. It also serves
+// for an image's descriptor, which ends with a handle that most types of image leave unset.
+func embeddedWord(p *api.Param, address uintptr, args *api.Args) uintptr {
+	switch {
+	case p.Shape == api.One:
+		return api.Pointer[api.ImageDesc](address).Buffer
+	case p.Len(args) == 8:
+		return api.Word(address, 0)
+	}
+	return 0
 }
 
 func (g *Guard) ownsHandle(f *api.Func, i int, handle uintptr, p *dispatch.Platform, v *Verdict) bool {
@@ -201,13 +231,8 @@ func (g *Guard) ownsKnown(f *api.Func, i int, word uintptr, p *dispatch.Platform
 		return true
 	}
 	v.refuse(ForeignHandle, f, i, word)
-	v.Object, v.Owner = kind, g.Platforms.Numbered(number)
-	switch kind {
-	case api.Sampler:
-		v.Status = api.CL_INVALID_SAMPLER
-	case api.Queue:
-		v.Status = api.CL_INVALID_DEVICE_QUEUE
-	}
+	v.retype(kind)
+	v.Owner = g.Platforms.Numbered(number)
 	return false
 }
 
@@ -216,16 +241,26 @@ func (g *Guard) needsTracking(kind api.Object) bool {
 	return kind.Tracked() && (!kind.Dispatchable() || g.Platforms.Mixed())
 }
 
-// Before notes an admitted call that has the Tracks trait. A release counts at once,
+// Tracks reports whether a call needs Before and After.
+func (g *Guard) Tracks(f *api.Func) bool { return f.Traits&api.Tracks != 0 || g.Strict }
+
+// Before notes an admitted call. A release counts at once,
 // because another thread may be given the same address before the call returns.
 func (g *Guard) Before(f *api.Func, args *api.Args) {
 	if f.Traits&api.Releases != 0 && g.needsTracking(f.Params[0].Object) {
 		g.Objects.Count(args[0], -1)
 	}
+	if f.Traits&api.Releases != 0 && g.Strict {
+		g.lives.release(args[0])
+	}
 }
 
 // After notes that such a call has succeeded.
-func (g *Guard) After(f *api.Func, args *api.Args, result uintptr, p *dispatch.Platform) {
+func (g *Guard) After(id api.ID, args *api.Args, result uintptr, p *dispatch.Platform) {
+	f := &api.Funcs[id]
+	if g.Strict {
+		g.lives.note(id, args, result)
+	}
 	if f.Traits&api.Retains != 0 && g.needsTracking(f.Params[0].Object) {
 		g.Objects.Count(args[0], 1)
 	}

@@ -1,7 +1,6 @@
 package guard_test
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/guard"
-	"github.com/cleat-cl/cleat/internal/record"
 	"github.com/cleat-cl/cleat/internal/testenv"
 )
 
@@ -21,7 +19,7 @@ func TestObjectsBehaveAsAMap(t *testing.T) {
 		references int64
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		objects, model := guard.Objects{Allocate: record.Allocate, Yield: runtime.Gosched}, map[uintptr]facts{}
+		objects, model := guard.Objects{}, map[uintptr]facts{}
 		const handles = 1500
 		each := func(t *rapid.T, do func(uintptr)) {
 			first := rapid.IntRange(1, handles).Draw(t, "first")
@@ -57,7 +55,7 @@ func TestObjectsBehaveAsAMap(t *testing.T) {
 }
 
 func TestObjectsStayVisibleWhileOthersChange(t *testing.T) {
-	objects := guard.Objects{Allocate: record.Allocate, Yield: runtime.Gosched}
+	objects := guard.Objects{}
 	for h := range uintptr(300) {
 		objects.Add(8*h+8, api.Sampler, 3)
 	}

@@ -2,10 +2,13 @@
 package invoke
 
 import (
+	"unsafe"
+
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/record"
 )
 
 // Undisturbed reports whether calls go straight to their drivers, through no recording and no layer.
@@ -35,12 +38,14 @@ func Call(id api.ID, frame *ccall.Frame) error {
 	f, detour := &api.Funcs[id], detours.Load()
 	var t *thread
 	var p *dispatch.Platform
-	if detour&recording != 0 {
-		t, p = beginRecord(id, &frame.Args)
+	if detour&strict != 0 {
+		return callStrictly(id, frame)
+	} else if detour&recording != 0 {
+		t, p = beginRecord(id, &frame.Args, &rules.Platforms)
 	} else if f.Traits&api.Direct != 0 {
 		p = rules.Platforms.Sole(dispatch.TableOf(frame.Args[0]))
 	}
-	if p == nil || detour&layered != 0 {
+	if p == nil || detour&(layered|watched) != 0 {
 		return callInFull(id, frame, t)
 	}
 	plain := guard.SameTable(f, &frame.Args, p.Table) && guard.NoLists(id, f, &frame.Args)
@@ -62,6 +67,27 @@ func Call(id api.ID, frame *ccall.Frame) error {
 	return nil
 }
 
+// callStrictly follows no handle before it knows that none has been released.
+func callStrictly(id api.ID, frame *ccall.Frame) error {
+	t, _ := beginRecord(id, &frame.Args, nil)
+	if verdict := new(guard.Verdict); !rules.Alive(&api.Funcs[id], &frame.Args, verdict) {
+		if t != nil {
+			t.inputs(id, &frame.Args, nil)
+		}
+		return refuse(id, frame, t, nil, verdict)
+	}
+	return callInFull(id, frame, t)
+}
+
+func refuse(id api.ID, frame *ccall.Frame, t *thread, p *dispatch.Platform, verdict *guard.Verdict) error {
+	if t != nil {
+		words := verdict.Words()
+		t.lane.Remark(id, record.RefusedItem, record.Bytes(&words), t.lane.Now())
+		t.finish(id, frame, nil, verdict.Status)
+	}
+	return refusal(id, &frame.Args, p, verdict)
+}
+
 // callInFull does all that any call may need.
 func callInFull(id api.ID, frame *ccall.Frame, t *thread) error {
 	var verdict guard.Verdict
@@ -69,18 +95,22 @@ func callInFull(id api.ID, frame *ccall.Frame, t *thread) error {
 	if t != nil {
 		t.inputs(id, &frame.Args, p)
 	}
+	if verdict.Fault == guard.NoFault && rules.Strict {
+		verdict = checkHostRange(id, frame.Args, p)
+	}
 	if verdict.Fault != guard.NoFault {
-		if t != nil {
-			t.finish(id, frame, p, verdict.Status)
-		}
-		return refusal(id, &frame.Args, p, &verdict)
+		return refuse(id, frame, t, p, &verdict)
 	}
 
 	var status api.Status
-	if supplied {
+	switch {
+	case supplied:
 		status = sendWithPlatform(id, frame, p)
-	} else {
-		status = send(id, frame, p)
+	case t != nil && t.holder.watcher.Active():
+		status = t.sendWatched(id, frame, p)
+		t = nil
+	default:
+		status = send(id, frame, &frame.Args, p)
 	}
 	if t != nil {
 		t.finish(id, frame, p, status)
@@ -101,7 +131,7 @@ func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatc
 	route := rules.Route(f, args, verdict)
 	switch p = route.Platform; {
 	case verdict.Fault == guard.NullPlatform:
-		if p = dispatch.Choose(defaults(true), wantedDeviceType(id, args)); p == nil {
+		if p = dispatch.Choose(defaults(true), guard.WantedDeviceType(id, args)); p == nil {
 			return nil, false
 		}
 		*verdict, supplied = guard.Verdict{}, true
@@ -114,30 +144,38 @@ func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatc
 	return p, supplied
 }
 
-func wantedDeviceType(id api.ID, args *api.Args) uint64 {
-	if id == api.GetDeviceIDs || id == api.CreateContextFromType {
-		return uint64(args[1])
-	}
-	return 0
+func checkHostRange(id api.ID, args api.Args, p *dispatch.Platform) (verdict guard.Verdict) {
+	Ask(func(ask *dispatch.Asker) { rules.Mapped(ask, &api.Funcs[id], &args, p, &verdict) })
+	return verdict
 }
 
-// send calls the driver.
-func send(id api.ID, frame *ccall.Frame, p *dispatch.Platform) (status api.Status) {
+// sendWithPlatform sends a call whose platform was NULL, and leaves the caller's arguments as they were.
+func sendWithPlatform(id api.ID, frame *ccall.Frame, p *dispatch.Platform) api.Status {
+	changed, room := *frame, new(guard.Properties)
+	guard.SupplyPlatform(&api.Funcs[id], &changed.Args, p.Handle, room)
+	status := send(id, &changed, &frame.Args, p)
+	ccall.Keep(unsafe.Pointer(room))
+	frame.Result = changed.Result
+	return status
+}
+
+// send calls the driver. The frame may differ from what the program has given.
+func send(id api.ID, frame *ccall.Frame, given *api.Args, p *dispatch.Platform) (status api.Status) {
 	f := &api.Funcs[id]
 	frame.Target = p.Entries[id]
 	if detours.Load()&layered != 0 && id < api.NumSlots && layers[id] != 0 {
 		frame.Target = layers[id]
 	}
-	if f.Traits&api.Tracks != 0 {
-		rules.Before(f, &frame.Args)
+	if rules.Tracks(f) {
+		rules.Before(f, given)
 	}
 	if f.Traits&api.Signals != 0 {
 		status = crossKeepingSignals(f, frame)
 	} else {
 		status = cross(f, frame)
 	}
-	if f.Traits&api.Tracks != 0 && status == api.CL_SUCCESS {
-		rules.After(f, &frame.Args, frame.Result, p)
+	if rules.Tracks(f) && status == api.CL_SUCCESS {
+		rules.After(id, given, frame.Result, p)
 	}
 	return status
 }
@@ -157,7 +195,7 @@ func cross(f *api.Func, frame *ccall.Frame) api.Status {
 // Answer records a call that the loader answers itself. The answer returns nil or an *Error.
 func Answer(id api.ID, frame *ccall.Frame, answer func() *Error) error {
 	StartFromEnvironment()
-	t, _ := beginRecord(id, &frame.Args)
+	t, _ := beginRecord(id, &frame.Args, nil)
 	if t != nil {
 		t.inputs(id, &frame.Args, nil)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Table is a dispatch table.
-type Table = [api.NumSlots]uintptr
+type Table = dispatch.Table
 
 // layers holds the outermost layer's function for each slot that some layer takes.
 var layers Table

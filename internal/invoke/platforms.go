@@ -2,20 +2,17 @@ package invoke
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
-	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/guard"
-	"github.com/cleat-cl/cleat/internal/record"
 )
 
 var (
-	rules = guard.Guard{Objects: guard.Objects{Allocate: record.Allocate, Yield: runtime.Gosched}}
+	rules guard.Guard
 
 	// changes is held to add a platform, and to start or stop a recording.
 	changes sync.Mutex
@@ -26,7 +23,11 @@ var (
 const (
 	recording = 1 << iota
 	layered
+	strict
+	watched
 )
+
+func init() { bare.Yield = runtime.Gosched }
 
 // Defaults returns the platforms that may stand in for NULL, best first. If none have
 // been chosen yet and open is set, it opens the machine's. Package loader sets it.
@@ -61,26 +62,4 @@ func Ask(use func(*dispatch.Asker)) {
 func exactPlatform(route guard.Route) (p *dispatch.Platform) {
 	Ask(func(ask *dispatch.Asker) { p = rules.Platforms.Exact(ask, route.Platform, route.Object, route.Handle) })
 	return p
-}
-
-// sendWithPlatform sends a call whose platform was NULL, and leaves the caller's arguments as they were.
-func sendWithPlatform(id api.ID, frame *ccall.Frame, p *dispatch.Platform) api.Status {
-	f, changed := &api.Funcs[id], *frame
-	arg := &changed.Args[f.Route]
-	if f.Params[f.Route].Shape == api.Value {
-		*arg = p.Handle
-	} else {
-		list := slices.Clone(unsafe.Slice(api.Pointer[uintptr](*arg), api.PropertyWords(*arg)))
-		if i := guard.PlatformProperty(*arg); i != 0 {
-			list[i] = p.Handle
-		} else {
-			list = append(list, api.CL_CONTEXT_PLATFORM, p.Handle)
-		}
-		list = append(list, 0)
-		*arg = uintptr(unsafe.Pointer(&list[0]))
-		defer ccall.Keep(unsafe.Pointer(&list[0]))
-	}
-	status := send(id, &changed, p)
-	frame.Result = changed.Result
-	return status
 }

@@ -11,18 +11,21 @@ import (
 	"github.com/cleat-cl/cleat/internal/environ"
 	"github.com/cleat-cl/cleat/internal/record"
 	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // recorder is a recording in progress.
 type recorder struct {
 	*lanes
-	collector *tracefile.Collector
+	collector           *tracefile.Collector
+	watcher             *watch.Watcher
+	stopping, collected chan struct{} // see collectMeanwhile
 }
 
 var current atomic.Pointer[recorder]
 
-// Start begins to record every call.
-func Start(name string, mode record.Mode) error {
+// Start begins to record every call. The watcher says what else to do, and is not used again.
+func Start(name string, mode record.Mode, watcher *watch.Watcher) error {
 	changes.Lock()
 	defer changes.Unlock()
 	if r := current.Load(); r != nil {
@@ -42,11 +45,16 @@ func Start(name string, mode record.Mode) error {
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
 	}
-	r := &recorder{&lanes{file: file}, collector}
+	r := &recorder{lanes: &lanes{file: file}, collector: collector, watcher: watcher}
 	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
 	runtime.AddCleanup(r, (*lanes).close, r.lanes)
 	current.Store(r)
 	detours.Or(recording)
+	if watcher.Active() {
+		r.stopping, r.collected = make(chan struct{}), make(chan struct{})
+		detours.Or(watched)
+		go r.collectMeanwhile()
+	}
 	return nil
 }
 
@@ -58,7 +66,11 @@ func Stop() error {
 	if r == nil {
 		return nil
 	}
-	detours.And(^uint32(recording))
+	detours.And(^uint32(recording | watched))
+	if r.watcher.Active() {
+		close(r.stopping)
+		<-r.collected
+	}
 	r.file.Leave()
 	defer runtime.KeepAlive(r)
 	return r.collector.Finish()
@@ -66,9 +78,12 @@ func Stop() error {
 
 var environmentOnce sync.Once
 
-// StartFromEnvironment obeys CLEAT_TRACE, the first time that it is called.
+// StartFromEnvironment obeys CLEAT_TRACE and its kin, the first time that it is called.
 func StartFromEnvironment() {
 	environmentOnce.Do(func() {
+		if rules.Strict = watch.Flag([]byte(os.Getenv(watch.CheckVariable))); rules.Strict {
+			detours.Or(strict)
+		}
 		name := environ.Get(record.FileVariable)
 		if name == "" {
 			return
@@ -77,7 +92,7 @@ func StartFromEnvironment() {
 		if environ.Get(record.AppendVariable) != "" {
 			mode = record.Join
 		}
-		if err := Start(name, mode); err != nil {
+		if err := Start(name, mode, &watch.Watcher{Every: watch.Rate([]byte(os.Getenv(watch.TimeVariable))), Sync: watch.Flag([]byte(os.Getenv(watch.SyncVariable)))}); err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
 		}
 	})

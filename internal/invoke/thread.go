@@ -8,6 +8,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // lanes gives each thread a lane, with no lock. A goroutine stays on its thread for the whole of
@@ -28,6 +29,7 @@ type thread struct {
 	entered bool // the newest entry is complete
 	// described holds kernels and images that the trace is known to describe.
 	described [128]uintptr
+	watching  *watch.Thread
 }
 
 func (l *lanes) bucket(key ccall.Thread) *atomic.Pointer[thread] {
@@ -59,11 +61,19 @@ func (l *lanes) close() {
 }
 
 // beginRecord writes a call's entry, and returns the platform if that is plain to see. The thread is nil if nothing is being recorded.
-func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
+func beginRecord(id api.ID, args *api.Args, platforms *dispatch.Registry) (*thread, *dispatch.Platform) {
 	r := current.Load()
 	if r == nil {
 		return nil, nil
 	}
+	t := r.borrow()
+	p := t.lane.Enter(id, args, 0, t.lane.Now(), platforms)
+	t.entered = p != nil
+	return t, p
+}
+
+// borrow ties the goroutine to its thread, until giveBack.
+func (r *recorder) borrow() *thread {
 	runtime.LockOSThread()
 	key := ccall.CurrentThread()
 	t := r.bucket(key).Load()
@@ -73,9 +83,17 @@ func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
 	t.turn.take()
 	t.lane.Thread, t.holder = key.ID(), r
 	t.depth++
-	p := t.lane.Enter(id, args, 0, t.lane.Now(), &rules.Platforms)
-	t.entered = p != nil
-	return t, p
+	return t
+}
+
+func (t *thread) giveBack() {
+	r := t.holder
+	if t.depth--; t.depth == 0 {
+		t.holder = nil
+	}
+	t.turn.give()
+	runtime.UnlockOSThread()
+	runtime.KeepAlive(r)
 }
 
 // inputs completes the entry, unless it is complete.
@@ -89,21 +107,22 @@ func (t *thread) inputs(id api.ID, args *api.Args, p *dispatch.Platform) {
 	}
 }
 
+// finish records the return of a call. Its platform is nil if no driver has seen it.
 func (t *thread) finish(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
-	now := t.lane.Now()
-	if status == api.CL_SUCCESS && (id != api.SetKernelArg || *t.description(frame.Args[0]) != frame.Args[0]) {
+	t.leave(id, frame, p, status, t.lane.Now())
+	t.giveBack()
+}
+
+func (t *thread) leave(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status, now uint64) {
+	if status != api.CL_SUCCESS && p != nil {
+		args, result := frame.Args, frame.Result
+		Ask(func(ask *dispatch.Asker) { t.lane.RemarkBuildLog(ask, p, id, &args, status, result, now) })
+	} else if status == api.CL_SUCCESS && (id != api.SetKernelArg || *t.description(frame.Args[0]) != frame.Args[0]) {
 		t.describe(id, frame, p)
 	}
 	if !api.Funcs[id].OnlyStatus(&frame.Args) || !t.lane.ReturnStatus(id, status, now) {
 		t.lane.Return(id, &frame.Args, status, frame.Result, now)
 	}
-	r := t.holder
-	if t.depth--; t.depth == 0 {
-		t.holder = nil
-	}
-	t.turn.give()
-	runtime.UnlockOSThread()
-	runtime.KeepAlive(r)
 }
 
 // describe also covers objects that are used, because they may be older than the recording.

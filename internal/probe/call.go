@@ -6,6 +6,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // call lies in Entry's frame, and starts as rubbish. Entry calls the target itself,
@@ -17,6 +19,11 @@ type call struct {
 	errcode  uintptr    // the caller's errcode_ret
 	status   api.Status // what the target gets in its place
 	id       api.ID
+	followed bool // leave has work to do
+
+	// The rest is for steer.
+	admitted bool
+	watched  watch.Call
 }
 
 // unwritten is no status, so it shows that a driver has left errcode_ret alone.
@@ -37,24 +44,33 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 		c.args[i] = api.Word(stack, i-registerArgs)
 	}
 	f.Normalize(&c.args)
-	if c.thread, c.id = t, id; !t.recording {
+	if c.thread, c.id = t, id; t.steers {
+		return t.steer(c, r, target, site, stack)
+	} else if !t.recording {
+		c.followed = false
 		return target, count
 	}
 
-	known := &t.sites[site*0x9E3779B97F4A7C15>>(64-siteBits)]
+	known := t.siteSlot(site)
 	if known.address != site || known.depth != 0 || !t.counter {
 		site = t.findSite(known, site, stack)
 		now = t.lane.Now()
 	}
 	t.depth++
-	if c.platform = t.lane.Enter(id, &c.args, site, now, &rules.Platforms); c.platform == nil {
+	if c.platform = t.lane.Enter(id, &c.args, site, now, &rules.Platforms); c.platform == nil || r.platform != nil && r.platform != c.platform {
 		t.routeSlowly(c, r.platform)
 	}
+	c.followed = true
+	c.lendStatus(f)
+	return target, count
+}
+
+// lendStatus gives the target a place for its status, whether or not the caller wants it.
+func (c *call) lendStatus(f *api.Func) {
 	if f.Errcode != api.None {
 		slot := &c.args[f.Errcode%api.MaxArgs]
 		c.errcode, c.status, *slot = *slot, unwritten, uintptr(unsafe.Pointer(&c.status))
 	}
-	return target, count
 }
 
 // enterSlowly does what a first call needs, and answers the calls that go no further.
@@ -66,6 +82,14 @@ func enterSlowly(c *call, stub uintptr, t *thread, site, stack uintptr) (target,
 	case forkStub:
 		forked(t)
 		return 0, 0
+	case exitStub:
+		if watcher.Pending() {
+			if t == nil {
+				t = newThread()
+			}
+			watcher.Finish(&t.watch)
+		}
+		return 0, 0
 	}
 	if stub >= firstMissingStub && stub < firstSpareStub {
 		return 0, missing(api.ID(stub-firstMissingStub), &c.args, stack)
@@ -74,26 +98,35 @@ func enterSlowly(c *call, stub uintptr, t *thread, site, stack uintptr) (target,
 	if t == nil {
 		t = newThread()
 	}
-	if Config.Attach != Preload && stub < api.NumFuncs {
+	if behindLoader() && stub < api.NumFuncs {
 		api.Funcs[stub].Normalize(&c.args)
 		t.caller = site
 		result := t.answerLoader(api.ID(stub), &c.args)
 		errno.restore()
 		return 0, result
 	}
-	if routes[stub].target.Load() == 0 {
+	if routes[stub].target.Load() == 0 && Config.Attach == Preload {
 		t.forwardToLoader(site)
+	} else if routes[stub].target.Load() == 0 && !t.becomeLoader() {
+		errno.restore()
+		return 0, missing(api.ID(stub), &c.args, stack)
 	}
 	errno.restore()
-	now := uint64(0)
-	if t.recording {
-		now = t.lane.Now()
-	}
-	return enter(c, stub, t, site, stack, now)
+	return enter(c, stub, t, site, stack, t.now())
 }
 
-// routeSlowly finds the platform of a call that is not Direct, or else takes that of its function.
-func (t *thread) routeSlowly(c *call, presumed *dispatch.Platform) {
+// routeSlowly completes the entry of a call that is not Direct, and notes a function that was meant for another driver.
+func (t *thread) routeSlowly(c *call, provider *dispatch.Platform) {
+	if c.platform == nil {
+		t.routeInputs(c, provider)
+	}
+	if provider != nil && provider.Driver != c.platform.Driver {
+		t.lane.RemarkWord(c.id, record.ProviderItem, uint64(provider.Number), t.lane.Now())
+	}
+}
+
+// routeInputs finds a call's platform, or else takes that of its function.
+func (t *thread) routeInputs(c *call, presumed *dispatch.Platform) {
 	f := &api.Funcs[c.id]
 	var verdict guard.Verdict
 	if f.Route != api.None {
@@ -122,44 +155,42 @@ var noInputs api.Func
 // leave takes the target's result, and returns what the program gets.
 func leave(c *call, result uintptr, now uint64) uintptr {
 	t := c.thread
-	if !t.recording {
-		return c.leaveUnrecorded(result)
+	if !c.followed {
+		return result
+	} else if t.steers {
+		return t.conclude(c, result, now)
+	}
+	f := &api.Funcs[c.id]
+	if !t.recording { // this is a child, forked during the call
+		_ = c.takeStatus(f, result)
+		return result
 	}
 	if !t.counter {
 		now = t.lane.Now()
 	}
-	f, status := &api.Funcs[c.id], api.Status(result)
-	if t.depth--; c.platform != nil && f.Traits&api.Direct != 0 && f.OnlyStatus(&c.args) && t.lane.ReturnStatus(c.id, status, now) {
-		return result
+	if c.platform == nil || f.Traits&api.Direct == 0 || !f.OnlyStatus(&c.args) || int32(result) != 0 || !t.lane.ReturnStatus(c.id, api.CL_SUCCESS, now) {
+		result = t.leaveSlowly(c, result, now)
 	}
-	return t.leaveSlowly(c, status, result, now)
-}
-
-func (t *thread) leaveSlowly(c *call, status api.Status, result uintptr, now uint64) uintptr {
-	t.depth++
-	f := &api.Funcs[c.id]
-	if f.Returns != api.ReturnsStatus {
-		status = c.takeStatus(f)
-	}
-	if c.platform == nil || f.Traits&(api.Direct|api.Describe) != api.Direct {
-		errno := saveErrno()
-		result = t.learn(c, status, result)
-		errno.restore()
-	}
-	t.lane.Return(c.id, &c.args, status, result, now)
 	t.depth--
 	return result
 }
 
-// leaveUnrecorded also ends, in a child, the call during which its parent forked.
-func (c *call) leaveUnrecorded(result uintptr) uintptr {
-	if f := &api.Funcs[c.id]; f.Errcode != api.None && c.args[f.Errcode] == uintptr(unsafe.Pointer(&c.status)) {
-		_ = c.takeStatus(f)
+func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
+	f := &api.Funcs[c.id]
+	status := c.takeStatus(f, result)
+	if c.platform == nil || f.Traits&(api.Direct|api.Describe) != api.Direct || status != api.CL_SUCCESS {
+		errno := saveErrno()
+		result = t.learn(c, status, result, now)
+		errno.restore()
 	}
+	t.lane.Return(c.id, &c.args, status, result, now)
 	return result
 }
 
-func (c *call) takeStatus(f *api.Func) api.Status {
+func (c *call) takeStatus(f *api.Func, result uintptr) api.Status {
+	if f.Returns == api.ReturnsStatus {
+		return api.Status(result)
+	}
 	if f.Errcode == api.None || c.status == unwritten {
 		return api.CL_SUCCESS
 	}
@@ -167,28 +198,4 @@ func (c *call) takeStatus(f *api.Func) api.Status {
 		*api.Pointer[api.Status](c.errcode) = c.status
 	}
 	return c.status
-}
-
-// learn asks the driver for what a reader will need to know about a call's results.
-func (t *thread) learn(c *call, status api.Status, result uintptr) uintptr {
-	switch c.id {
-	case api.GetExtensionFunctionAddress:
-		return t.wrapExtension(c.args[0], result, nil)
-	case api.GetExtensionFunctionAddressForPlatform:
-		return t.wrapExtension(c.args[1], result, c.platform)
-	case api.GetPlatformIDs, api.GetPlatformInfo, api.GetDeviceIDs, api.CreateContextFromType, api.CreateContext:
-		if c.platform == nil && t.depth == 1 { // a nested call may come from a driver that is starting
-			t.findPlatforms()
-		}
-	}
-	switch f := &api.Funcs[c.id]; {
-	case status != api.CL_SUCCESS:
-	case c.id == api.GetDeviceIDs && c.args[3] != 0:
-		t.findDevices(api.Word(c.args[3], 0))
-	case f.Creates == api.Context:
-		t.findDevices(result)
-	case f.Traits&api.Describe != 0 && c.platform != nil:
-		t.lane.DescribeCreated(&t.ask, &c.platform.Entries, f, &c.args, result)
-	}
-	return result
 }

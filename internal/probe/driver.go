@@ -7,15 +7,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/record"
 )
 
 var (
 	// opening is held by the thread that opens the drivers, one of which may call back in.
-	opening spinLock
-	opener  *thread
-	offered [dispatch.MaxPlatforms]*dispatch.Platform
+	opening    bare.Lock
+	opener     *thread
+	offered    [dispatch.MaxPlatforms]*dispatch.Platform
+	numOffered int
 )
 
 // answerAsDriver serves the handshake. What follows it goes through the real drivers' tables.
@@ -50,7 +51,11 @@ func (t *thread) lookUp(name uintptr) uintptr {
 	case api.IcdGetPlatformIDsKHR, api.GetPlatformInfo, api.IcdGetFunctionAddressForPlatformKHR, api.IcdSetPlatformDispatchDataKHR:
 		return stubAddress(uintptr(id))
 	}
-	text := record.CString(name, 256)
+	return t.functionBySuffix(name)
+}
+
+func (t *thread) functionBySuffix(name uintptr) uintptr {
+	text := bare.CString(name, 256)
 	for _, p := range t.openDrivers() {
 		if suffix := p.Suffix.Bytes(); len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == string(suffix) {
 			if function := callC(p.Entries[api.GetExtensionFunctionAddress], name, 0, 0, 0, 0); function != 0 {
@@ -65,29 +70,26 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 	if opener == t {
 		return nil
 	}
-	if opening.lock(); !platformsFound.Swap(true) {
+	if opening.Lock(); !platformsFound.Swap(true) {
 		opener = t
-		names := record.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
+		names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
 		// Only ocl-icd exports this, and it ignores OCL_ICD_FILENAMES.
-		if Config.Extra != 0 && t.dlsym(t.libraryAt(t.caller), "clCreateSubDevicesEXT") != 0 {
+		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(t.libraryAt(t.caller), "clCreateSubDevicesEXT") != 0 {
 			names = names[Config.Extra:]
 		}
-		for start, end := 0, 0; end < len(names); end++ {
-			if names[end] == '\n' {
-				t.openDriver(asString(names[start:end]))
-				start = end + 1
-			}
+		for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
+			t.openDriver(bare.String(name))
 		}
 		clearDlerror()
 		// Tables are hooked only now, because a platform that shares one copies it.
-		for i := range rules.Platforms.Len() {
-			offered[i] = rules.Platforms.Numbered(i + 1)
-			t.hook(offered[i])
+		for i := uint32(0); Config.Attach == Driver && i < rules.Platforms.Len(); i++ {
+			t.hook(rules.Platforms.Numbered(i + 1))
 		}
+		offer()
 		opener = nil
 	}
-	opening.unlock()
-	return offered[:rules.Platforms.Len()]
+	opening.Unlock()
+	return offered[:numOffered]
 }
 
 // openDriver is as silent about a driver that fails as the program's loader would have been.
@@ -104,7 +106,7 @@ func (t *thread) openDriver(name string) {
 	var handles [dispatch.MaxPlatforms]uintptr
 	count, status := t.ask.Platforms(list, &handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
-		if p := allocate[dispatch.Platform](); p != nil {
+		if p := bare.New[dispatch.Platform](); p != nil {
 			if t.mapping.find(list) {
 				p.Library.Set(t.mapping.name())
 			}
@@ -117,20 +119,22 @@ func (t *thread) openDriver(name string) {
 
 // hook makes a driver's own table lead through the probe. An ICD 2 table covers nothing, and is never written.
 func (t *thread) hook(p *dispatch.Platform) {
-	m := &t.mapping
+	m, opened := &t.mapping, false
 	m.end = 0
 	for id := range api.ID(api.NumSlots) {
 		slot := p.Table + 8*uintptr(id)
-		if !p.Covers(id) || !m.holds(slot) && !m.find(slot) {
-			continue
+		if p.Covers(id) && !m.holds(slot) {
+			if opened {
+				m.protect(0)
+			}
+			opened = m.find(slot) && m.protection&unix.PROT_WRITE == 0 && m.protect(unix.PROT_WRITE)
 		}
-		readOnly := m.protection&unix.PROT_WRITE == 0
-		if !readOnly || m.protect(unix.PROT_WRITE) {
+		if p.Covers(id) && m.holds(slot) && (opened || m.protection&unix.PROT_WRITE != 0) {
 			*api.Pointer[uintptr](slot) = wrap(id, api.Word(slot, 0), p)
 		}
-		if readOnly {
-			m.protect(0)
-		}
+	}
+	if opened {
+		m.protect(0)
 	}
 }
 

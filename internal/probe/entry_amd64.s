@@ -40,13 +40,15 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 
 	MOVQ  AX, CX
 	TESTQ AX, AX
-	JZ    clock
+	JZ    enter
+	CMPB  thread_counter(AX), $0
+	JEQ   enter
 	MOVQ  thread_lane(AX), AX
 	BYTE  $0x0f; BYTE $0x0d; BYTE $0x88; LONG $1024 // PREFETCHW 1024(AX), as the lane's clock does
 	BYTE  $0x0f; BYTE $0x0d; BYTE $0x88; LONG $1088
-
-clock:
 	READ_COUNTER(R8)
+
+enter:
 	LEAQ  FIELD(0), AX
 	MOVQ  8(BP), DI
 	LEAQ  16(BP), SI
@@ -75,6 +77,8 @@ registers:
 	CALL AX
 
 	MOVQ  AX, BX
+	CMPB  FIELD(call_followed), $0
+	JEQ   answered
 	READ_COUNTER(CX)
 	LEAQ  FIELD(0), AX
 	XORPS X15, X15
@@ -113,3 +117,5 @@ GLOBL closure<>(SB), NOPTR, $8
 DATA  closure<>(SB)/8, $toC<>(SB)
 GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
+GLOBL ·callC6(SB), NOPTR, $8
+DATA  ·callC6(SB)/8, $closure<>(SB)

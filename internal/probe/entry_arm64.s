@@ -93,6 +93,7 @@ TEXT toC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVD R3, R2
 	MOVD R4, R3
 	MOVD R5, R4
+	MOVD R6, R5
 	CALL (R16)
 	LDP  0(RSP), (R29, R30)
 	ADD  $32, RSP
@@ -103,3 +104,5 @@ GLOBL closure<>(SB), NOPTR, $8
 DATA  closure<>(SB)/8, $toC<>(SB)
 GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
+GLOBL ·callC6(SB), NOPTR, $8
+DATA  ·callC6(SB)/8, $closure<>(SB)

@@ -2,6 +2,8 @@ package probe
 
 import (
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
+	"github.com/cleat-cl/cleat/internal/dispatch"
 )
 
 // answerLoader serves what a loader asks of a layer or a driver before it uses them.
@@ -25,16 +27,7 @@ func layerInfo(name, room, value, sizeRet uintptr) api.Status {
 	} else if name != api.CL_LAYER_NAME {
 		return api.CL_INVALID_VALUE
 	}
-	if value != 0 {
-		if room < uintptr(len(answer)) {
-			return api.CL_INVALID_VALUE
-		}
-		copy(api.Pointer[[8]byte](value)[:], answer)
-	}
-	if sizeRet != 0 {
-		*api.Pointer[uintptr](sizeRet) = uintptr(len(answer))
-	}
-	return api.CL_SUCCESS
+	return dispatch.Answer(answer, room, value, sizeRet)
 }
 
 // initLayer takes a table of any length. Each loader in the process gets a table of its own back.
@@ -42,7 +35,7 @@ func (t *thread) initLayer(slots, below, slotsRet, tableRet uintptr) api.Status 
 	if below == 0 || slotsRet == 0 || tableRet == 0 {
 		return api.CL_INVALID_VALUE
 	}
-	table := allocate[[api.NumSlots]uintptr]()
+	table := bare.New[[api.NumSlots]uintptr]()
 	if table == nil {
 		return api.CL_OUT_OF_HOST_MEMORY
 	}

@@ -4,28 +4,33 @@ import (
 	"sync/atomic"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/guard"
-	"github.com/cleat-cl/cleat/internal/record"
 )
 
 var (
-	rules = guard.Guard{Objects: guard.Objects{Allocate: record.Allocate, Yield: yield}}
+	rules guard.Guard
 	// next holds the loader's functions, or those of the layer below. The probe's own questions go there.
 	next [api.NumSlots]uintptr
 
 	platformsFound atomic.Bool
-	devicesFound   [dispatch.MaxPlatforms + 1]atomic.Bool
+	// surveys holds for each platform 0, the thread that is describing its devices, or surveyed.
+	surveys [dispatch.MaxPlatforms + 1]atomic.Uint64
 )
+
+const surveyed = 1 << 32
+
+func opensDrivers() bool { return Config.Attach == Driver || Config.Attach == Loader }
 
 // findPlatforms follows a call that has made the loader open its drivers.
 func (t *thread) findPlatforms() {
-	if platformsFound.Load() || Config.Attach == Driver {
+	if platformsFound.Load() || opensDrivers() {
 		return
 	}
 	count, status := t.ask.Platforms(next[api.GetPlatformIDs], &t.handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
-		p := allocate[dispatch.Platform]()
+		p := bare.New[dispatch.Platform]()
 		if p == nil || dispatch.TableOf(t.handles[i]) == 0 {
 			continue
 		}
@@ -41,17 +46,23 @@ func (t *thread) findPlatforms() {
 		}
 		copy(p.Entries[:], next[:])
 		_ = p.Identify(&t.ask) // without a name, it still tells calls apart
+		p.DropMissing(false)
 		register(p)
 	}
+	changing.Lock()
+	if !platformsFound.Load() {
+		offer()
+	}
+	changing.Unlock()
 	platformsFound.Store(true)
 }
 
 func register(p *dispatch.Platform) {
-	changing.lock()
+	changing.Lock()
 	if rules.Platforms.Platform(p.Handle) == nil && rules.Platforms.Add(p) && trace != nil {
 		trace.WritePlatform(p)
 	}
-	changing.unlock()
+	changing.Unlock()
 }
 
 // findDevices describes the devices of an object's platform. It waits for such an object,
@@ -59,9 +70,30 @@ func register(p *dispatch.Platform) {
 func (t *thread) findDevices(object uintptr) {
 	table := dispatch.TableOf(object)
 	for i := range rules.Platforms.Len() {
-		if p := rules.Platforms.Numbered(i + 1); p.Table == table && Config.Attach != Driver && !devicesFound[p.Number].Swap(true) {
-			p.FindDevices(&t.ask)
+		if p := rules.Platforms.Numbered(i + 1); p.Table == table && !opensDrivers() {
+			t.survey(p)
+		}
+	}
+}
+
+// findAllDevices is for the moments at which a finding may depend on what the other platforms have.
+func (t *thread) findAllDevices() {
+	for i := uint32(0); i < rules.Platforms.Len() && !opensDrivers(); i++ {
+		t.survey(rules.Platforms.Numbered(i + 1))
+	}
+}
+
+// survey lets other threads wait for it only if they have to show one of the devices.
+func (t *thread) survey(p *dispatch.Platform) {
+	if s := &surveys[p.Number]; s.CompareAndSwap(0, uint64(t.lane.Thread)) {
+		p.Survey(&t.ask)
+		if p.DropMissing(true); t.recording {
 			t.lane.File.WriteDevices(p)
+		}
+		s.Store(surveyed)
+	} else {
+		for Config.Choice.Device != 0 && s.Load() != surveyed && s.Load() != uint64(t.lane.Thread) {
+			bare.Yield()
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/record"
 )
 
 // forwardToLoader points the exported functions at the loader that the caller would have used.
@@ -98,7 +98,7 @@ func (t *thread) libraryAt(address uintptr) uintptr {
 // directory is glibc's Dl_serpath.
 type directory struct{ name, _ uintptr }
 
-func (d directory) path() string { return asString(record.CString(d.name, unix.PathMax)) }
+func (d directory) path() string { return bare.String(bare.CString(d.name, unix.PathMax)) }
 
 // searchPath lists where the dynamic linker looks for a library's dependencies, apart from its cache.
 func (t *thread) searchPath(library uintptr) []directory {
@@ -108,7 +108,7 @@ func (t *thread) searchPath(library uintptr) []directory {
 		return nil
 	}
 	// Loading a library may reuse the thread's buffer.
-	list := record.Allocate(api.Word(info, 0))
+	list := bare.Allocate(api.Word(info, 0))
 	if list == 0 {
 		return nil
 	}

@@ -16,13 +16,17 @@ const (
 	Preload Attach = iota // it takes the loader's place, and forwards to it
 	Layer                 // a loader calls it as a layer
 	Driver                // a loader takes it for a driver, and it hooks the tables of the real ones
+	Loader                // it is the loader
 )
 
 // Configuration is what the library is told when it is written.
 type Configuration struct {
 	Drivers [16 << 10]byte // see dispatch.ShimMarker, which points here
 	Loader  [4096]byte     // the path of libOpenCL.so.1 in the dynamic linker's cache
-	Extra   uintptr        // how much of Drivers comes from OCL_ICD_FILENAMES
+	Layers  [4096]byte     // those of the .lay files, each on a line
+	Version [256]byte      // cleat's
+	Choice  Choice
+	Extra   uintptr // how much of Drivers comes from OCL_ICD_FILENAMES
 	Attach  Attach
 }
 
@@ -38,6 +42,8 @@ type Imports struct {
 	GetSpecific   uintptr `c:"pthread_getspecific"`
 	SetSpecific   uintptr `c:"pthread_setspecific"`
 	AtFork        uintptr `c:"__register_atfork"`
+	AtExit        uintptr `c:"__cxa_atexit"`
+	AtThreadExit  uintptr `c:"__cxa_thread_atexit_impl"`
 	ErrnoLocation uintptr `c:"__errno_location"`
 	Strerror      uintptr `c:"strerror"`
 	ClockGettime  uintptr `c:"clock_gettime"`
@@ -56,6 +62,7 @@ var (
 const (
 	threadExitStub = api.NumFuncs + iota
 	forkStub
+	exitStub
 	firstMissingStub // for each slot, one that fails
 	firstSpareStub   = firstMissingStub + api.NumSlots
 
@@ -74,5 +81,8 @@ var (
 	ZeroG [8]uintptr
 )
 
-// callC calls a C function. The assembly sets it.
-var callC func(target, a, b, c, d, e uintptr) uintptr
+// These call a C function. The assembly sets them.
+var (
+	callC  func(target, a, b, c, d, e uintptr) uintptr
+	callC6 func(target, a, b, c, d, e, f uintptr) uintptr
+)

@@ -2,17 +2,17 @@ package probe
 
 import (
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/record"
 )
 
 // route says where a stub leads.
 type route struct {
 	target   atomic.Uintptr // set last
 	id       api.ID
+	relays   bool               // to a layer, below which the call comes by again
 	platform *dispatch.Platform // whose function the target is, if that is known
 }
 
@@ -30,7 +30,7 @@ func wrap(id api.ID, target uintptr, p *dispatch.Platform) uintptr {
 	if target == 0 || isStub(target) {
 		return target
 	}
-	changing.lock()
+	changing.Lock()
 	i := uintptr(firstSpareStub)
 	for i < nextSpare && (routes[i].target.Load() != target || routes[i].id != id || routes[i].platform != p) {
 		i++
@@ -40,7 +40,7 @@ func wrap(id api.ID, target uintptr, p *dispatch.Platform) uintptr {
 		routes[i].target.Store(target)
 		nextSpare++
 	}
-	changing.unlock()
+	changing.Unlock()
 	if i == NumStubs {
 		return target
 	}
@@ -54,6 +54,9 @@ func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uin
 		return 0
 	}
 	id, ok := findFunction(name)
+	if !ok {
+		rules.Fetched(bare.String(bare.CString(name, 256)))
+	}
 	if !ok || api.Funcs[id].Traits&api.Private != 0 {
 		return function
 	}
@@ -64,6 +67,4 @@ func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uin
 	return wrap(id, function, p)
 }
 
-func findFunction(name uintptr) (api.ID, bool) { return api.Find(asString(record.CString(name, 256))) }
-
-func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+func findFunction(name uintptr) (api.ID, bool) { return api.Find(bare.String(bare.CString(name, 256))) }

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
@@ -20,8 +20,12 @@ type site struct {
 
 const siteBits = 8
 
-// knownSites maps each address to its depth, in the place of an object's platform.
-var knownSites = guard.Objects{Allocate: record.Allocate, Yield: yield}
+// knownSites maps each address to one more than its depth.
+var knownSites bare.Table
+
+func (t *thread) siteSlot(address uintptr) *site {
+	return &t.sites[address*0x9E3779B97F4A7C15>>(64-siteBits)]
+}
 
 // findSite returns the place in the program that a call comes from.
 func (t *thread) findSite(cached *site, address, stack uintptr) uintptr {
@@ -37,19 +41,22 @@ func (t *thread) findSite(cached *site, address, stack uintptr) uintptr {
 
 // learnSite describes an address if it is new, and returns its depth.
 func (t *thread) learnSite(address, stack uintptr) uintptr {
-	if known, depth := knownSites.Find(address); known != api.NoObject {
-		return uintptr(depth)
+	if known := knownSites.Get(address); known != 0 {
+		return uintptr(known - 1)
 	}
 	m, depth := &t.mapping, uintptr(0)
 	if m.holds(address) || m.find(address) {
-		if stack != 0 && Config.Attach != Preload && isLoader(m.name()) {
+		if stack != 0 && behindLoader() && isLoader(m.name()) {
 			depth = t.measureLoaderFrames(address, stack)
 		}
 		t.writeSite(address)
 	}
-	knownSites.Add(address, api.Program, uint32(depth))
+	knownSites.Set(address, uint64(depth)+1)
 	return depth
 }
+
+// behindLoader reports whether calls come from a loader, and not from the program.
+func behindLoader() bool { return Config.Attach == Layer || Config.Attach == Driver }
 
 func isLoader(path []byte) bool {
 	const name = "libOpenCL"

@@ -7,25 +7,33 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/guard"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // thread is a thread's lane, and memory that C may write to.
 type thread struct {
 	recording bool
 	counter   bool // the trace keeps time by it
+	steers    bool // see steer
+	lean      bool // it does so only to be the loader
 	depth     int
 	lane      record.Lane
 	sites     [1 << siteBits]site
 
-	nextIdle *thread
-	caller   uintptr // an address in the loader whose question is being answered
-	ask      dispatch.Asker
-	mapping  mapping
-	handles  [dispatch.MaxPlatforms]uintptr
-	path     [unix.PathMax]byte
-	buffer   [64 << 10]byte
+	nextIdle   *thread
+	caller     uintptr // an address in the loader whose question is being answered
+	ask        dispatch.Asker
+	watch      watch.Thread
+	properties guard.Properties
+	line       bare.Line
+	mapping    mapping
+	handles    [dispatch.MaxPlatforms]uintptr
+	path       [unix.PathMax]byte
+	buffer     [64 << 10]byte
 }
 
 var (
@@ -38,35 +46,44 @@ var (
 )
 
 func newThread() *thread {
-	changing.lock()
+	changing.Lock()
 	if threadKey == ^uint32(0) {
 		callC(Libc.KeyCreate, uintptr(unsafe.Pointer(&threadKey)), stubAddress(threadExitStub), 0, 0, 0)
 		callC(Libc.AtFork, 0, 0, stubAddress(forkStub), 0, 0)
+		rules.Strict = watch.Flag(getenv(watch.CheckVariable + "\x00"))
+		configureWatcher()
 	}
 	t := idle
 	if t != nil {
 		idle = t.nextIdle
-	} else if t = allocate[thread](); t != nil && threadKey != ^uint32(0) {
+	} else if t = bare.New[thread](); t != nil && threadKey != ^uint32(0) {
 		t.lane.File = openTrace()
 	} else {
 		t = &last
 	}
-	changing.unlock()
+	changing.Unlock()
 
 	tid, _, _ := syscall.RawSyscall6(unix.SYS_GETTID, 0, 0, 0, 0, 0, 0)
 	t.recording, t.lane.Thread = t.lane.File != nil, uint32(tid)
 	t.counter = t.recording && t.lane.File.UsesCounter()
 	t.ask.Call, t.ask.Buffer = askC, unsafe.Slice(api.Pointer[byte](uintptr(unsafe.Pointer(&t.buffer))), len(t.buffer))
+	t.watch = watch.Thread{Ask: api.Pointer[dispatch.Asker](uintptr(unsafe.Pointer(&t.ask))), Lane: api.Pointer[record.Lane](uintptr(unsafe.Pointer(&t.lane)))}
+	t.steers = Config.Attach == Loader || Config.Choice.Made || rules.Strict || t.watches()
+	t.lean = !t.recording && !rules.Strict
 	callC(Libc.SetSpecific, uintptr(threadKey), uintptr(unsafe.Pointer(t)), 0, 0, 0)
 	return t
+}
+
+func configureWatcher() {
+	watcher.Every, watcher.Sync = watch.Rate(getenv(watch.TimeVariable+"\x00")), watch.Flag(getenv(watch.SyncVariable+"\x00"))
 }
 
 // retire hands the lane on to a later thread, unless this one has ended within a call.
 func (t *thread) retire() {
 	if t.depth == 0 && t != &last {
-		changing.lock()
+		changing.Lock()
 		t.nextIdle, idle = idle, t
-		changing.unlock()
+		changing.Unlock()
 	}
 }
 
@@ -77,6 +94,8 @@ func forked(t *thread) {
 		callC(Libc.SetSpecific, uintptr(threadKey), 0, 0, 0, 0)
 	}
 	idle = nil
-	changing.unlock()
+	changing.Unlock()
 	forgetTrace()
+	watcher = watch.Watcher{} // its events are the parent's
+	configureWatcher()
 }

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
@@ -24,7 +24,7 @@ func openTrace() *record.File {
 		return trace
 	}
 	traceTried = true
-	name, file := getenv(record.FileVariable+"\x00"), allocate[record.File]()
+	name, file := getenv(record.FileVariable+"\x00"), bare.New[record.File]()
 	if len(name) == 0 || file == nil {
 		return nil
 	}
@@ -36,9 +36,9 @@ func openTrace() *record.File {
 	if problem, errno := file.Open(name, mode); problem != record.NoProblem {
 		reason := problem.Advice()
 		if problem == record.SystemError {
-			reason = asString(record.CString(callC(Libc.Strerror, uintptr(errno), 0, 0, 0, 0), 256))
+			reason = bare.String(bare.CString(callC(Libc.Strerror, uintptr(errno), 0, 0, 0, 0), 256))
 		}
-		complain("cannot record to ", asString(name), ": ", reason)
+		complain("cannot record to ", bare.String(name), ": ", reason)
 		return nil
 	}
 	trace = file
@@ -56,7 +56,7 @@ func forgetTrace() {
 		parent = trace.Process
 	}
 	trace, traceTried = nil, false
-	knownSites = guard.Objects{Allocate: record.Allocate, Yield: yield}
+	knownSites = bare.Table{}
 }
 
 // noteLoader names, once, the library that holds an address as the process's loader.
@@ -64,18 +64,18 @@ func (t *thread) noteLoader(address uintptr) {
 	if !t.mapping.find(address) {
 		return
 	}
-	changing.lock()
+	changing.Lock()
 	if loaderPath[0] == 0 {
 		copy(loaderPath[:len(loaderPath)-1], t.mapping.name())
 		writeLoader()
 	}
-	changing.unlock()
+	changing.Unlock()
 }
 
 func writeLoader() {
 	if trace != nil && loaderPath[0] != 0 {
 		var n record.Note
-		n.Text(record.PathField, record.CString(uintptr(unsafe.Pointer(&loaderPath)), unix.PathMax))
+		n.Text(record.PathField, bare.CString(uintptr(unsafe.Pointer(&loaderPath)), unix.PathMax))
 		trace.Write(record.LoaderNote, &n)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 )
 
@@ -15,7 +16,7 @@ const (
 )
 
 // Enter records a call that begins now. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
-// If the call is Direct and one of the platforms is sure to own it, Enter returns that one. If not, Inputs must follow.
+// If the call is Direct and one of the platforms, which may be nil, is sure to own it, Enter returns that one. If not, Inputs must follow.
 func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platforms *dispatch.Registry) *dispatch.Platform {
 	if l.cursor >= l.limit {
 		if !l.makeRoom() {
@@ -34,7 +35,7 @@ func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platfo
 	publish(&l.ring.Draft, l.position()+uint64(used))
 
 	var p *dispatch.Platform
-	if f.Traits&api.Direct != 0 {
+	if f.Traits&api.Direct != 0 && platforms != nil {
 		p = platforms.Sole(dispatch.TableOf(args[0]))
 	}
 	if p == nil {
@@ -79,12 +80,12 @@ func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
 	for ; set != 0; set = set.Rest() {
 		i := set.First()
 		address := args[i]
-		if address < pageSize {
+		if address < bare.PageSize {
 			continue
 		}
 		switch p := &f.Params[i]; p.Shape {
 		case api.String:
-			l.put(Item(i), CString(address, MaxTextBytes))
+			l.put(Item(i), bare.CString(address, MaxTextBytes))
 		case api.Strings:
 			l.putStrings(i, p, args)
 		case api.Properties:
@@ -101,7 +102,7 @@ func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
 // small reads an aligned value of four or eight bytes, and reports whether it is one.
 func small(address, size uintptr) (uint64, bool) {
 	switch {
-	case address < pageSize || address&(size-1) != 0:
+	case address < bare.PageSize || address&(size-1) != 0:
 	case size == 4:
 		return uint64(*api.Pointer[uint32](address)), true
 	case size == 8:
@@ -140,7 +141,7 @@ func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result
 		l.putWord(ResultItem, 8, uint64(result))
 	}
 	for set := f.Outputs; set != 0 && status == api.CL_SUCCESS; set = set.Rest() {
-		if i := set.First(); args[i] >= pageSize {
+		if i := set.First(); args[i] >= bare.PageSize {
 			l.putOutput(i, &f.Params[i], args)
 		}
 	}
@@ -153,7 +154,7 @@ func (l *Lane) putOutput(i int, p *api.Param, args *api.Args) {
 		switch q := api.FindQuery(args[p.Query]); {
 		case q == nil:
 		case q.Text:
-			l.put(Item(i), CString(args[i], min(n, MaxTextBytes)))
+			l.put(Item(i), bare.CString(args[i], min(n, MaxTextBytes)))
 			return
 		case !q.Array:
 			n = min(n, uintptr(q.Size))
@@ -187,9 +188,9 @@ func (l *Lane) putStrings(i int, p *api.Param, args *api.Args) {
 	for j := range count {
 		var text []byte
 		switch address := api.Word(args[i], j); {
-		case address < pageSize:
+		case address < bare.PageSize:
 		case lengths == 0 || api.Word(lengths, j) == 0:
-			text = CString(address, budget)
+			text = bare.CString(address, budget)
 		case api.Word(lengths, j) <= budget && readable(address, api.Word(lengths, j)):
 			text = bytesAt(address, api.Word(lengths, j))
 		}
@@ -202,12 +203,8 @@ func bytesAt(address, size uintptr) []byte { return unsafe.Slice(api.Pointer[byt
 
 // readable trusts a pointer but not the size that comes with it: a driver checks sizes before it reads.
 func readable(address, size uintptr) bool {
-	for page := address&^(pageSize-1) + pageSize; page < address+size; page += pageSize {
-		if !pageReadable(page) {
-			return false
-		}
-	}
-	return true
+	onFirstPage := min(size, bare.PageSize-address%bare.PageSize)
+	return bare.Reach(address+onFirstPage, size-onFirstPage, false) == size-onFirstPage
 }
 
 // Describe records what a reader cannot learn from the calls: a kernel's name, or an image's bytes per pixel.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 )
 
 const (
@@ -173,7 +174,7 @@ func (f *File) expand(name []byte) bool {
 				part = hostName(&host)
 				i++
 			case 'p':
-				part = Decimal(&digits, ProcessID())
+				part = bare.Digits(&digits, ProcessID(), 10)
 				i++
 			case '%':
 				i++
@@ -186,16 +187,6 @@ func (f *File) expand(name []byte) bool {
 	}
 	f.path[n], f.pathLength = 0, n
 	return true
-}
-
-// Decimal writes a number at the end of digits.
-func Decimal(digits *[20]byte, n uint64) []byte {
-	for i := len(digits) - 1; ; i-- {
-		digits[i] = '0' + byte(n%10)
-		if n /= 10; n == 0 {
-			return digits[i:]
-		}
-	}
 }
 
 // Is reports whether a descriptor leads to this file. Even FD may not:

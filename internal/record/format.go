@@ -201,7 +201,8 @@ const (
 	TicketItem                       // the command is being timed, and its Times will have this Ticket
 	WaitedItem                       // the status of the wait that followed an enqueue
 	ProviderItem                     // the Number of the platform that got the call, where its handles do not tell
-	RefusedItem                      // the call was not sent: a guard.Fault, the parameter, and the handle or the address
+	RefusedItem                      // the call was not sent: see guard.Verdict.Words
+	LogItem                          // the compiler's log, after a failed build
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 )
 
@@ -84,8 +85,19 @@ func (f *File) WritePlatform(p *dispatch.Platform) {
 	n.Text(NameField, p.Name.Bytes())
 	n.Text(VersionField, p.VersionText.Bytes())
 	n.Text(PathField, p.Library.Bytes())
+	n.missing(p)
 	f.Write(PlatformNote, &n)
 	f.WriteDevices(p)
+}
+
+func (n *Note) missing(p *dispatch.Platform) {
+	var bits [(api.NumSlots + 7) / 8]byte
+	for id := range api.NumSlots {
+		if p.Entries[id] == 0 && api.Funcs[id].Traits&api.Local == 0 {
+			bits[id/8] |= 1 << (id % 8)
+		}
+	}
+	n.Text(MissingField, bits[:])
 }
 
 // WriteDevices describes a platform's devices.
@@ -102,5 +114,6 @@ func (f *File) writeDevice(p *dispatch.Platform, d *dispatch.Device) {
 	n.Number(TypeField, d.Type)
 	n.Text(NameField, d.Name.Bytes())
 	n.Text(VersionField, d.DriverVersion.Bytes())
+	n.missing(p)
 	f.Write(DeviceNote, &n)
 }

@@ -1,6 +1,10 @@
 package record
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/bare"
+)
 
 // identifyRun names the oldest ancestor that was started with the same FileVariable, or else this process.
 // So the programs of a script share a trace, and the next command at a prompt replaces it.
@@ -31,7 +35,7 @@ func identifyRun(value []byte) (run uint32) {
 func procPath(path *[64]byte, pid uint64, file string) string {
 	var digits [20]byte
 	n := copy(path[:], "/proc/")
-	n += copy(path[n:], Decimal(&digits, pid))
+	n += copy(path[n:], bare.Digits(&digits, pid, 10))
 	return unsafe.String(&path[0], n+copy(path[n:], file))
 }
 

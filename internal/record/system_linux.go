@@ -5,13 +5,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/cleat-cl/cleat/internal/api"
 )
 
 // These go straight to the kernel, which needs neither Go's runtime nor libc, and leaves errno alone.
-
-const pageSize = 4096 // the smallest
 
 // mapAlignment is a multiple of every page size.
 const mapAlignment = 64 << 10
@@ -89,15 +85,6 @@ func prefault(address uintptr, offset uint64, size uintptr) {
 	_ = call(unix.SYS_MADVISE, address-skip, skip+size, unix.MADV_POPULATE_WRITE)
 }
 
-// Allocate returns the address of fresh memory, or 0.
-func Allocate(size uintptr) uintptr {
-	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uintptr(0), 0)
-	if errno != 0 {
-		return 0
-	}
-	return address
-}
-
 // lock names one byte of the file. Locks belong to the open file, and so end with the process.
 type lock int64
 
@@ -134,12 +121,6 @@ func (f *File) sleepWhile(word unsafe.Pointer, value uintptr, timeout *unix.Time
 
 func wake(word unsafe.Pointer) { _ = call(unix.SYS_FUTEX, uintptr(word), futexWake, 1) }
 
-// pageReadable has the kernel read the page: sigprocmask copies its mask before it rejects the wrong "how".
-func pageReadable(page uintptr) bool {
-	_, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, ^uintptr(0), page, 0, 8, 0, 0)
-	return errno != unix.EFAULT
-}
-
 func wallClock() int64 {
 	var now unix.Timespec
 	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, unix.CLOCK_REALTIME, uintptr(unsafe.Pointer(&now)), 0, 0, 0, 0)
@@ -172,13 +153,4 @@ func hostName(u *unix.Utsname) []byte {
 		n++
 	}
 	return u.Nodename[:n]
-}
-
-// CString returns the bytes of the C string at address, up to limit.
-func CString(address, limit uintptr) []byte {
-	n := uintptr(0)
-	for address != 0 && n < limit && *api.Pointer[byte](address + n) != 0 {
-		n++
-	}
-	return unsafe.Slice(api.Pointer[byte](address), n)
 }

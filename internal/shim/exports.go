@@ -17,10 +17,13 @@ type role struct {
 	exports    []api.ID
 }
 
+const loaderFile = "libOpenCL.so.1"
+
 var roles = [...]role{
-	probe.Preload: {"preload", "libOpenCL.so.1", loaderExports()},
+	probe.Preload: {"preload", loaderFile, loaderExports()},
 	probe.Layer:   {"layer", "libcleat-layer.so", []api.ID{api.GetLayerInfo, api.InitLayer, api.InitLayerWithProperties}},
 	probe.Driver:  {"icd", "libcleat-icd.so", []api.ID{api.GetExtensionFunctionAddress, api.IcdGetPlatformIDsKHR}},
+	probe.Loader:  {"run", loaderFile, loaderExports()},
 }
 
 // loaderExports lists what ocl-icd or the Khronos loader exports: every slot but those for Direct3D.

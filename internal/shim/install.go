@@ -15,30 +15,35 @@ import (
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/ldso"
 	"github.com/cleat-cl/cleat/internal/probe"
+	"github.com/cleat-cl/cleat/internal/version"
 )
 
 // ParseAttach reads the name of a way to attach.
 func ParseAttach(name string) (probe.Attach, error) {
-	i := slices.IndexFunc(roles[:], func(r role) bool { return strings.EqualFold(r.name, name) })
+	i := slices.IndexFunc(roles[:probe.Loader], func(r role) bool { return strings.EqualFold(r.name, name) })
 	if i < 0 {
 		return 0, fmt.Errorf("there is no way to attach called %q: choose preload, layer or icd", name)
 	}
 	return probe.Attach(i), nil
 }
 
-// Install writes the shim for every way to attach into a directory, and returns the variables that each needs.
+// Install writes the shim for every way to attach into a directory, and the loader into its subdirectory "loader".
+// It returns the variables that each needs, the loader's last.
 func Install(directory string) (variables [][]string, err error) {
 	if directory, err = filepath.Abs(directory); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(directory, 0o700); err != nil {
-		return nil, err
-	}
-	if err := checkDirectory(directory); err != nil {
-		return nil, err
-	}
 	for attach := range probe.Attach(len(roles)) {
-		list, err := install(directory, attach, func(string) string { return "" })
+		if attach == probe.Loader {
+			directory = filepath.Join(directory, "loader")
+		}
+		if err := os.MkdirAll(directory, 0o700); err != nil {
+			return nil, err
+		}
+		if err := checkDirectory(directory); err != nil {
+			return nil, err
+		}
+		list, err := install(directory, Options{Attach: attach}, func(string) string { return "" })
 		if err != nil {
 			return nil, err
 		}
@@ -48,26 +53,36 @@ func Install(directory string) (variables [][]string, err error) {
 }
 
 // install writes one library, and returns the variables that attach it, added to those that getenv has.
-func install(directory string, attach probe.Attach, getenv func(string) string) ([]string, error) {
-	path, config := filepath.Join(directory, roles[attach].file), &probe.Configuration{Attach: attach}
+func install(directory string, o Options, getenv func(string) string) ([]string, error) {
+	path, config := filepath.Join(directory, roles[o.Attach].file), &probe.Configuration{Attach: o.Attach}
 	list := func(name string, parts ...string) string {
 		return name + "=" + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ":")
 	}
-	var variables []string
+	variables := o.variables()
+	vendor := o.Choice.configure(config)
 	var err error
-	switch attach {
+	switch o.Attach {
 	case probe.Preload:
-		copy(config.Loader[:len(config.Loader)-1], ldso.Cached(roles[attach].file))
+		copy(config.Loader[:len(config.Loader)-1], ldso.Cached(loaderFile))
+		variables = append(variables, list("LD_PRELOAD", getenv("LD_PRELOAD"), path))
+	case probe.Loader: // it goes before a shim that traces, and records by itself
+		err = listDrivers(config, o.Choice)
+		variables = append(variables, list("LD_PRELOAD", path, getenv("LD_PRELOAD")))
+	case probe.Layer:
+		variables = append(variables, list("OPENCL_LAYERS", getenv("OPENCL_LAYERS"), path))
+	case probe.Driver:
+		err, vendor = listDrivers(config, o.Choice), path
+	}
+	if roles[o.Attach].file == loaderFile {
 		// The link is for programs that open the name without its number.
 		if link := strings.TrimSuffix(path, ".1"); !sameFile(link, path) {
-			err = os.Symlink(roles[attach].file, link)
+			err = errors.Join(err, os.Symlink(loaderFile, link))
 		}
-		variables = []string{list("LD_PRELOAD", getenv("LD_PRELOAD"), path), list("LD_LIBRARY_PATH", directory, getenv("LD_LIBRARY_PATH"))}
-	case probe.Layer:
-		variables = []string{list("OPENCL_LAYERS", getenv("OPENCL_LAYERS"), path)}
-	case probe.Driver:
-		err = errors.Join(listDrivers(config), os.WriteFile(filepath.Join(directory, "cleat.icd"), []byte(path+"\n"), 0o600))
-		variables = []string{"OCL_ICD_VENDORS=" + directory + "/", "OCL_ICD_FILENAMES="}
+		variables = append(variables, list("LD_LIBRARY_PATH", directory, getenv("LD_LIBRARY_PATH")))
+	}
+	if vendor != "" {
+		err = errors.Join(err, os.WriteFile(filepath.Join(directory, "cleat.icd"), []byte(vendor+"\n"), 0o600))
+		variables = append(variables, "OCL_ICD_VENDORS="+directory+"/", "OCL_ICD_FILENAMES=")
 	}
 	if err != nil {
 		return nil, err
@@ -80,14 +95,28 @@ func sameFile(link, path string) bool {
 	return target == filepath.Base(path)
 }
 
-// listDrivers keeps the order in which loaders take them, so that the program sees the same platform 0.
-func listDrivers(config *probe.Configuration) error {
-	drivers := slices.DeleteFunc(icd.Find().Drivers, func(d *icd.Driver) bool { return d.Err != nil })
-	position := map[*icd.Driver]int{}
-	for _, d := range drivers {
-		position[d] = positionOnDisk(d.Source)
+// listDrivers keeps, for another loader, the order in which that takes them, so that the program sees the same platform 0.
+func listDrivers(config *probe.Configuration, choice *Choice) error {
+	set, broken := icd.Find(), func(d *icd.Driver) bool { return d.Err != nil }
+	drivers := slices.DeleteFunc(set.Drivers, broken)
+	if choice != nil {
+		drivers = []*icd.Driver{{Library: choice.Library}}
 	}
-	slices.SortStableFunc(drivers, func(a, b *icd.Driver) int { return position[a] - position[b] })
+	if config.Attach == probe.Driver {
+		position := map[*icd.Driver]int{}
+		for _, d := range drivers {
+			position[d] = positionOnDisk(d.Source)
+		}
+		slices.SortStableFunc(drivers, func(a, b *icd.Driver) int { return position[a] - position[b] })
+	}
+	layers := ""
+	for _, d := range slices.DeleteFunc(set.Layers, broken) {
+		if d.Source != "OPENCL_LAYERS" { // which the library reads when it runs
+			layers += d.Library + "\n"
+		}
+	}
+	copy(config.Layers[:len(config.Layers)-1], layers)
+	copy(config.Version[:len(config.Version)-1], version.Get())
 	names := ""
 	for _, d := range drivers {
 		if names += d.Library + "\n"; d.Source == "OCL_ICD_FILENAMES" {

@@ -108,7 +108,7 @@ func (l *library) dynamicSymbols() *dynamicSymbols {
 	d.add(dispatch.ShimMarker, elf.STT_OBJECT, l.data, l.addressOf(probePrefix+"Config"), uint64(len(l.config.Drivers)), unversioned)
 	for _, id := range roles[l.config.Attach].exports {
 		version := unversioned
-		if l.config.Attach == probe.Preload {
+		if roles[l.config.Attach].file == loaderFile {
 			version += 1 + versionOf(id)
 		}
 		d.add(api.Funcs[id].Name, elf.STT_FUNC, l.text, stubAddress(int(id)), probe.StubSize, version)

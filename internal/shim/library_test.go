@@ -71,6 +71,6 @@ func TestArm64UnderEmulation(t *testing.T) {
 		Must(t, With(exec.Command(qemu, "-L", "/usr/aarch64-linux-gnu", loader, library), "CLEAT_TRACE="+directory+"/t", "CLEAT_TRACE_APPEND=1"))
 	}
 	var log strings.Builder
-	Check(t, report.Log(&log, Got(report.Open(directory+"/t")), false))
+	Check(t, report.Log(&log, Got(report.Open(directory+"/t")), report.Filter{}, false))
 	Contains(t, log.String(), "clFlush(command_queue=NULL) = CL_OUT_OF_RESOURCES", "device_type=CL_DEVICE_TYPE_ALL, num_entries=1", "on Modern at loader.c:")
 }

@@ -41,7 +41,7 @@ func generate(arch string) error {
 // hashSources lets a test notice a stale image, whichever Go release runs it.
 func hashSources(internal string) (string, error) {
 	sum := sha256.New()
-	for _, pkg := range []string{"api", "dispatch", "guard", "record", "probe", "freestanding"} {
+	for _, pkg := range []string{"api", "bare", "dispatch", "guard", "record", "watch", "probe", "freestanding"} {
 		paths, err := filepath.Glob(filepath.Join(internal, pkg, "*.[gs]*"))
 		if err != nil {
 			return "", err

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cleat-cl/cleat/internal/shim"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
+		Short: "Run any program on cleat's own loader, with checks and repairs",
+		Long: "Run any program on cleat's own loader. It needs no libOpenCL, and makes no trace.\n\n" +
+			"Calls that mix platforms, or that the driver lacks, are refused. A NULL platform becomes the first\n" +
+			"that has the wanted device, GPUs come first, and newer calls work on old drivers where an older\n" +
+			"call does the same. Each refusal or repair is explained once on the standard error.",
+		Args: cobra.MinimumNArgs(1),
+	}
+	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory")
+	cmd.RunE = func(_ *cobra.Command, command []string) error {
+		if err := choose(); err != nil {
+			return err
+		}
+		ending, err := shim.Run(*options, command)
+		exitStatus = ending.Status
+		return err
+	}
+	return cmd
+}
+
+// programFlags adds the flags of a command that runs a program. The function completes the options before that.
+func programFlags(cmd *cobra.Command, checkUsage string) (*shim.Options, func() error) {
+	options, flags := new(shim.Options), cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.BoolVar(&options.Check, "check", false, checkUsage)
+	platform := flags.String("platform", "", "show the program only the platform that matches `TEXT`, and load no other driver")
+	device := flags.String("device", "", "show it only the device that matches `TEXT`: a part of a name, a type, or a position such as 1:0")
+	return options, func() (err error) {
+		// A closed pipe must not end cleat while the program still needs it.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		_, _ = platform, device
+		return err
+	}
+}

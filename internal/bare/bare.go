@@ -1,0 +1,64 @@
+// Package bare is what freestanding code has in place of Go's runtime: memory, locks, tables and text.
+//
+// It is freestanding: see package freestanding.
+package bare
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// PageSize is the smallest size of a page.
+const PageSize = 4096
+
+// New returns zeroed memory that is never freed, or nil.
+func New[T any]() *T {
+	var value *T
+	return api.Pointer[T](Allocate(unsafe.Sizeof(*value)))
+}
+
+// Yield lets another thread go on. A Go program replaces it, so that other goroutines do.
+var Yield = nap
+
+// nap sleeps, because a thread of lower priority would not get the processor otherwise.
+func nap() { Sleep(20_000) }
+
+// Lock is held briefly, and never while calling a driver.
+type Lock struct{ held atomic.Bool }
+
+// Lock waits for the lock.
+func (l *Lock) Lock() {
+	for !l.TryLock() {
+		Yield()
+	}
+}
+
+// TryLock takes the lock if it is free.
+func (l *Lock) TryLock() bool { return !l.held.Swap(true) }
+
+// Unlock frees the lock.
+func (l *Lock) Unlock() { l.held.Store(false) }
+
+// Reach returns how many of a range's bytes, from its start, the process may read, or write if that is asked.
+func Reach(address, size uintptr, write bool) uintptr {
+	for at := address; at-address < size; at = at&^(PageSize-1) + PageSize {
+		if !accessible(at&^7, write) {
+			return at - address
+		}
+	}
+	return size
+}
+
+// CString returns the C string at an address, up to a limit. It shares its memory.
+func CString(address, limit uintptr) []byte {
+	n := uintptr(0)
+	for address != 0 && n < limit && *api.Pointer[byte](address + n) != 0 {
+		n++
+	}
+	return unsafe.Slice(api.Pointer[byte](address), n)
+}
+
+// String views bytes as a string.
+func String(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

@@ -1,0 +1,45 @@
+package bare
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// These go straight to the kernel, which needs neither Go's runtime nor libc, and leaves errno alone.
+
+// Allocate returns the address of fresh memory, or 0.
+func Allocate(size uintptr) uintptr {
+	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uintptr(0), 0)
+	if errno != 0 {
+		return 0
+	}
+	return address
+}
+
+// Free gives back what Allocate has returned.
+func Free(address, size uintptr) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_MUNMAP, address, size, 0, 0, 0, 0)
+}
+
+// Sleep sleeps for less than a second.
+func Sleep(nanos int64) {
+	nap := unix.Timespec{Nsec: nanos}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), 0, 0, 0, 0, 0)
+}
+
+var unwatched uint32
+
+// accessible has the kernel touch an aligned word. A futex can add 0 to it,
+// and sigprocmask copies its mask before it rejects the wrong "how".
+func accessible(word uintptr, write bool) bool {
+	const wakeOpPrivate, addZero = 5 | 128, 1 << 28
+	var errno syscall.Errno
+	if write {
+		_, _, errno = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&unwatched)), wakeOpPrivate, 0, 0, word, addZero)
+	} else {
+		_, _, errno = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, ^uintptr(0), word, 0, 8, 0, 0)
+	}
+	return word >= PageSize && errno != unix.EFAULT
+}

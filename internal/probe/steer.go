@@ -1,0 +1,225 @@
+package probe
+
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
+	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/watch"
+)
+
+// This is the path of a call when the probe does more than record: it is the loader, checks, watches, or shows one platform.
+
+var watcher watch.Watcher
+
+// outcome is where a call goes next: to a target with a number of arguments, or with no target, back with a result.
+type outcome struct{ target, value uintptr }
+
+// steer is enter for such a call. The shortcut is all that cleat run costs most calls.
+func (t *thread) steer(c *call, r *route, target, site, stack uintptr) (uintptr, uintptr) {
+	f := &api.Funcs[c.id]
+	count := uintptr(len(f.Params))
+	if c.followed = false; r.relays {
+		return target, count
+	}
+	if t.lean && f.Traits&api.Direct != 0 && target == byHandle {
+		if p := rules.Platforms.Sole(dispatch.TableOf(c.args[0])); p != nil && p.Entries[c.id] != 0 {
+			var verdict guard.Verdict
+			if guard.SameTable(f, &c.args, p.Table) && guard.NoLists(c.id, f, &c.args) || rules.Owns(f, &c.args, p, &verdict) {
+				return p.Entries[c.id], count
+			}
+		}
+	}
+	errno := saveErrno()
+	next := t.steerInFull(c, r, outcome{target, count}, site, stack)
+	errno.restore()
+	if next.target == 0 {
+		return 0, t.conclude(c, next.value, t.now())
+	}
+	return next.target, next.value
+}
+
+func (t *thread) now() uint64 {
+	if !t.recording {
+		return 0
+	}
+	return t.lane.Now()
+}
+
+func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintptr) outcome {
+	f := &api.Funcs[c.id]
+	if t.depth++; t.depth == 1 {
+		t.findPlatforms()
+	}
+	c.followed, c.admitted, c.platform = true, false, nil
+	var verdict guard.Verdict
+	alive := rules.Alive(f, &c.args, &verdict)
+	t.recordSteered(c, r, alive, site, stack)
+	c.lendStatus(f)
+	c.watched.ID, c.watched.Given = c.id, c.args
+
+	if !alive {
+		return t.refuse(c, &verdict)
+	}
+	if f.Traits&api.Local != 0 {
+		return t.answerLocally(c, next)
+	}
+	enforces := rules.Strict || Config.Attach == Loader
+	if c.platform = t.findOwner(c, &verdict); c.platform == nil {
+		if enforces && (verdict.Fault != guard.NullPlatform || Config.Attach == Loader) {
+			return t.refuse(c, &verdict)
+		}
+		return next
+	}
+	if next.target == byHandle {
+		next.target = c.platform.Entries[c.id]
+	}
+	if enforces && !t.admit(c, r, &next, &verdict) {
+		return t.refuse(c, &verdict)
+	}
+	if next = t.showChoice(c, next); next.target == 0 {
+		return next
+	}
+	if t.watches() {
+		c.watched.Platform, t.watch.Nested = c.platform, t.depth > 1
+		if status := watcher.Before(&t.watch, &c.watched, &c.args); status != api.CL_SUCCESS {
+			return outcome{0, f.Fail(&c.args, status)}
+		}
+	}
+	if c.admitted = true; enforces && rules.Tracks(f) {
+		rules.Before(f, &c.watched.Given)
+	}
+	return next
+}
+
+func (t *thread) watches() bool { return t.recording && watcher.Active() }
+
+// recordSteered follows no handle of a call that uses a released object, whose memory may be gone.
+func (t *thread) recordSteered(c *call, r *route, alive bool, site, stack uintptr) {
+	if !t.recording {
+		return
+	}
+	site = t.findSite(t.siteSlot(site), site, stack)
+	if !alive {
+		t.lane.Enter(c.id, &c.args, site, t.lane.Now(), nil)
+		t.lane.Inputs(&api.Funcs[c.id], &c.args, 0)
+	} else if c.platform = t.lane.Enter(c.id, &c.args, site, t.lane.Now(), &rules.Platforms); c.platform == nil || r.platform != nil {
+		t.routeSlowly(c, r.platform)
+	}
+}
+
+// findOwner returns the call's platform. As the loader, or to show one platform, it puts that in the place of NULL.
+func (t *thread) findOwner(c *call, verdict *guard.Verdict) *dispatch.Platform {
+	f := &api.Funcs[c.id]
+	switch route := rules.Route(f, &c.args, verdict); {
+	case verdict.Fault == guard.NullPlatform && (Config.Attach == Loader || Config.Choice.Made):
+		p := dispatch.Choose(defaults(), guard.WantedDeviceType(c.id, &c.args))
+		if p != nil {
+			*verdict = guard.Verdict{}
+			guard.SupplyPlatform(f, &c.args, p.Handle, &t.properties)
+			if line := t.explainOnce(c.id, guard.NullPlatform); line != nil {
+				say(line.Add(" was given no platform, so it went to ").Quote(p.Name.Bytes()).Add(": pass one from clGetPlatformIDs"))
+			}
+		}
+		return p
+	case route.Platform != nil && !route.Certain && rules.Platforms.Differ(route.Platform, c.id):
+		return rules.Platforms.Exact(&t.ask, route.Platform, route.Object, route.Handle)
+	default:
+		return route.Platform
+	}
+}
+
+// admit applies the rules. As the loader, it may change the call into one that an old driver has.
+func (t *thread) admit(c *call, r *route, next *outcome, verdict *guard.Verdict) bool {
+	f, p := &api.Funcs[c.id], c.platform
+	if !guard.Provides(r.platform, f, p, verdict) || !rules.Owns(f, &c.args, p, verdict) || !rules.Mapped(&t.ask, f, &c.args, p, verdict) {
+		return false
+	}
+	// Behind another loader, only the table's slots are known.
+	if p.Entries[c.id] != 0 || r.platform != nil || Config.Attach != Loader && c.id >= api.NumSlots {
+		return true
+	}
+	return Config.Attach == Loader && t.repair(c, next) || rules.Admit(c.id, &c.args, p, verdict)
+}
+
+func (t *thread) refuse(c *call, verdict *guard.Verdict) outcome {
+	if t.recording {
+		words := verdict.Words()
+		t.lane.Remark(c.id, record.RefusedItem, record.Bytes(&words), t.lane.Now())
+	}
+	if line := t.explainOnce(c.id, verdict.Fault); line != nil {
+		verdict.Explain(line.Add(" was refused with ", verdict.Status.Name(), ": "), c.id, &c.args, c.platform)
+		say(line)
+	}
+	return outcome{0, api.Funcs[c.id].Fail(&c.args, verdict.Status)}
+}
+
+// explained has a bit for each fault of each entry point that the user has been told about.
+var explained [api.NumFuncs]uint32
+
+// explainOnce begins a message with a function's name, or returns nil if it has been given before.
+func (t *thread) explainOnce(id api.ID, fault guard.Fault) *bare.Line {
+	changing.Lock()
+	before := explained[id]
+	explained[id] |= 1 << fault
+	changing.Unlock()
+	if before&(1<<fault) != 0 {
+		return nil
+	}
+	t.line = bare.Line{}
+	return t.line.Add("cleat: ", api.Funcs[id].Name)
+}
+
+// conclude is leave for a call that has been steered.
+func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
+	errno := saveErrno()
+	f := &api.Funcs[c.id]
+	c.args = c.watched.Given
+	status := c.takeStatus(f, result)
+	succeeded := c.admitted && status == api.CL_SUCCESS
+	if succeeded && (rules.Strict || Config.Attach == Loader) && rules.Tracks(f) {
+		rules.After(c.id, &c.args, result, c.platform)
+	}
+	if status == api.CL_DEVICE_NOT_FOUND && Config.Attach == Loader {
+		t.explainSearch(c)
+	}
+	if t.recording && !t.counter {
+		now = t.lane.Now()
+	}
+	result = t.learn(c, status, result, now)
+	if succeeded && t.watches() {
+		t.watch.Nested = t.depth > 1
+		watcher.After(&t.watch, &c.watched, result, now)
+	}
+	if t.recording {
+		t.lane.Return(c.id, &c.args, status, result, now)
+	}
+	if succeeded && t.watches() {
+		watcher.Afterwards(&t.watch, &c.watched)
+		t.finishAtExit(f)
+	}
+	t.depth--
+	errno.restore()
+	return result
+}
+
+var exitHooked, mainHooked bool
+
+// finishAtExit arranges for the last commands to be collected. Handlers run newest first, so this one precedes those of
+// the driver's start. The main thread's destructors precede even those that its compiler registers later.
+func (t *thread) finishAtExit(f *api.Func) {
+	if f.Creates != api.Queue || watcher.Every == 0 {
+		return
+	}
+	if !mainHooked && uint64(t.lane.Thread) == record.ProcessID() {
+		mainHooked = true
+		callC(Libc.AtThreadExit, stubAddress(exitStub), 0, uintptr(unsafe.Pointer(&Config)), 0, 0)
+	}
+	if !exitHooked {
+		exitHooked = true
+		callC(Libc.AtExit, stubAddress(exitStub), 0, 0, 0, 0)
+	}
+}
