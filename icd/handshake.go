@@ -88,7 +88,7 @@ func listPlatforms(ask *dispatch.Asker, list uintptr) ([]uintptr, error) {
 	handles := new([dispatch.MaxPlatforms]uintptr)
 	switch count, status := ask.Platforms(list, handles); {
 	case status == api.CL_PLATFORM_NOT_FOUND_KHR || status == api.CL_SUCCESS && count == 0:
-		return nil, errors.New("it has no platform: its hardware or its kernel module is absent")
+		return nil, fmt.Errorf("%w: its hardware or its kernel module is absent", ErrNoPlatform)
 	case status != api.CL_SUCCESS:
 		return nil, fmt.Errorf("clIcdGetPlatformIDsKHR failed with %w: reinstall or update the driver", status)
 	case count > dispatch.MaxPlatforms:

@@ -44,8 +44,13 @@ type Driver struct {
 	Warnings []string
 }
 
-// ErrDuplicate is the reason for skipping a library that an earlier Driver has loaded.
-var ErrDuplicate = errors.New("the library is already loaded")
+// Some reasons for skipping a Driver, for use with [errors.Is].
+var (
+	// ErrDuplicate means that an earlier Driver has loaded the library.
+	ErrDuplicate = errors.New("the library is already loaded")
+	// ErrNoPlatform means that the driver works, but offers nothing on this machine.
+	ErrNoPlatform = errors.New("it has no platform")
+)
 
 // Platform is an open platform.
 type Platform struct {

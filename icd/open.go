@@ -1,7 +1,6 @@
 package icd
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/environ"
 	"github.com/cleat-cl/cleat/internal/invoke"
+	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
 var (
@@ -54,12 +54,7 @@ func (s *Set) Open() {
 			s.Platforms = append(s.Platforms, &Platform{Handle: p.Handle, Name: p.Name.String(), Version: p.VersionText.String(), Driver: d})
 		}
 	}
-	if environ.Get("OCL_ICD_PLATFORM_SORT") != "none" {
-		slices.SortStableFunc(s.Platforms, func(a, b *Platform) int {
-			return cmp.Or(cmp.Compare(a.rank(), b.rank()), strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)),
-				strings.Compare(b.Version, a.Version))
-		})
-	}
+	lineup.Sort(s.Platforms, (*Platform).key)
 	if !s.named {
 		s.chooseDefault()
 		s.openLayers()
@@ -102,15 +97,10 @@ func (loaded libraries) open(d *Driver) (ccall.Library, bool) {
 
 func (p *Platform) table() *dispatch.Platform { return invoke.Platform(p.Handle) }
 
-func (p *Platform) rank() int {
+func (p *Platform) key() lineup.Key {
 	t := p.table()
-	switch {
-	case slices.ContainsFunc(t.Devices[:t.NumDevices], func(d dispatch.Device) bool { return api.DeviceKind(d.Type) == "GPU" }):
-		return 0
-	case t.NumDevices > 0:
-		return 1
-	}
-	return 2
+	gpu := slices.ContainsFunc(t.Devices[:t.NumDevices], func(d dispatch.Device) bool { return api.DeviceKind(d.Type) == "GPU" })
+	return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: t.NumDevices > 0, HasGPU: gpu}
 }
 
 func (s *Set) chooseDefault() {
