@@ -6,26 +6,47 @@ import (
 	"encoding/binary"
 	"os"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 // Cached returns the path that the linker's cache has for a library of this architecture, or "".
 func Cached(name string) string {
-	const headerSize, entrySize, magic = 48, 24, "glibc-ld.so.cache1.1"
 	native := map[string]uint32{"amd64": 0x0303, "arm64": 0x0a03}[runtime.GOARCH]
-	file, _ := os.ReadFile("/etc/ld.so.cache") // without one, the linker knows nothing either
-	start := bytes.Index(file, []byte(magic))  // the old format may come first
-	if start < 0 || len(file)-start < headerSize {
-		return ""
-	}
-	cache, number := file[start:], binary.LittleEndian.Uint32
-	text := func(field []byte) string { return unix.ByteSliceToString(cache[min(int(number(field)), len(cache)):]) }
-	entries := cache[headerSize:]
-	for n := number(cache[len(magic):]); n > 0 && len(entries) >= entrySize; n, entries = n-1, entries[entrySize:] {
-		if number(entries) == native && text(entries[4:]) == name {
-			return text(entries[8:])
+	for _, entry := range lookUp(name) {
+		if entry.flags == native {
+			return entry.path
 		}
 	}
 	return ""
+}
+
+type cacheEntry struct {
+	flags uint32
+	path  string
+}
+
+var cacheFile = sync.OnceValue(func() []byte {
+	file, _ := os.ReadFile("/etc/ld.so.cache") // without one, the linker knows nothing either
+	return file
+})
+
+// lookUp returns the cache's entries for a name, of every architecture.
+func lookUp(name string) (found []cacheEntry) {
+	const headerSize, entrySize, magic = 48, 24, "glibc-ld.so.cache1.1"
+	file := cacheFile()
+	start := bytes.Index(file, []byte(magic)) // the old format may come first
+	if start < 0 || len(file)-start < headerSize {
+		return nil
+	}
+	cache, number := file[start:], binary.LittleEndian.Uint32
+	from := func(field []byte) []byte { return cache[min(int(number(field)), len(cache)):] }
+	entries, key := cache[headerSize:], []byte(name+"\x00")
+	for n := number(cache[len(magic):]); n > 0 && len(entries) >= entrySize; n, entries = n-1, entries[entrySize:] {
+		if bytes.HasPrefix(from(entries[4:]), key) {
+			found = append(found, cacheEntry{number(entries), unix.ByteSliceToString(from(entries[8:]))})
+		}
+	}
+	return found
 }

@@ -1,0 +1,129 @@
+package ldso
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Architecture is what an object and its libraries must share.
+type Architecture struct {
+	Class   elf.Class
+	Machine elf.Machine
+}
+
+// Native is this program's architecture.
+var Native = Architecture{elf.ELFCLASS64, map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]}
+
+func (a Architecture) String() string {
+	bits := 64
+	if a.Class == elf.ELFCLASS32 {
+		bits = 32
+	}
+	return fmt.Sprintf("%d-bit %s", bits, strings.ToLower(strings.TrimPrefix(a.Machine.String(), "EM_")))
+}
+
+// Object is a program or a shared library.
+type Object struct {
+	Architecture Architecture
+	Path         string
+	Soname       string
+	Needed       []string
+	// Parent is the object that brought it in, and Via the rule that found it.
+	Parent *Object
+	Via    string
+
+	rpath, runpath []string
+	origin         string
+	privileged     bool
+}
+
+// ErrNotELF is the reason that a file which can be read is no Object.
+var ErrNotELF = errors.New("it is not a program or a library in ELF format")
+
+func withFile(path string, use func(*elf.File, fs.FileInfo)) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() { // opening a FIFO would wait for a writer
+		return fmt.Errorf("%w, nor a regular file", ErrNotELF)
+	}
+	raw, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = raw.Close() }()
+	file, err := elf.NewFile(raw)
+	if err != nil {
+		return fmt.Errorf("%w, or it is cut short (%w)", ErrNotELF, err)
+	}
+	use(file, info)
+	return nil
+}
+
+// Read reads an object's headers. It runs none of its code.
+func Read(path string) (o *Object, err error) {
+	err = withFile(path, func(file *elf.File, info fs.FileInfo) {
+		// A static program has no dynamic section, and so none of these.
+		list := func(tag elf.DynTag) []string {
+			values, _ := file.DynString(tag)
+			return values
+		}
+		joined := func(tag elf.DynTag) string { return strings.Join(list(tag), ":") }
+		o = &Object{Architecture: Architecture{file.Class, file.Machine}, Path: path, Soname: joined(elf.DT_SONAME), Needed: list(elf.DT_NEEDED),
+			runpath: filepath.SplitList(joined(elf.DT_RUNPATH)), privileged: info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0}
+		if len(o.runpath) == 0 {
+			o.rpath = filepath.SplitList(joined(elf.DT_RPATH))
+		}
+		// A program's $ORIGIN is where its file really is, and a library's is where it was found.
+		if o.Soname == "" && slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+			path = RealPath(path)
+		}
+		o.origin, _ = filepath.Abs(filepath.Dir(path))
+	})
+	return o, err
+}
+
+// RealPath follows links as far as they lead to something, and makes a path absolute.
+func RealPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	absolute, _ := filepath.Abs(path)
+	return absolute
+}
+
+// Symbol is a dynamic symbol, with the version that is defined or wanted, if any.
+type Symbol struct{ Name, Version string }
+
+func (s Symbol) String() string { return strings.TrimSuffix(s.Name+"@"+s.Version, "@") }
+
+// Symbols lists what an object defines, and what it cannot run without.
+func (o *Object) Symbols() (exports, imports []Symbol) {
+	_ = withFile(o.Path, func(file *elf.File, _ fs.FileInfo) { // it has been read before
+		symbols, _ := file.DynamicSymbols()
+		for _, s := range symbols {
+			if s.Section != elf.SHN_UNDEF {
+				exports = append(exports, Symbol{s.Name, s.Version})
+			} else if elf.ST_BIND(s.Info) != elf.STB_WEAK {
+				imports = append(imports, Symbol{s.Name, s.Version})
+			}
+		}
+	})
+	return exports, imports
+}
+
+// Chain lists the paths from the first object down to this one.
+func (o *Object) Chain() []string {
+	if o == nil {
+		return nil
+	}
+	return append(o.Parent.Chain(), o.Path)
+}

@@ -1,0 +1,134 @@
+package ldso
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Place is a path at which the linker looks for a library, and the rule that leads there.
+type Place struct{ Path, Via string }
+
+// Plain returns a program of this architecture that has no search path of its own.
+func Plain() *Object { return &Object{Architecture: Native} }
+
+// Places lists where the linker looks, in order, when this object needs or opens a library.
+// It leaves out the subdirectories for particular processors, such as glibc-hwcaps.
+func (o *Object) Places(name string) (places []Place) {
+	if strings.Contains(name, "/") {
+		return []Place{{o.expand(name), "its path"}}
+	}
+	add := func(owner *Object, via string, directories ...string) {
+		for _, directory := range directories { // an empty one is the working directory
+			places = append(places, Place{strings.TrimSuffix(owner.expand(cmp.Or(directory, ".")), "/") + "/" + name, via})
+		}
+	}
+	program := o
+	for up := o; up != nil; program, up = up, up.Parent {
+		if len(o.runpath) == 0 {
+			add(up, "the RPATH of "+filepath.Base(up.Path), up.rpath...)
+		}
+	}
+	if !program.privileged {
+		add(program, "LD_LIBRARY_PATH", filepath.SplitList(strings.ReplaceAll(os.Getenv("LD_LIBRARY_PATH"), ";", ":"))...)
+	}
+	add(o, "the RUNPATH of "+filepath.Base(o.Path), o.runpath...)
+	for _, entry := range lookUp(name) {
+		places = append(places, Place{entry.path, "the linker's cache"})
+	}
+	add(o, "the system's directories", o.Architecture.SystemDirectories()...)
+	return places
+}
+
+// lib is the system's name for a directory of libraries: Debian's where it exists, else that of the others.
+func (a Architecture) lib() string {
+	debian := "lib/" + map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i386"}[a.Machine] + "-linux-gnu"
+	if _, err := os.Stat("/usr/" + debian); err == nil {
+		return debian
+	} else if a.Class == elf.ELFCLASS64 {
+		return "lib64"
+	}
+	return "lib"
+}
+
+// SystemDirectories lists those that the linker tries last.
+func (a Architecture) SystemDirectories() []string {
+	lib := a.lib()
+	return []string{"/" + lib, "/usr/" + lib, "/lib", "/usr/lib"}
+}
+
+func (o *Object) expand(path string) string {
+	if !strings.Contains(path, "$") {
+		return path
+	}
+	lib := o.Architecture.lib()
+	return strings.NewReplacer("$ORIGIN", o.origin, "${ORIGIN}", o.origin, "$LIB", lib, "${LIB}", lib).Replace(path)
+}
+
+// Missing is a library that the linker would fail to load.
+type Missing struct {
+	Name string
+	By   *Object
+	// Foreign is a library of that name for another architecture, or nil.
+	Foreign *Object
+	// Path is a file of that name which cannot be used, or "", and Err says why.
+	Path string
+	Err  error
+}
+
+// Find returns the library that this object would get for a name, or else why there is none.
+func (o *Object) Find(name string) (*Object, *Missing) {
+	missing := &Missing{Name: name, By: o}
+	for _, place := range o.Places(name) {
+		switch found, err := Read(place.Path); {
+		case errors.Is(err, ErrNotELF): // the linker gives up here
+			missing.Path, missing.Err = place.Path, err
+			return nil, missing
+		case err != nil:
+			if _, absent := os.Lstat(place.Path); missing.Err == nil && (absent == nil || errors.Is(absent, os.ErrPermission) && place.Path == name) {
+				missing.Path, missing.Err = place.Path, err
+			}
+		case found.Architecture != o.Architecture:
+			missing.Foreign = cmp.Or(missing.Foreign, found)
+		default:
+			found.Parent, found.Via = o, place.Via
+			return found, nil
+		}
+	}
+	return nil, missing
+}
+
+// Preloaded returns the libraries of LD_PRELOAD that a program would get.
+func (o *Object) Preloaded() (libraries []*Object) {
+	for name := range strings.FieldsFuncSeq(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' }) {
+		if found, _ := o.Find(name); found != nil && !o.privileged {
+			found.Via = "LD_PRELOAD"
+			libraries = append(libraries, found)
+		}
+	}
+	return libraries
+}
+
+// Load returns the object and all that would be loaded with it, in the linker's order, and what would be missed.
+func (o *Object) Load() (loaded []*Object, missing []*Missing) {
+	loaded = append([]*Object{o}, o.Preloaded()...)
+	seen := map[string]bool{}
+	for i := 0; i < len(loaded); i++ {
+		for _, name := range loaded[i].Needed {
+			if seen[name] || slices.ContainsFunc(loaded, func(other *Object) bool { return other.Soname == name }) {
+				continue
+			}
+			seen[name] = true
+			if found, why := loaded[i].Find(name); found != nil {
+				loaded = append(loaded, found)
+			} else {
+				missing = append(missing, why)
+			}
+		}
+	}
+	return loaded, missing
+}
