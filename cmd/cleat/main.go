@@ -24,7 +24,7 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), traceCommand(), runCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
+	root.AddCommand(infoCommand(), doctorCommand(), probeCommand(), traceCommand(), runCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
 		if failed, ok := errors.AsType[*shim.StartError](err); ok {

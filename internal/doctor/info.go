@@ -1,15 +1,15 @@
-// Package doctor examines an OpenCL installation.
+// Package doctor examines an OpenCL installation. It loads drivers and loaders only in child processes.
 package doctor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cleat-cl/cleat/cl"
-	"github.com/cleat-cl/cleat/internal/text"
-	"github.com/cleat-cl/cleat/loader"
+	"github.com/cleat-cl/cleat/icd"
+	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
 // Info lists what is installed. Its JSON is that of cleat info.
@@ -17,26 +17,39 @@ type Info struct {
 	Platforms []Platform `json:"platforms"`
 	Skipped   []Skipped  `json:"skipped"`
 	Warnings  []string   `json:"warnings"`
+
+	brief bool
 }
 
 // Platform is a platform, and where it came from.
 type Platform struct {
-	Name    string   `json:"name"`
-	Version string   `json:"version"`
-	Library string   `json:"library"`
-	Source  string   `json:"source"`
-	Devices []Device `json:"devices"`
+	Name       string     `json:"name"`
+	Version    string     `json:"version,omitempty"`
+	Library    string     `json:"library,omitempty"`
+	Source     string     `json:"source,omitempty"`
+	Error      string     `json:"error,omitempty"`
+	Attributes Attributes `json:"attributes,omitempty"`
+	Devices    []Device   `json:"devices"`
 }
 
 // Device is one of its devices.
 type Device struct {
 	Name          string `json:"name"`
 	Type          string `json:"type"`
-	Selector      string `json:"selector"`
-	Version       string `json:"version"`
-	DriverVersion string `json:"driver_version"`
-	ComputeUnits  int    `json:"compute_units"`
-	Memory        uint64 `json:"memory_bytes"`
+	Selector      string `json:"selector,omitempty"`
+	Version       string `json:"version,omitempty"`
+	DriverVersion string `json:"driver_version,omitempty"`
+	ComputeUnits  int    `json:"compute_units,omitempty"`
+	Memory        uint64 `json:"memory_bytes,omitempty"`
+	// Works says that it has run a kernel and answered rightly.
+	Works        bool           `json:"works,omitempty"`
+	Error        string         `json:"error,omitempty"`
+	Attributes   Attributes     `json:"attributes,omitempty"`
+	ImageFormats []ImageFormats `json:"image_formats,omitempty"`
+}
+
+func (p Platform) hasGPU() bool {
+	return slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Type == cl.GPU.String() })
 }
 
 // Skipped is a driver or a layer that is not in use.
@@ -48,62 +61,53 @@ type Skipped struct {
 	name string
 }
 
-// Gather opens the machine's drivers. It returns what it has found even with an error.
-func Gather() (*Info, error) {
-	set := loader.Drivers()
-	info := &Info{Platforms: []Platform{}, Skipped: []Skipped{}, Warnings: append([]string{}, set.Warnings...)}
-	for _, d := range slices.Concat(set.Drivers, set.Layers) {
-		if d.Err != nil {
-			info.Skipped = append(info.Skipped, Skipped{d.Source, d.Library, d.Err.Error(), d.String()})
-		}
-		for _, warning := range d.Warnings {
-			info.Warnings = append(info.Warnings, fmt.Sprintf("%s: %s", d, warning))
-		}
+// Gather describes the machine's platforms, or if brief only lists them. If there is none, it returns an Info and an error.
+func Gather(ctx context.Context, options Options, brief bool) (*Info, error) {
+	p, err := newProber(ctx, options)
+	if err != nil {
+		return nil, err
 	}
-	if len(set.Platforms) == 0 && len(info.Skipped) > 0 {
-		return info, errors.New("no OpenCL driver works")
-	} else if len(set.Platforms) == 0 {
-		return info, errors.New(set.Explain())
+	set := icd.Find()
+	drivers := survey(set)
+	p.probeAlone(drivers, map[bool]depth{true: listDevices, false: describeDevices}[brief])
+	if err := p.close(); err != nil {
+		return nil, err
 	}
 
-	for i, p := range cl.Platforms() {
-		driver := set.Platforms[i].Driver
-		platform := Platform{Name: p.Name(), Version: p.Version(), Library: driver.Path, Source: driver.Source, Devices: []Device{}}
-		devices, err := p.Devices()
-		if err != nil {
-			info.Warnings = append(info.Warnings, err.Error())
+	info := &Info{Platforms: platformsOf(drivers), Skipped: []Skipped{}, Warnings: []string{}, brief: brief}
+	for _, d := range drivers {
+		warnings := slices.Concat(d.Warnings, d.Faults)
+		if reason := d.trouble(); reason != "" {
+			info.Skipped = append(info.Skipped, Skipped{d.Source, d.Library, reason, d.Driver.String()})
+		} else if d.ending != "" {
+			warnings = append(warnings, "it "+d.ending+" while "+d.Step)
 		}
-		for j, d := range devices {
-			platform.Devices = append(platform.Devices, Device{d.Name(), d.Type().String(), fmt.Sprintf("%d:%d", i, j),
-				d.Version(), d.DriverVersion(), d.ComputeUnits(), d.Memory()})
+		for _, warning := range warnings {
+			info.Warnings = append(info.Warnings, fmt.Sprintf("%s: %s", d.Driver, warning))
 		}
-		info.Platforms = append(info.Platforms, platform)
+	}
+	const advice = "\nTo learn why, and the fix, run: cleat doctor"
+	if len(info.Platforms) == 0 && len(info.Skipped) > 0 {
+		return info, errors.New("no OpenCL driver works" + advice)
+	} else if len(info.Platforms) == 0 {
+		return info, errors.New(set.Explain() + advice)
 	}
 	return info, nil
 }
 
-// String returns the list for a terminal.
-func (info *Info) String() string {
-	var out strings.Builder
-	line := func(format string, args ...any) { out.WriteString(text.Safe(fmt.Sprintf(format, args...)) + "\n") }
-	for i, p := range info.Platforms {
-		line("Platform %d: %s", i, p.Name)
-		line("  version  %s", p.Version)
-		line("  library  %s", p.Library)
-		line("  from     %s", p.Source)
-		for _, d := range p.Devices {
-			line("  Device %s: %s", d.Selector, d.Name)
-			line("    %s, %s, %s, driver %s", d.Type, text.Count(d.ComputeUnits, "compute unit"), text.Bytes(d.Memory), d.DriverVersion)
-		}
-		if len(p.Devices) == 0 {
-			line("  No devices")
+// platformsOf numbers platforms and devices as they would be in one process.
+func platformsOf(drivers []*driver) []Platform {
+	platforms := []Platform{}
+	for _, d := range drivers {
+		platforms = append(platforms, d.Platforms...)
+	}
+	lineup.Sort(platforms, func(p Platform) lineup.Key {
+		return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: len(p.Devices) > 0, HasGPU: p.hasGPU()}
+	})
+	for i, p := range platforms {
+		for j := range p.Devices {
+			p.Devices[j].Selector = fmt.Sprintf("%d:%d", i, j)
 		}
 	}
-	for _, s := range info.Skipped {
-		line("Skipped %s: %s", s.name, s.Reason)
-	}
-	for _, warning := range info.Warnings {
-		line("Warning: %s", warning)
-	}
-	return out.String()
+	return platforms
 }

@@ -1,0 +1,95 @@
+package doctor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cleat-cl/cleat/icd"
+	"github.com/cleat-cl/cleat/internal/ldso"
+	"github.com/cleat-cl/cleat/internal/text"
+)
+
+// driver is one attempt to name a driver or a layer, and what came of it.
+type driver struct {
+	*icd.Driver
+	layer bool
+	// The linker's choice is either object or missing, unless the name could not be read.
+	object  *ldso.Object
+	missing *ldso.Missing
+	// original is an earlier driver with the same library, or nil.
+	original *driver
+	// The outcome is empty if there was nothing to probe.
+	*outcome
+}
+
+// survey finds the library of each driver and layer, without loading it.
+func survey(set *icd.Set) (drivers []*driver) {
+	firsts := map[[2]string]*driver{}
+	for i, named := range slices.Concat(set.Drivers, set.Layers) {
+		d := &driver{Driver: named, layer: i >= len(set.Drivers), outcome: new(outcome)}
+		if drivers = append(drivers, d); d.Err != nil {
+			continue
+		}
+		if d.object, d.missing = ldso.Plain().Find(d.Library); d.object != nil {
+			d.object.Parent = nil
+			key := [2]string{d.role(), ldso.RealPath(d.object.Path)}
+			if d.original = firsts[key]; d.original == nil {
+				firsts[key] = d
+			}
+		} else if info, err := os.Stat(d.missing.Path); err == nil && !info.Mode().IsRegular() { // the linker would wait for a FIFO's writer
+			d.Skips = []skip{{Reason: "cannot load it: it is not a regular file", Unloadable: true}}
+		} else if errors.Is(d.missing.Err, ldso.ErrNotELF) { // and may crash on a library that is cut short
+			d.Skips = []skip{{Reason: "cannot load it: " + d.missing.Err.Error(), Unloadable: true}}
+		}
+	}
+	return drivers
+}
+
+// probeAlone gives each library a process of its own. A name that was not found is tried too, for the linker's own words.
+func (p *prober) probeAlone(drivers []*driver, depth depth) {
+	var jobs []job
+	drivers = slices.DeleteFunc(slices.Clone(drivers), func(d *driver) bool { return d.Err != nil || d.original != nil || d.Skips != nil })
+	for _, d := range drivers {
+		if d.layer {
+			jobs = append(jobs, job{Layer: d.Library})
+		} else {
+			jobs = append(jobs, job{Drivers: []string{d.Library}, Depth: depth})
+		}
+	}
+	for i, o := range p.all(jobs) {
+		drivers[i].outcome = o
+		for j := range o.Platforms {
+			o.Platforms[j].Source = drivers[i].Source
+			o.Platforms[j].Devices = append([]Device{}, o.Platforms[j].Devices...)
+		}
+	}
+}
+
+func (d *driver) role() string { return map[bool]string{true: "layer", false: "driver"}[d.layer] }
+
+// String names it in a sentence.
+func (d *driver) String() string {
+	return "the " + d.role() + " " + text.ShellWord(d.Library) + " (from " + text.ShellWord(d.Source) + ")"
+}
+
+// inFile reports whether a file names the library, and not a variable.
+func (d *driver) inFile() bool {
+	return filepath.Base(d.Source) != d.Source || filepath.Ext(d.Source) != ""
+}
+
+// trouble says why it is not in use, or returns "".
+func (d *driver) trouble() string {
+	switch {
+	case d.Err != nil:
+		return d.Err.Error()
+	case d.original != nil:
+		return icd.ErrDuplicate.Error() + ", as " + d.original.Driver.String()
+	case d.ending != "" && d.Platforms == nil:
+		return "it " + d.ending + " while " + d.Step
+	case d.Skips != nil:
+		return d.Skips[0].Reason
+	}
+	return ""
+}
