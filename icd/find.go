@@ -52,7 +52,7 @@ func listedIn(variable string) (drivers []*Driver) {
 // add takes a name in any of its forms. A bare file name is tried in the vendor directory first.
 func (s *Set) add(name, source, directory string) {
 	switch info, err := os.Stat(name); {
-	case err == nil && info.IsDir():
+	case err == nil && info.IsDir(), strings.HasSuffix(name, "/"):
 		s.addDirectory(name)
 	case hasExtension(name, ".icd"):
 		if _, err := os.Stat(filepath.Join(directory, name)); err == nil && filepath.Base(name) == name {

@@ -43,8 +43,7 @@ func doctorCommand() *cobra.Command {
 }
 
 func probeCommand() *cobra.Command {
-	return &cobra.Command{Use: doctor.ProbeCommand, Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return doctor.Serve(args[0]) }}
+	return &cobra.Command{Use: doctor.ProbeCommand, Hidden: true, RunE: func(*cobra.Command, []string) error { return doctor.Serve() }}
 }
 
 func probeFlags(cmd *cobra.Command) *doctor.Options {

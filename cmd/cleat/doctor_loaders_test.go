@@ -76,6 +76,8 @@ func TestDoctorEnvironment(t *testing.T) {
 	system.with("OCL_ICD_DEFAULT_PLATFORM=1").diagnose().mends("environment", "warning", "OCL_ICD_DEFAULT_PLATFORM=1 is not a number below 1")
 	system.with("OCL_ICD_DEFAULT_PLATFORM=0").diagnose().lacks("environment", "OCL_ICD_DEFAULT_PLATFORM")
 	system.with("OCL_ICD_FILENAME="+gpu).diagnose().mends("environment", "warning", "no loader reads OCL_ICD_FILENAME:").runs("Sound", "Slow")
+	system.with("OCL_ICD_VENDORS=/no/vendors").diagnose().finds("environment", "error", "names no directory", "unset OCL_ICD_VENDORS")
+	system.with("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH="+file).diagnose().finds("environment", "error", "not a directory", "unset OPENCL_VENDOR_PATH")
 	system.with("OPENCL_LAYERS=libm.so.6").diagnose().mends("environment", "error", "not an OpenCL layer")
 
 	other := in.with(searching(plainLoader(t, "/opt/conda/etc/OpenCL/vendors/", true)))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ldso"
 	"github.com/cleat-cl/cleat/internal/mock"
 	. "github.com/cleat-cl/cleat/internal/testenv"
 )
@@ -61,6 +62,26 @@ func TestDoctorNoPlatform(t *testing.T) {
 	in.diagnose().finds("no-platform", "error", "NVIDIA ships no OpenCL driver for WSL", "pacman -S pocl")
 }
 
+func TestDoctorWithNoOpenCLAtAll(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can start a program in an empty file system")
+	}
+	in := newInstallation(t)
+	loaded, _ := Got(ldso.Read(Got(os.Executable()))).Load()
+	copyIn := func(from, to string) { Check(t, os.Chmod(in.put(to, string(Got(os.ReadFile(from)))), 0o755)) }
+	copyIn(loaded[0].Path, "/cleat")
+	linkers, _ := filepath.Glob("/lib*/ld-linux*")
+	for _, o := range loaded[1:] {
+		linkers = append(linkers, o.Path)
+	}
+	for _, path := range linkers {
+		copyIn(path, path)
+	}
+	r := Run(t, &exec.Cmd{Path: "/cleat", Args: []string{"cleat", "doctor"}, Env: []string{}, Dir: "/",
+		SysProcAttr: &syscall.SysProcAttr{Chroot: in.root, Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}})
+	Contains(t, r.Stdout, "searched: /etc/OpenCL/vendors", "fix: sudo apt-get install pocl-opencl-icd", "fix: sudo apt-get install ocl-icd-libopencl1", "1 error, 1 warning")
+}
+
 func TestDoctorICDFile(t *testing.T) {
 	in, library := newInstallation(t), sound(t, "Sound")
 	for content, evidence := range map[string]string{
@@ -83,6 +104,9 @@ func TestDoctorICDFile(t *testing.T) {
 		in.diagnose().mends("icd-file", "warning", name).runs("Sound")
 	}
 
+	latin1 := filepath.Join(t.TempDir(), "lib\xe9.so")
+	Check(t, os.Symlink(library, latin1))
+	in.register("a.icd", latin1)
 	Write(t, in.vendors, "empty.icd", "")
 	Write(t, in.vendors, "binary.icd", "\x7fELF\x00\x1b[2J")
 	Check(t, errors.Join(os.Truncate(Write(t, in.vendors, "huge.icd", "x"), 1<<36), syscall.Mkfifo(in.vendors+"/fifo.icd", 0o644), os.Symlink("loop.icd", in.vendors+"/loop.icd")))
@@ -358,8 +382,9 @@ func TestDoctorPermission(t *testing.T) {
 	d.finds("permission", "error", "sudo chmod a+rX "+closed)
 	d.finds("icd-file", "error", "cannot read", "secret.icd", "sudo chmod a+rX")
 
-	in = newInstallation(t).asOrdinaryUser().with("POCL_CACHE_DIR=/proc/none", "TMPDIR="+writable(t))
-	in.register("pocl.icd", PoCL.Path(t))
+	in = in.with("OCL_ICD_VENDORS="+in.register("pocl.icd", PoCL.Path(t)), "POCL_CACHE_DIR="+writable(t))
+	in.diagnose().finds("permission", "note", "/dev/kfd") // no driver wants it
+	in = in.with("POCL_CACHE_DIR=/proc/none", "TMPDIR="+writable(t))
 	in.diagnose().mends("no-devices", "error", "cannot write to its cache").runs(PoCL.Platform)
 }
 

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -28,11 +27,11 @@ type child struct {
 	loaded []ccall.Library
 }
 
-// Serve does one job for the process that started this one, and exits. It returns only if it cannot begin.
-func Serve(request string) error {
+// Serve does the job that comes on the standard input, and exits. It returns only if it cannot begin.
+func Serve() error {
 	const results = 3
 	c := &child{parent: gob.NewEncoder(os.NewFile(results, "results"))}
-	if err := json.Unmarshal([]byte(request), &c.job); err != nil {
+	if err := gob.NewDecoder(os.Stdin).Decode(&c.job); err != nil {
 		return fmt.Errorf("this command serves cleat doctor and cleat info, so run one of those: %w", err)
 	}
 	runtime.LockOSThread()

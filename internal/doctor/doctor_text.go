@@ -68,11 +68,13 @@ func (p *page) program(program *Program) {
 	if program.Loader != "" {
 		p.line("  loader      %s, through %s", program.Loader, program.Via)
 	}
-	if len(program.Imports) > 0 {
+	if program.Loader != "" && len(program.Imports) > 0 {
 		p.line("  imports     %s, of which %d missing", text.Count(len(program.Imports), "OpenCL function"), len(program.Missing))
 	}
 	if program.Platform0 != nil {
 		p.line("  platform 0  %s", program.Platform0.summary())
+	} else if program.Loader != "" {
+		p.line("  platform 0  none")
 	}
 }
 

@@ -21,7 +21,7 @@ func (e *exam) hiddenDrivers() (variable string, hidden []string) {
 		variable = "OCL_ICD_VENDORS"
 	}
 	for _, system := range icd.Find(systemVendors + "/").Drivers {
-		if system.Err == nil && !slices.ContainsFunc(e.drivers, func(d *driver) bool { return stem(d.Library) == stem(system.Library) }) {
+		if os.Getenv(variable) != "" && system.Err == nil && !slices.ContainsFunc(e.drivers, func(d *driver) bool { return stem(d.Library) == stem(system.Library) }) {
 			hidden = append(hidden, filepath.Base(system.Source))
 		}
 	}
@@ -31,7 +31,7 @@ func (e *exam) hiddenDrivers() (variable string, hidden []string) {
 func setting(variable string) string { return variable + "=" + quote(os.Getenv(variable)) }
 
 func (e *exam) checkEnvironment() {
-	if variable, hidden := e.hiddenDrivers(); hidden != nil && os.Getenv(variable) != "" {
+	if variable, hidden := e.hiddenDrivers(); hidden != nil {
 		e.find("environment", note, "unset "+variable, "%s hides %s in %s", setting(variable), strings.Join(hidden, ", "), systemVendors)
 	}
 	e.checkSpelling()
@@ -132,7 +132,7 @@ func (e *exam) firstPlatformCommand() string {
 	i := slices.IndexFunc(e.drivers, func(d *driver) bool { return len(d.Platforms) > 0 && d.Platforms[0].Name == e.Platforms[0].Name })
 	switch {
 	case i < 0:
-		return "cleat info --list"
+		return "# make the program choose its platform by name"
 	case e.active.isOCLICD() && os.Getenv("OCL_ICD_PLATFORM_SORT") == "none":
 		return "unset OCL_ICD_PLATFORM_SORT"
 	}

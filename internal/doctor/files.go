@@ -53,12 +53,14 @@ func (e *exam) checkFile(d *driver) {
 			path = filepath.Dir(path)
 		}
 		e.find("icd-file", failure, sudo()+"chmod a+rX "+quotePath(path), "this user cannot read %s: %v", quote(d.Source), d.Err)
+	case d.Source == os.Getenv("OPENCL_VENDOR_PATH"):
+		e.find("environment", failure, "unset OPENCL_VENDOR_PATH", "%s cannot be used: %v", setting("OPENCL_VENDOR_PATH"), d.Err)
+	case d.Source == os.Getenv("OPENCL_LAYER_PATH"):
+		e.find("environment", failure, "unset OPENCL_LAYER_PATH", "%s cannot be used: %v", setting("OPENCL_LAYER_PATH"), d.Err)
 	default:
 		fix := d.disableCommand()
 		if _, err := os.Lstat(d.Source); err != nil {
 			fix = "unset OCL_ICD_VENDORS" // nothing else names a file that is not there
-		} else if !strings.EqualFold(filepath.Ext(d.Source), ".icd") && !d.layer {
-			fix = "unset OPENCL_VENDOR_PATH" // nor a file in place of a directory
 		}
 		empty := err == nil && info.Mode().IsRegular() && strings.Contains(d.Err.Error(), "names no library")
 		e.find("icd-file", severity(empty, warning, failure), fix, "%s cannot be used: %v%s", quote(d.Source), d.Err, firstBytes(d.Source))
@@ -122,18 +124,18 @@ func (e *exam) checkRegistration() {
 		if inFile || slices.ContainsFunc(system, func(d *icd.Driver) bool { return v.owns(d.Library) }) {
 			continue
 		}
-		library, onPath := e.machine.locate(v.library, false)
-		i := slices.IndexFunc(e.drivers, func(d *driver) bool { return v.owns(d.Library) && d.object != nil })
-		if i >= 0 {
-			library, onPath = e.drivers[i].object.Path, e.drivers[i].Library == v.library
+		library, effect := e.machine.locate(v.library), "no loader finds it"
+		if i := slices.IndexFunc(e.drivers, func(d *driver) bool { return v.owns(d.Library) && d.object != nil }); i >= 0 {
+			library, effect = e.drivers[i].object.Path, "only loaders that read "+e.drivers[i].Source+" find it"
 		}
 		if library == "" {
 			continue
 		}
-		fix, effect := writeCommand(unusedFile(directory, v.file), map[bool]string{true: v.library, false: library}[onPath]), "no loader finds it"
-		if i >= 0 {
-			effect = "only loaders that read " + e.drivers[i].Source + " find it"
+		name := library
+		if found, _ := ldso.Plain().Find(v.library); found != nil && samePath(found.Path, library) {
+			name = v.library // which outlasts an update
 		}
+		fix := writeCommand(unusedFile(directory, v.file), name)
 		e.find("unregistered-driver", warning, fix, "%s is installed as %s, but no .icd file in %s names it, so %s", v.name, quote(library), quote(directory), effect)
 	}
 }

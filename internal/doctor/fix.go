@@ -12,7 +12,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/text"
 )
 
-// Every fix is a command that can be pasted into a shell. The doctor runs none.
+// Every fix is a command that can be pasted into a shell, or a comment where there is none. The doctor runs none.
 
 var quote = text.ShellWord
 
@@ -79,11 +79,13 @@ func searchFirstCommand(directory string) string {
 	return "export LD_LIBRARY_PATH=" + quotePath(directory) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`
 }
 
+const disabledSuffix = ".disabled"
+
 // renameCommand makes a driver's file or variable name another library or, given "", none.
 func (d *driver) renameCommand(library string) string {
 	switch {
 	case d.inFile() && library == "":
-		return moveCommand(d.Source, d.Source+".disabled")
+		return moveCommand(d.Source, d.Source+disabledSuffix)
 	case d.inFile():
 		return writeCommand(d.Source, library)
 	}

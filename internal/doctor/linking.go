@@ -36,6 +36,8 @@ func (e *exam) checkLinking(d *driver) {
 		e.find("not-an-icd", failure, e.repairCommand(d), "%s cannot be loaded from %s: %v%s", d, quote(m.Path), m.Err, firstBytes(m.Path))
 	case errors.Is(m.Err, fs.ErrPermission):
 		e.find("permission", failure, sudo()+"chmod a+rX "+quotePath(closedPart(m.Path)), "this user cannot read %s%s", d, said)
+	case d.Source == "OCL_ICD_VENDORS" && !strings.Contains(d.Library, ".so"):
+		e.find("environment", failure, d.disableCommand(), "%s names no directory, .icd file or library that exists", setting(d.Source))
 	default:
 		problem, fix := "does not exist", d.disableCommand()
 		if target, err := os.Readlink(m.Path); err == nil {
@@ -43,7 +45,7 @@ func (e *exam) checkLinking(d *driver) {
 		} else if !strings.Contains(d.Library, "/") {
 			problem = "is not on the linker's search path"
 		}
-		if path, _ := e.machine.locate(d.Library, true, filepath.Dir(d.Library), filepath.Dir(d.Source)); path != "" {
+		if path := e.machine.locateAlike(d.Library, filepath.Dir(d.Library), filepath.Dir(d.Source)); path != "" {
 			problem, fix = problem+", but there is "+quote(path), d.renameCommand(path)
 		} else if v := vendorOf(d.Library); v != nil && d.inFile() {
 			problem += ": disable it as below, or install " + v.name + " again"
@@ -85,7 +87,7 @@ func (e *exam) checkDependencies(subject string, object *ldso.Object, evidence s
 		} else if m.Foreign != nil {
 			problem = "is here only as a " + m.Foreign.Architecture.String() + " library"
 		}
-		path, _ := e.machine.locate(filepath.Base(m.Name), false, filepath.Dir(m.By.Path), filepath.Dir(object.Path))
+		path := e.machine.locate(filepath.Base(m.Name), filepath.Dir(m.By.Path), filepath.Dir(object.Path))
 		if path != "" && !strings.Contains(m.Name, "/") && object.Architecture == ldso.Native {
 			problem, fix = problem+", but there is "+quote(path), searchFirstCommand(filepath.Dir(path))
 		}

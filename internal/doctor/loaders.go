@@ -157,7 +157,7 @@ func (e *exam) findLoaders() {
 		e.active.Wins = true
 	}
 	places := slices.Concat(seeker.Places(loaderName), seeker.Places(unnumberedName))
-	for _, directory := range e.machine.vendorDirectories() {
+	for _, directory := range e.machine.elsewhere {
 		places = append(places, ldso.Place{Path: filepath.Join(directory, loaderName)}, ldso.Place{Path: filepath.Join(directory, unnumberedName)})
 	}
 	for _, place := range places {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,11 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/cleat-cl/cleat/internal/report"
 )
 
 // machine is the hardware and the distribution.
@@ -23,10 +21,16 @@ type machine struct {
 	gpus []*maker
 	// distribution holds its own ID, and those that it is like.
 	distribution []string
+
+	// These are where libraries lie off the search path.
+	elsewhere      []string
+	subdirectories func() []string
+	listings       map[string]map[string][]string
 }
 
 func newMachine(root string) *machine {
-	m := &machine{root: strings.TrimSuffix(root, "/")}
+	m := &machine{root: strings.TrimSuffix(root, "/"), listings: map[string]map[string][]string{}}
+	m.elsewhere, m.subdirectories = m.vendorDirectories(), sync.OnceValue(m.systemSubdirectories)
 	for _, match := range regexp.MustCompile(`(?m)^ID(?:_LIKE)?="?([^"\n]*)`).FindAllStringSubmatch(m.read("/etc/os-release"), -1) {
 		m.distribution = append(m.distribution, strings.Fields(match[1])...)
 	}
@@ -120,7 +124,7 @@ func (m *machine) closedNodes() (nodes []closedNode) {
 		node := closedNode{path: strings.TrimPrefix(path, m.root)}
 		switch {
 		case errors.Is(err, unix.EPERM):
-			node.reason, node.fix = "a control group forbids it, as when a container or a batch job was not given the GPU", "cat /proc/self/cgroup"
+			node.reason, node.fix = "a control group forbids it, as when a container or a batch job was not given the GPU", "# start the container with --device /dev/dri or --gpus all, or ask the scheduler for a GPU"
 		case info.Mode()&0o060 == 0o060 && id != "0":
 			node.reason = "only the group " + group + " may, and a new member must log in again"
 			node.fix = join + sudo() + "usermod -aG " + quote(group) + ` "$(id -un)"`
@@ -131,73 +135,4 @@ func (m *machine) closedNodes() (nodes []closedNode) {
 		nodes = append(nodes, node)
 	}
 	return nodes
-}
-
-func (e *exam) checkPermissions() {
-	var byReason grouping
-	fixes := map[string][]string{}
-	for _, node := range e.machine.closedNodes() {
-		if byReason.add(node.reason, node.path); !slices.Contains(fixes[node.reason], node.fix) {
-			fixes[node.reason] = append(fixes[node.reason], node.fix)
-		}
-	}
-	// With a GPU at work, the closed ones may be another user's or only drive a screen.
-	level := severity(slices.ContainsFunc(e.Platforms, Platform.hasGPU), warning, failure)
-	for _, reason := range byReason.keys {
-		e.find("permission", level, strings.Join(fixes[reason], " && "), "this user cannot open %s: %s", byReason.joined(reason), reason)
-	}
-}
-
-// serves reports whether some platform has a GPU of this maker, or its own driver is registered and has been judged.
-func (e *exam) serves(gpu *maker) bool {
-	for _, p := range e.Platforms {
-		if slices.ContainsFunc(p.Devices, func(d Device) bool { return p.hasGPU() && gpu.words.MatchString(d.Name+" "+p.Name) }) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(e.drivers, func(d *driver) bool { v := vendorOf(d.Library); return v != nil && v.maker == gpu })
-}
-
-// driverCommand installs a driver for a GPU.
-func (m *machine) driverCommand(gpu *maker) string {
-	if gpu == nvidia && m.isContainer() { // the library must match the host's kernel module
-		return "docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility IMAGE"
-	}
-	return m.packageCommand(gpu.packages, false)
-}
-
-// checkHardware names the driver for each GPU that has none, or for the CPU if there is no platform at all.
-func (e *exam) checkHardware() {
-	m := e.machine
-	var facts, fixes []string
-	for _, gpu := range m.gpus {
-		if !e.serves(gpu) && (gpu != nvidia || !m.isWSL()) {
-			facts, fixes = append(facts, "This machine has an "+gpu.name+" GPU."), append(fixes, m.driverCommand(gpu))
-		}
-	}
-	if m.isWSL() {
-		facts = append(facts, wslFact+".")
-	}
-	forCPU := m.packageCommand(poclPackages, false)
-	if len(e.Platforms) > 0 {
-		if fixes != nil || m.isWSL() && m.has(nvidia) {
-			e.find("no-platform", note, cmp.Or(strings.Join(fixes, " && "), "cleat info --list"), "a GPU has no OpenCL platform\n  %s", strings.Join(facts, " "))
-		}
-		return
-	}
-	problem, fix := "no driver is registered", strings.Join(fixes, " && ")
-	if len(e.drivers) > 0 {
-		problem = "none of the drivers works"
-	}
-	if fix == "" {
-		facts, fix = append(facts, "PoCL runs OpenCL on the CPU."), forCPU
-	}
-	// What is there already comes before anything new.
-	if i := slices.IndexFunc(e.Findings, func(f report.Finding) bool { return f.Kind == "unregistered-driver" }); i >= 0 {
-		facts, fix = append(facts, "A driver comes with `"+fix+"`, but one is installed and only needs to be registered."), e.Findings[i].Fix
-	} else if variable, hidden := e.hiddenDrivers(); hidden != nil && len(e.drivers) == 0 {
-		facts, fix = append(facts, "A driver comes with `"+fix+"`, but "+variable+" hides those that are in "+systemVendors+"."), "unset "+variable
-	}
-	e.find("no-platform", failure, fix, "there is no OpenCL platform, so programs get CL_PLATFORM_NOT_FOUND_KHR (-1001): %s\n  searched: %s\n  %s",
-		problem, strings.Join(e.Searched, ", "), strings.Join(facts, " "))
 }

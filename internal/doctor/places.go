@@ -27,42 +27,63 @@ func (m *machine) vendorDirectories() []string {
 	return directories
 }
 
-// locate returns where a library of this architecture is, or "", and whether the linker finds it by that name.
-// If loose, another version or another spelling of the name will do. The hints are directories to try first.
-func (m *machine) locate(name string, loose bool, hints ...string) (path string, onPath bool) {
+// locate returns where a library of this architecture is, or "". The hints are directories to try before the vendors'.
+func (m *machine) locate(name string, hints ...string) string {
 	if found, _ := ldso.Plain().Find(name); found != nil {
-		return found.Path, true
+		return found.Path
 	}
-	directories := slices.DeleteFunc(hints, func(hint string) bool { return hint == "." })
-	if loose {
-		for _, place := range ldso.Plain().Places(filepath.Base(name)) {
-			directories = append(directories, filepath.Dir(place.Path))
-		}
-		for _, system := range ldso.Native.SystemDirectories() {
-			directories = append(directories, m.glob(system+"/*/.")...)
-		}
-	}
-	directories = append(directories, m.vendorDirectories()...)
 	var candidates []string
-	for _, directory := range directories {
+	for _, directory := range slices.Concat(hints, m.elsewhere) {
 		candidates = append(candidates, filepath.Join(directory, filepath.Base(name)))
 	}
-	for _, directory := range directories {
-		if !loose {
-			break
-		}
+	return firstUsable(candidates)
+}
+
+// locateAlike also takes another version or another spelling of the name, and looks in more places.
+func (m *machine) locateAlike(name string, hints ...string) string {
+	var directories, candidates []string
+	for _, place := range ldso.Plain().Places(filepath.Base(name)) {
+		directories = append(directories, filepath.Dir(place.Path))
+	}
+	directories = slices.Concat(hints, directories, m.subdirectories())
+	if path := m.locate(name, directories...); path != "" {
+		return path
+	}
+	for _, directory := range append(directories, m.elsewhere...) {
+		candidates = append(candidates, m.librariesIn(directory)[strings.ToLower(stem(name))]...)
+	}
+	return firstUsable(candidates)
+}
+
+// librariesIn lists a directory's libraries by their stems, in lower case. It reads each directory once.
+func (m *machine) librariesIn(directory string) map[string][]string {
+	if m.listings[directory] == nil {
+		byStem := map[string][]string{}
 		entries, _ := os.ReadDir(directory)
 		for _, entry := range entries {
-			if strings.Contains(entry.Name(), ".so") && strings.EqualFold(stem(entry.Name()), stem(name)) {
-				candidates = append(candidates, filepath.Join(directory, entry.Name()))
+			if key := strings.ToLower(stem(entry.Name())); strings.Contains(entry.Name(), ".so") {
+				byStem[key] = append(byStem[key], filepath.Join(directory, entry.Name()))
 			}
 		}
+		m.listings[directory] = byStem
 	}
-	for _, path := range candidates {
-		if found, err := ldso.Read(path); err == nil && found.Architecture == ldso.Native {
-			path, _ = filepath.Abs(path)
-			return path, false
+	return m.listings[directory]
+}
+
+// firstUsable passes over the working directory, which a bare name gives as its own.
+func firstUsable(paths []string) string {
+	for _, path := range paths {
+		if found, err := ldso.Read(path); err == nil && found.Architecture == ldso.Native && filepath.IsAbs(path) {
+			return path
 		}
 	}
-	return "", false
+	return ""
+}
+
+// systemSubdirectories lists where packages keep private libraries.
+func (m *machine) systemSubdirectories() (directories []string) {
+	for _, system := range ldso.Native.SystemDirectories() {
+		directories = append(directories, m.glob(system+"/*")...)
+	}
+	return slices.DeleteFunc(directories, func(path string) bool { return !isDirectory(path) })
 }

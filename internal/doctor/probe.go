@@ -1,9 +1,9 @@
 package doctor
 
 import (
+	"bytes"
 	"context"
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -209,8 +209,8 @@ func start(j job, output *tail) (*exec.Cmd, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	request, err := json.Marshal(j)
-	if err != nil {
+	var request bytes.Buffer
+	if err := gob.NewEncoder(&request).Encode(j); err != nil {
 		return nil, nil, err
 	}
 	results, childEnd, err := os.Pipe()
@@ -218,8 +218,8 @@ func start(j job, output *tail) (*exec.Cmd, *os.File, error) {
 		return nil, nil, err
 	}
 	defer func() { _ = childEnd.Close() }()
-	cmd := &exec.Cmd{Path: self, Args: []string{"cleat", ProbeCommand, string(request)}, Env: append(os.Environ(), "CLEAT_TRACE="),
-		Stdout: output, Stderr: output, ExtraFiles: []*os.File{childEnd}, WaitDelay: dying / 10,
+	cmd := &exec.Cmd{Path: self, Args: []string{"cleat", ProbeCommand}, Env: append(os.Environ(), "CLEAT_TRACE="),
+		Stdin: &request, Stdout: output, Stderr: output, ExtraFiles: []*os.File{childEnd}, WaitDelay: dying / 10,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}}
 	if err := cmd.Start(); err != nil {
 		return nil, nil, errors.Join(err, results.Close())

@@ -60,7 +60,7 @@ func readProgram(name string) (*Program, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot examine %s: %w: name a program on PATH, or give the path of a program or a library", quote(name), err)
+		return nil, fmt.Errorf("cannot examine %s: %w\nName a program on PATH, or give the path of a program or a library", quote(name), err)
 	}
 	if p.findLinked() {
 		return p, nil
@@ -140,8 +140,9 @@ func (e *exam) checkProgram() {
 	name, suits := quote(p.Path), func(other *Loader) bool {
 		return other.object.Architecture == p.object.Architecture && p.lacks(other) == nil
 	}
+	otherBuild := "# install the " + p.object.Architecture.String() + " builds of the loader and of the driver"
 	if p.object.Architecture != ldso.Native {
-		e.find("wrong-architecture", warning, "cleat doctor", "%s is a %s program, and needs a loader and drivers of that kind; those probed here are %s", name, p.object.Architecture, ldso.Native)
+		e.find("wrong-architecture", warning, otherBuild, "%s is a %s program, and needs a loader and drivers of that kind; those probed here are %s", name, p.object.Architecture, ldso.Native)
 	}
 	e.checkDependencies(name, p.object, "")
 	if p.wanted == "" {
@@ -151,6 +152,8 @@ func (e *exam) checkProgram() {
 		fix := e.replaceCommand(suits)
 		if numbered, _ := p.seeker.Find(p.wanted + ".1"); numbered != nil {
 			fix = linkCommand(numbered.Path)
+		} else if p.object.Architecture != ldso.Native {
+			fix = otherBuild
 		}
 		e.find("loader-mismatch", failure, fix, "%s %s %s, which is not on its search path%s", name, map[bool]string{true: "needs", false: "opens"}[p.Note == ""],
 			quote(p.wanted), quoteLines("chain", strings.Join(append(p.seeker.Chain(), p.wanted), " -> ")))

@@ -47,9 +47,12 @@ func (o *Object) Places(name string) (places []Place) {
 // lib is the system's name for a directory of libraries: Debian's where it exists, else that of the others.
 func (a Architecture) lib() string {
 	debian := "lib/" + map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i386"}[a.Machine] + "-linux-gnu"
-	if _, err := os.Stat("/usr/" + debian); err == nil {
-		return debian
-	} else if a.Class == elf.ELFCLASS64 {
+	for _, prefix := range []string{"/usr/", "/"} {
+		if _, err := os.Stat(prefix + debian); err == nil {
+			return debian
+		}
+	}
+	if a.Class == elf.ELFCLASS64 {
 		return "lib64"
 	}
 	return "lib"
