@@ -38,6 +38,8 @@ type Platform struct {
 	Handle                 uint64
 	Name, Version, Library string
 	Devices                []*Device
+
+	missing string
 }
 
 // Device is a device of such a platform.
@@ -129,10 +131,11 @@ func (p *Process) apply(n tracefile.Note) {
 		p.applySite(n)
 	case record.PlatformNote:
 		platform := &Platform{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
-			Version: n.Text(record.VersionField), Library: n.Text(record.PathField)}
+			Version: n.Text(record.VersionField), Library: n.Text(record.PathField), missing: n.Text(record.MissingField)}
 		p.numbered[uint32(n.Number(record.NumberField))], p.Platforms = platform, append(p.Platforms, platform)
 	case record.DeviceNote:
 		if platform := p.numbered[uint32(n.Number(record.PlatformField))]; platform != nil {
+			platform.missing = n.Text(record.MissingField)
 			platform.Devices = append(platform.Devices, &Device{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
 				Type: api.DeviceKind(n.Number(record.TypeField)), DriverVersion: n.Text(record.VersionField)})
 		}

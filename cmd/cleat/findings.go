@@ -7,12 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/diagnose"
 	"github.com/cleat-cl/cleat/internal/report"
 )
 
 // diagnosed totals traces, and adds what is wrong with their calls.
 func diagnosed(s *report.Source, more ...report.Analysis) (*report.Summary, error) {
-	return report.Summarize(s, more...)
+	return report.Summarize(s, append(more, diagnose.New(s))...)
 }
 
 // threshold is the mildest severity that fails a command, or "".

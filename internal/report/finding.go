@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cleat-cl/cleat/internal/text"
 )
@@ -15,7 +16,11 @@ type Finding struct {
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("%s: %s [%s]\n  fix: %s", f.Severity, text.SafeLines(f.Message), f.Kind, text.SafeLines(f.Fix))
+	headline, details, more := strings.Cut(text.SafeLines(f.Message), "\n")
+	if more {
+		details = strings.ReplaceAll("\n"+details, "\n", "\n  ")
+	}
+	return fmt.Sprintf("%s: %s [%s]%s\n  fix: %s", f.Severity, headline, f.Kind, details, strings.ReplaceAll(text.SafeLines(f.Fix), "\n", "\n       "))
 }
 
 func nothingTraced(s *Source) Finding {
