@@ -19,6 +19,7 @@ import (
 type Process struct {
 	PID       int
 	Host      string
+	Rank      int // in an MPI job, or else -1
 	Command   []string
 	Platforms []*Platform
 	// Loader is the libOpenCL that its calls went through, if there was one and it is known.
@@ -115,7 +116,7 @@ func command(n tracefile.Note) []string {
 func (r *Reader) process(number uint32) *Process {
 	p := r.numbered[number]
 	if p == nil {
-		p = &Process{sites: map[uint64]*site{}, numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
+		p = &Process{Rank: -1, sites: map[uint64]*site{}, numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
 		r.numbered[number], r.processes = p, append(r.processes, p)
 	}
 	return p
@@ -125,6 +126,9 @@ func (p *Process) apply(n tracefile.Note) {
 	switch n.Kind {
 	case record.ProcessNote:
 		p.PID, p.Host, p.Command = int(n.Number(record.NumberField)), n.Text(record.HostField), command(n)
+		if n.Text(record.RankField) != "" {
+			p.Rank = int(n.Number(record.RankField))
+		}
 	case record.LoaderNote:
 		p.Loader = n.Text(record.PathField)
 	case record.SiteNote, record.PlaceNote:

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -73,8 +74,30 @@ func (f *File) Announce(parent uint32) {
 	var command [2048]byte
 	n.Number(NumberField, ProcessID())
 	n.Text(HostField, hostName(&host))
+	if rank, known := findRank(); known {
+		n.Number(RankField, rank)
+	}
 	n.Text(CommandField, ReadFile("/proc/self/cmdline\x00", command[:]))
 	f.Write(ProcessNote, &n)
+}
+
+// rankVariables are set by the launchers of MPI jobs. A batch system's come last, since mpirun may run within one.
+var rankVariables = [...]string{"OMPI_COMM_WORLD_RANK=", "MV2_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "PALS_RANKID=", "SLURM_PROCID="}
+
+func findRank() (rank uint64, known bool) {
+	var lines Lines
+	best := len(rankVariables)
+	lines.Open(unsafe.StringData("/proc/self/environ\x00"))
+	for line, more := lines.Next(0); more; line, more = lines.Next(0) {
+		for i, prefix := range rankVariables[:best] {
+			if len(line) > len(prefix) && string(line[:len(prefix)]) == prefix {
+				best = i
+				rank, _ = Number(line[len(prefix):], 10)
+			}
+		}
+	}
+	lines.Close()
+	return rank, best < len(rankVariables)
 }
 
 // WritePlatform describes a platform and the devices that it is known to have.
