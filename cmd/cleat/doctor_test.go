@@ -326,8 +326,11 @@ func TestDoctorDriverConflict(t *testing.T) {
 
 	in = newInstallation(t)
 	in.register("1.icd", vendor{Config: mock.Config{Name: "Touchy"}, atLoad: `if (getenv("OTHER")) abort()`}.path(t))
-	in.register("2.icd", vendor{Config: mock.Config{Name: "Other"}, atLoad: `setenv("OTHER", "", 1)`}.path(t))
-	in.diagnose().finds("driver-conflict", "error", "1.icd", "2.icd", "while loading", "libtouchy.so")
+	other := vendor{Config: mock.Config{Name: "Other"}, atLoad: `setenv("OTHER", "", 1)`}.path(t)
+	in.register("2.icd", other)
+	in = in.with(searching(plainLoader(t, systemVendors, true)))
+	in.diagnose().finds("driver-conflict", "warning", "1.icd", "2.icd", "while loading", "libtouchy.so")
+	in.with("OCL_ICD_FILENAMES="+other).diagnose().finds("driver-conflict", "error", "1.icd", other)
 }
 
 func TestDoctorNoDevices(t *testing.T) {

@@ -2,8 +2,11 @@ package doctor
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cleat-cl/cleat/internal/ldso"
 )
 
 // complaints lists all that went wrong in a probe, short of a crash or a hang.
@@ -28,6 +31,8 @@ func (o *outcome) complaints() (all []string) {
 type clash struct {
 	drivers []*driver
 	*outcome
+	// reversed says that the order is the opposite of cleat's.
+	reversed bool
 }
 
 // news lists the complaints that none of the drivers had alone.
@@ -51,7 +56,7 @@ func (p *prober) firstClash(groups [][]*driver, depth depth) *clash {
 		jobs = append(jobs, j)
 	}
 	for i, o := range p.all(jobs) {
-		if c := (clash{groups[i], o}); o.ending != "" || len(c.news()) > 0 {
+		if c := (clash{drivers: groups[i], outcome: o}); o.ending != "" || len(c.news()) > 0 {
 			return &c
 		}
 	}
@@ -86,6 +91,7 @@ func (e *exam) probeTogether() (clashes []*clash) {
 				break
 			}
 			c := e.narrow(whole, depth)
+			c.reversed = depth == listDevices
 			clashes = append(clashes, c)
 			group = slices.DeleteFunc(group, func(d *driver) bool { return d == c.lesser() })
 		}
@@ -94,41 +100,70 @@ func (e *exam) probeTogether() (clashes []*clash) {
 	return clashes
 }
 
-// lesser returns the driver that the user would miss least.
+// lesser returns the driver that the user would miss least, and of equals the last, which is the one that fails.
 func (c clash) lesser() *driver {
-	worth := func(d *driver) (n int) {
-		for _, p := range d.Platforms {
-			if n += len(p.Devices); p.hasGPU() {
-				n += 1000
+	worth := func(d *driver) int {
+		switch {
+		case slices.ContainsFunc(d.Platforms, Platform.hasGPU):
+			return 2
+		case slices.ContainsFunc(d.Platforms, Platform.hasDevice):
+			return 1
+		}
+		return 0
+	}
+	least := c.drivers[0]
+	for _, d := range c.drivers {
+		if worth(d) <= worth(least) {
+			least = d
+		}
+	}
+	return least
+}
+
+var release = regexp.MustCompile(`-[\d.]+$`)
+
+// rivals lists the libraries of which the drivers bring different copies, such as LLVM or libstdc++.
+func (c clash) rivals() string {
+	var copies grouping
+	for _, d := range c.drivers {
+		if d.object == nil {
+			continue
+		}
+		loaded, _ := d.object.Load()
+		for _, o := range loaded[1:] {
+			if family, path := release.ReplaceAllString(stem(o.Path), ""), ldso.RealPath(o.Path); !slices.Contains(copies.names[family], path) {
+				copies.add(family, path)
 			}
 		}
-		return n
 	}
-	return slices.MinFunc(c.drivers, func(a, b *driver) int { return worth(a) - worth(b) })
+	var lines []string
+	for _, family := range copies.keys {
+		if len(copies.names[family]) > 1 {
+			lines = append(lines, copies.joined(family))
+		}
+	}
+	return quoteLines("they bring different copies of", strings.Join(lines, "\n"))
+}
+
+// spares reports whether a loader lists the platforms of all these drivers, and lives.
+func (l *Loader) spares(drivers []*driver) bool {
+	return l != nil && l.answered() && l.ending == "" && !slices.ContainsFunc(drivers, func(d *driver) bool {
+		return len(d.Platforms) > 0 && !slices.Contains(l.names(), d.Platforms[0].Name)
+	})
 }
 
 func (e *exam) reportClashes(clashes []*clash) {
 	for _, c := range clashes {
-		var names, copies []string
+		var names []string
 		for _, d := range c.drivers {
 			names = append(names, d.String())
-			if d.object == nil {
-				continue
-			}
-			loaded, _ := d.object.Load()
-			for _, o := range loaded {
-				if strings.HasPrefix(o.Soname, "libLLVM") && !slices.Contains(copies, o.Path) {
-					copies = append(copies, o.Path)
-				}
-			}
 		}
-		what := "they fail" + quoteLines("the errors", strings.Join(c.news(), "\n"))
+		what := "fail" + quoteLines("the errors", strings.Join(c.news(), "\n"))
 		if c.ending != "" {
-			what = "they " + c.mishap()
+			what = c.mishap()
 		}
-		if len(copies) > 1 {
-			what += quoteLines("they bring different copies of LLVM", strings.Join(copies, "\n"))
-		}
-		e.find("driver-conflict", failure, c.lesser().disableCommand(), "%s each work alone, but in one process %s", strings.Join(names, " and "), what)
+		// If neither cleat nor the loader in use takes them in that order, no program suffers yet.
+		level := severity(c.reversed && e.active.spares(c.drivers), warning, failure)
+		e.find("driver-conflict", level, c.lesser().disableCommand(), "%s each work alone, but loaded in this order they %s%s", strings.Join(names, " and "), what, c.rivals())
 	}
 }

@@ -113,9 +113,7 @@ func (e *exam) found(kinds ...string) bool {
 	return slices.ContainsFunc(e.Findings, func(f report.Finding) bool { return f.Severity != note && slices.Contains(kinds, f.Kind) })
 }
 
-func (e *exam) hasDevice() bool {
-	return slices.ContainsFunc(e.Platforms, func(p Platform) bool { return len(p.Devices) > 0 })
-}
+func (e *exam) hasDevice() bool { return slices.ContainsFunc(e.Platforms, Platform.hasDevice) }
 
 // quoteLines sets the last lines of some evidence under a message.
 func quoteLines(heading, evidence string) string {

@@ -48,6 +48,8 @@ type Device struct {
 	ImageFormats []ImageFormats `json:"image_formats,omitempty"`
 }
 
+func (p Platform) hasDevice() bool { return len(p.Devices) > 0 }
+
 func (p Platform) hasGPU() bool {
 	return slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Type == cl.GPU.String() })
 }
@@ -102,7 +104,7 @@ func platformsOf(drivers []*driver) []Platform {
 		platforms = append(platforms, d.Platforms...)
 	}
 	lineup.Sort(platforms, func(p Platform) lineup.Key {
-		return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: len(p.Devices) > 0, HasGPU: p.hasGPU()}
+		return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: p.hasDevice(), HasGPU: p.hasGPU()}
 	})
 	for i, p := range platforms {
 		for j := range p.Devices {

@@ -1,14 +1,17 @@
 package ldso_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/cleat-cl/cleat/internal/ldso"
 	. "github.com/cleat-cl/cleat/internal/testenv"
@@ -72,6 +75,24 @@ func TestSearchAgreesWithTheLinker(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDamagedFilesAreReadOrRefused(t *testing.T) {
+	Seed(t)
+	whole, directory := Got(os.ReadFile(Library(t, "libwhole.so", "int puts(const char *); int f(void) { return puts(\"\"); }", "-s", "-Wl,-rpath,$ORIGIN"))), t.TempDir()
+	rapid.Check(t, func(r *rapid.T) {
+		damaged := slices.Clone(whole)
+		for _, at := range rapid.SliceOfN(rapid.IntRange(-1600, 1600), 1, 40).Draw(r, "offsets") { // the tables are at the ends
+			damaged[(at+len(whole))%len(whole)] = rapid.Byte().Draw(r, "byte")
+		}
+		o, err := ldso.Read(Write(t, directory, "libdamaged.so", string(damaged)))
+		if err == nil {
+			o.Symbols()
+			o.Load()
+		} else if !errors.Is(err, ldso.ErrNotELF) {
+			r.Fatal(err)
+		}
+	})
 }
 
 func TestRealProgramsAgreeWithTheLinker(t *testing.T) {
