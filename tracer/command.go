@@ -51,7 +51,8 @@ type commands struct {
 	spare   []*Event
 }
 
-func (p *Process) device(handle uint64) *Device {
+// DeviceOf returns the device that a handle stands for so far: a device, a sub-device's root, or a queue's. It is nil if that is not known.
+func (p *Process) DeviceOf(handle uint64) *Device {
 	for _, platform := range p.Platforms {
 		for _, d := range platform.Devices {
 			if d.Handle == handle {
@@ -64,15 +65,12 @@ func (p *Process) device(handle uint64) *Device {
 
 // note learns from a call that has succeeded.
 func (c *commands) note(e *Event) {
-	if c.devices == nil {
-		c.devices, c.offsets, c.waiting = map[uint64]*Device{}, map[*Device]time.Duration{}, map[uint64]*Event{}
-	}
 	switch {
 	case e.function.Creates == api.Queue:
-		c.devices[capturedWord(e.call, record.ResultItem)] = e.Process.device(e.call.Args[1])
+		c.devices[capturedWord(e.call, record.ResultItem)] = e.Process.DeviceOf(e.call.Args[1])
 	case e.call.Func == api.CreateSubDevices || e.call.Func == api.CreateSubDevicesEXT:
 		for _, part := range e.Arg("out_devices").Items() {
-			c.devices[part.Uint()] = e.Process.device(e.call.Args[0])
+			c.devices[part.Uint()] = e.Process.DeviceOf(e.call.Args[0])
 		}
 	default:
 		if ticket, timed := e.call.Word(record.TicketItem); timed && len(c.waiting) < maxWaiting {

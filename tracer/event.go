@@ -81,31 +81,42 @@ func (e *Event) Launches() bool { return e.function.Traits&api.Launches != 0 }
 // "read", "copy", "fill" or "map". The direction is "" if the call is no transfer.
 // Creating a memory object with CL_MEM_COPY_HOST_PTR is a write.
 func (e *Event) Transfer() (direction string, bytes uint64) {
-	moves, args := e.function.Moves, e.call.Args
-	if moves.Direction == api.NoTransfer {
+	switch direction := e.function.Moves.Direction; {
+	case direction == api.NoTransfer, e.function.Creates != api.NoObject && e.raw("flags")&api.CL_MEM_COPY_HOST_PTR == 0:
 		return "", 0
-	}
-	if e.Kind == Executed {
-		return moves.Direction.String(), e.bytes
-	}
-	creates := e.function.Creates != api.NoObject
-	if creates && e.raw("flags")&api.CL_MEM_COPY_HOST_PTR == 0 {
-		return "", 0
-	}
-
-	bytes = args[moves.Extent]
-	switch extent := e.arg(int(moves.Extent)); e.function.Params[moves.Extent].Shape {
-	case api.Array:
-		bytes = 1
-		for _, side := range extent.Items() {
-			bytes *= side.Uint()
-		}
-		if extent.Items() == nil {
-			bytes = 0
-		}
-	case api.One:
-		bytes = pixels(extent)
+	case e.Kind == Executed:
+		return direction.String(), e.bytes
 	default:
+		return direction.String(), e.extent()
+	}
+}
+
+// Allocation returns the bytes of the buffer, image, pipe or shared memory that the call asks for, or 0.
+// A sub-buffer, or an image on another object's memory, takes none.
+func (e *Event) Allocation() uint64 {
+	switch f := e.function; {
+	case f.Returns != api.ReturnsValue || f.Moves.Direction == api.Map:
+		return 0
+	case f.Moves.Direction == api.NoTransfer:
+		return e.raw("size") + e.raw("pipe_packet_size")*e.raw("pipe_max_packets")
+	case e.Arg("image_desc").Field("buffer").Uint() != 0:
+		return 0
+	}
+	return e.extent()
+}
+
+func (e *Event) extent() uint64 {
+	moves, args := e.function.Moves, e.call.Args
+	bytes := args[moves.Extent]
+	switch shape := e.function.Params[moves.Extent].Shape; {
+	case shape == api.Array:
+		sides, _ := e.call.Captured(record.Item(moves.Extent))
+		for bytes = min(uint64(len(sides)), 1); len(sides) > 0; sides = sides[min(8, len(sides)):] {
+			bytes *= word(sides)
+		}
+	case shape == api.One:
+		bytes = pixels(e.arg(int(moves.Extent)))
+	case e.function.Traits&api.Describe != 0:
 		bytes *= max(e.raw("image_height"), 1) * max(e.raw("image_depth"), 1)
 	}
 	switch {
@@ -114,7 +125,7 @@ func (e *Event) Transfer() (direction string, bytes uint64) {
 	case e.function.Traits&api.Describe != 0:
 		bytes *= e.Process.pixelSizes[capturedWord(e.call, record.ResultItem)]
 	}
-	return moves.Direction.String(), bytes
+	return bytes
 }
 
 // pixels counts those of a cl_image_desc, whose type says which of its sizes matter.

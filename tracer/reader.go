@@ -63,6 +63,7 @@ type Run struct {
 
 // Reader reads a trace as a stream. Its memory does not grow with the number of calls.
 type Reader struct {
+	readerHolder
 	file      *tracefile.Reader
 	processes []*Process
 	numbered  map[uint32]*Process
@@ -71,13 +72,15 @@ type Reader struct {
 	event     Event
 }
 
+type readerHolder = tracefile.ReaderHolder
+
 // Open opens a trace. One that is cut or damaged opens all the same: see [Reader.Warnings].
 func Open(path string) (*Reader, error) {
 	file, err := tracefile.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: file, numbered: map[uint32]*Process{}}
+	r := &Reader{readerHolder: tracefile.HoldReader(file), file: file, numbered: map[uint32]*Process{}}
 	r.event.files = &r.files
 	r.applyNotes()
 	return r, nil
@@ -117,6 +120,7 @@ func (r *Reader) process(number uint32) *Process {
 	p := r.numbered[number]
 	if p == nil {
 		p = &Process{Rank: -1, sites: map[uint64]*site{}, numbered: map[uint32]*Platform{}, kernels: map[uint64]string{}, pixelSizes: map[uint64]uint64{}}
+		p.commands.devices, p.commands.offsets, p.commands.waiting = map[uint64]*Device{}, map[*Device]time.Duration{}, map[uint64]*Event{}
 		r.numbered[number], r.processes = p, append(r.processes, p)
 	}
 	return p
@@ -202,6 +206,8 @@ func (r *Reader) fill(e *Event, call *tracefile.Call) {
 func (p *Process) describe(object *tracefile.Call) {
 	if name, ok := object.Captured(record.NameItem); ok {
 		p.nameKernel(object.Args[0], name)
+	} else if device, ok := object.Word(tracefile.DeviceItem); ok {
+		p.commands.devices[object.Args[0]] = p.DeviceOf(device)
 	} else {
 		p.pixelSizes[object.Args[0]] = capturedWord(object, record.PixelSizeItem)
 	}
@@ -234,7 +240,8 @@ func (r *Reader) Runs() []Run { return r.runs }
 // Began returns when the recording began. Events count their time from then.
 func (r *Reader) Began() time.Time { return r.file.Began() }
 
-// Dropped returns the number of calls that are missing because the file could not grow.
+// Dropped returns the number of calls that are missing because the file could not grow, or was kept within a size.
+// It is complete once Next has returned io.EOF.
 func (r *Reader) Dropped() uint64 { return r.file.Dropped() }
 
 // Waited returns how long the program's threads, in all, were held up by a full buffer.

@@ -34,7 +34,7 @@ func traceCommand() *cobra.Command {
 	flags.BoolVar(&options.Sync, "sync", false, "wait after each enqueue, to pin a fault of the device on one launch")
 	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, one command in N")
 	flags.Lookup("device-time").NoOptDefVal = "1"
-	failOn := failOnFlag(cmd)
+	plan, failOn := planFlags(cmd), failOnFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, command []string) (err error) {
 		if options.DeviceTime < 0 || options.DeviceTime > watch.MaxEvery {
 			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, watch.MaxEvery)
@@ -45,25 +45,28 @@ func traceCommand() *cobra.Command {
 		if err := choose(); err != nil {
 			return err
 		}
-		session, err := shim.Prepare(*output, *options, command)
+		session, err := shim.Prepare(*output, *plan, *options, command)
 		if err != nil {
 			return err
 		}
-		return runSession(session, *follow, *quiet, failOn)
+		stop := func() error { return nil }
+		if *follow {
+			stop, err = report.Follow(os.Stderr, session.Collector.Path())
+		} else if plan.OnlyTotals {
+			stop, err = keepTotals(session.Collector)
+		}
+		if err != nil {
+			return errors.Join(err, session.Finish())
+		}
+		return runSession(session, stop, *quiet, failOn)
 	}
 	return cmd
 }
 
 // runSession fails only if the program cannot be run: its exit status matters more than trouble with the trace.
-func runSession(session *shim.Session, follow, quiet bool, failOn *threshold) (err error) {
-	stop := func() error { return nil }
-	if follow {
-		if stop, err = report.Follow(os.Stderr, session.Path()); err != nil {
-			return errors.Join(err, session.Finish())
-		}
-	}
+func runSession(session *shim.Session, stopReading func() error, quiet bool, failOn *threshold) error {
 	ending, err := session.Run()
-	trouble := errors.Join(stop(), session.Finish())
+	trouble := errors.Join(stopReading(), session.Finish())
 	if exitStatus = ending.Status; err == nil && (!quiet || *failOn != "") {
 		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, func(s *report.Source) error {
 			summary, err := diagnosed(s)

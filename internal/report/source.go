@@ -2,24 +2,32 @@
 package report
 
 import (
+	"container/heap"
+	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"time"
 
+	"github.com/cleat-cl/cleat/internal/tracefile"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
 // Source is one or more traces, merged by the wall clock.
 type Source struct {
-	inputs []*input
+	inputs   []*input
+	terminal io.Writer // for the progress bar, or nil
 }
 
 type input struct {
 	*tracer.Reader
-	path   string
-	offset time.Duration // from the start of the earliest trace
-	event  *tracer.Event
+	path      string
+	offset    time.Duration // from the start of the earliest trace
+	event     *tracer.Event
+	badTotals bool
 }
+
+func (in *input) file() *tracefile.Reader { return tracefile.Under(in.Reader) }
 
 // Open opens traces.
 func Open(paths ...string) (*Source, error) {
@@ -41,6 +49,16 @@ func Open(paths ...string) (*Source, error) {
 	return s, nil
 }
 
+// Consume opens the trace of a collector that was planned with OnlyTotals. It has events until the context ends.
+func Consume(ctx context.Context, c *tracefile.Collector) (*Source, error) {
+	r, err := tracer.Follow(ctx, c.Path())
+	if err != nil {
+		return nil, err
+	}
+	tracefile.Under(r).Consume(c)
+	return &Source{inputs: []*input{{Reader: r, path: c.Destination()}}}, nil
+}
+
 // Close closes the traces.
 func (s *Source) Close() (err error) {
 	for _, in := range s.inputs {
@@ -60,28 +78,42 @@ func (in *input) advance() (err error) {
 
 // Each hands over every event, in the order in which the calls returned.
 func (s *Source) Each(use func(*tracer.Event) error) error {
+	var open inputHeap
 	for _, in := range s.inputs {
 		if err := in.advance(); err != nil {
 			return err
 		}
+		if in.event != nil {
+			heap.Push(&open, in)
+		}
 	}
-	for {
-		var first *input
-		for _, in := range s.inputs {
-			if in.event != nil && (first == nil || endsBefore(in.event, first.event)) {
-				first = in
-			}
-		}
-		if first == nil {
-			return nil
-		}
+	for len(open) > 0 {
+		first := open[0]
 		if err := use(first.event); err != nil {
 			return err
 		}
 		if err := first.advance(); err != nil {
 			return err
 		}
+		if first.event == nil {
+			heap.Pop(&open)
+		} else if len(open) > 1 {
+			heap.Fix(&open, 0)
+		}
 	}
+	return nil
+}
+
+type inputHeap []*input
+
+func (h inputHeap) Len() int           { return len(h) }
+func (h inputHeap) Less(i, j int) bool { return endsBefore(h[i].event, h[j].event) }
+func (h inputHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *inputHeap) Push(in any)       { *h = append(*h, in.(*input)) }
+
+func (h *inputHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }
 
 func endsBefore(a, b *tracer.Event) bool {
@@ -91,6 +123,19 @@ func endsBefore(a, b *tracer.Event) bool {
 	return a.Start+a.Duration < b.Start+b.Duration
 }
 
+// mergeTotals adds those of the traces that were made with --summary-only.
+func (s *Source) mergeTotals(t *tally) {
+	for _, in := range s.inputs {
+		if !in.file().HasTotals() {
+			continue
+		}
+		var stored tally
+		if in.badTotals = json.Unmarshal(in.file().TakeTotals(), &stored) != nil; !in.badTotals {
+			t.merge(&stored, in.offset)
+		}
+	}
+}
+
 // Warnings says which traces are cut or damaged, once they have been read.
 func (s *Source) Warnings() []string {
 	warnings := []string{}
@@ -98,16 +143,21 @@ func (s *Source) Warnings() []string {
 		for _, warning := range in.Warnings() {
 			warnings = append(warnings, in.path+": "+warning)
 		}
+		if in.badTotals {
+			warnings = append(warnings, in.path+": the totals in the trace are damaged, and were left out")
+		}
 	}
 	return warnings
 }
 
-// Runs returns the commands that cleat trace has run for each process's trace.
+// Runs returns the commands that cleat trace has run for each process's trace, unless it has only totals.
 func (s *Source) Runs() map[*tracer.Process][]tracer.Run {
 	runs := map[*tracer.Process][]tracer.Run{}
 	for _, in := range s.inputs {
 		for _, p := range in.Processes() {
-			runs[p] = in.Runs()
+			if !in.file().HasTotals() {
+				runs[p] = in.Runs()
+			}
 		}
 	}
 	return runs
@@ -116,7 +166,7 @@ func (s *Source) Runs() map[*tracer.Process][]tracer.Run {
 // Whole reports whether no call is missing from the traces, once they have been read.
 func (s *Source) Whole() bool { return s.Dropped() == 0 && len(s.Warnings()) == 0 }
 
-// Dropped returns the number of calls for which the traces had no room.
+// Dropped returns the number of calls for which the traces had no room, once they have been read.
 func (s *Source) Dropped() (n uint64) {
 	for _, in := range s.inputs {
 		n += in.Dropped()

@@ -2,11 +2,10 @@ package report
 
 import (
 	"cmp"
-	"maps"
+	"encoding/json"
 	"slices"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
@@ -14,22 +13,28 @@ import (
 type Summary struct {
 	Calls     uint64        `json:"calls"`
 	Dropped   uint64        `json:"dropped"`
+	Trimmed   uint64        `json:"trimmed"` // those of Dropped that --max-size removed
 	Span      time.Duration `json:"span_ns"`
 	Waited    time.Duration `json:"waited_ns"`
 	Processes []Process     `json:"processes"`
 	Platforms []*Platform   `json:"platforms"`
+	Devices   []*DeviceUse  `json:"devices"`
 	Functions []*Function   `json:"functions"`
 	Kernels   []*Kernel     `json:"kernels"`
 	Transfers []*Transfer   `json:"transfers"`
-	InFlight  []Call        `json:"in_flight"`
+	Builds    []*Build      `json:"builds"`
+	InFlight  []Unfinished  `json:"in_flight"`
 	Findings  []Finding     `json:"findings"`
 	Warnings  []string      `json:"warnings"`
+
+	tally *tally
 }
 
 // Process is a process that made calls.
 type Process struct {
 	PID     int      `json:"pid"`
 	Host    string   `json:"host"`
+	Rank    *int     `json:"rank,omitempty"`
 	Command []string `json:"command"`
 	Loader  string   `json:"loader,omitempty"`
 }
@@ -50,48 +55,31 @@ type Device struct {
 	DriverVersion string `json:"driver_version"`
 }
 
-// Function totals the calls of an entry point.
+// Function totals the calls of an entry point. Its times are the host's, of the calls that returned.
 type Function struct {
 	Name     string            `json:"name"`
 	Count    uint64            `json:"count"`
 	Errors   uint64            `json:"errors"`
 	Total    time.Duration     `json:"total_ns"`
+	Median   time.Duration     `json:"p50_ns"`
+	P90      time.Duration     `json:"p90_ns"`
+	P99      time.Duration     `json:"p99_ns"`
+	Longest  time.Duration     `json:"max_ns"`
 	Statuses map[string]uint64 `json:"statuses,omitempty"` // of the errors
 }
 
-// Kernel totals the launches that drivers accepted.
-type Kernel struct {
-	Name   string         `json:"name"`
-	Count  uint64         `json:"count"`
-	Device *time.Duration `json:"device_ns"` // nil if it was not measured
+// Unfinished is a call that was in flight. It has the text and the JSON of a [Call].
+type Unfinished struct{ call unfinishedCall }
+
+type unfinishedCall struct {
+	JSON json.RawMessage
+	Line string
 }
 
-// Transfer totals the transfers that drivers accepted.
-type Transfer struct {
-	Direction string          `json:"direction"`
-	Count     uint64          `json:"count"`
-	Bytes     uint64          `json:"bytes"`
-	Sizes     []*TransferSize `json:"sizes"`
-}
+func (u Unfinished) String() string { return u.call.Line }
 
-// TransferSize totals those of one device whose sizes are within a factor of two.
-type TransferSize struct {
-	Device      string   `json:"device"`
-	Smallest    uint64   `json:"smallest"`
-	Largest     uint64   `json:"largest"`
-	Count       uint64   `json:"count"`
-	Bytes       uint64   `json:"bytes"`
-	GBPerSecond *float64 `json:"gb_per_s"` // nil if none was timed
-}
-
-type totals struct {
-	Summary
-	first, last time.Duration
-	platforms   map[*tracer.Platform]*Platform
-	functions   map[string]*Function
-	kernels     map[string]*Kernel
-	transfers   map[string]*Transfer
-}
+// MarshalJSON implements json.Marshaler.
+func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJSON() }
 
 // Analysis sees every event of a source, and then tells what it has found.
 type Analysis interface {
@@ -101,108 +89,89 @@ type Analysis interface {
 
 // Summarize reads the traces to their end.
 func Summarize(s *Source, analyses ...Analysis) (*Summary, error) {
-	t := &totals{
-		Summary:   Summary{Processes: []Process{}, Platforms: []*Platform{}, InFlight: []Call{}, Findings: []Finding{}, Dropped: s.Dropped()},
-		platforms: map[*tracer.Platform]*Platform{}, functions: map[string]*Function{},
-		kernels: map[string]*Kernel{}, transfers: map[string]*Transfer{},
-	}
-	for _, in := range s.inputs {
-		t.Waited += in.Waited()
-		for _, p := range in.Processes() {
-			t.addProcess(p)
-		}
-	}
+	t := &counter{processes: map[*tracer.Process]*process{}}
+	bar := s.startBar()
 	err := s.Each(func(e *tracer.Event) error {
 		for _, a := range analyses {
 			a.Add(e)
 		}
-		if e.Kind == tracer.Executed {
-			return nil
-		}
-		return t.add(e)
+		t.add(e)
+		bar.tick()
+		return nil
 	})
-	if err != nil {
+	if bar.erase(); err != nil {
 		return nil, err
 	}
+	t.close()
+	s.mergeTotals(&t.tally)
+	var found []Finding
 	for _, a := range analyses {
-		t.Findings = append(t.Findings, a.Findings()...)
+		found = append(found, a.Findings()...)
 	}
-	if t.Calls == 0 && t.Dropped == 0 {
-		t.Findings = append(t.Findings, nothingTraced(s))
-	}
-	t.Span, t.Warnings = t.last-t.first, s.Warnings()
-	t.Functions = sorted(t.functions, func(f *Function) uint64 { return uint64(f.Total) })
-	t.Kernels = sorted(t.kernels, func(k *Kernel) uint64 { return k.Count })
-	t.Transfers = sorted(t.transfers, func(t *Transfer) uint64 { return t.Bytes })
-	return &t.Summary, nil
+	t.Findings = append(found, t.Findings...)
+	return t.summary(s), nil
 }
 
-// sorted lists the heaviest first, and equals by name.
-func sorted[T any](byName map[string]*T, weight func(*T) uint64) []*T {
-	list := []*T{}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		list = append(list, byName[name])
+// Totals returns what a trace made with --summary-only keeps.
+func (s *Summary) Totals() ([]byte, error) { return json.Marshal(s.tally) }
+
+func (t *tally) summary(source *Source) *Summary {
+	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
+		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(),
+		InFlight: []Unfinished{}, Warnings: source.Warnings(), tally: t}
+	var processes []*tracer.Process
+	for _, in := range source.inputs {
+		s.Waited, s.Trimmed, processes = s.Waited+in.Waited(), s.Trimmed+in.file().Trimmed(), append(processes, in.Processes()...)
 	}
-	slices.SortStableFunc(list, func(a, b *T) int { return cmp.Compare(weight(b), weight(a)) })
-	return list
+	slices.SortStableFunc(processes, func(a, b *tracer.Process) int { return cmp.Compare(a.Rank, b.Rank) })
+	for _, p := range processes {
+		s.addProcess(p)
+	}
+	for _, call := range t.InFlight {
+		s.InFlight = append(s.InFlight, Unfinished{call})
+	}
+
+	s.Findings = append(append([]Finding{}, t.Findings...), t.speedFindings(processes)...)
+	if s.Calls == 0 && source.Whole() {
+		s.Findings = append(s.Findings, nothingTraced(source))
+	}
+	heaviestFirst(s.Findings, func(f Finding) int64 { return int64(slices.Index([]string{"note", "warning", "error"}, f.Severity)) })
+	return s
 }
 
-func (t *totals) addProcess(process *tracer.Process) {
-	t.Processes = append(t.Processes, Process{process.PID, process.Host, process.Command, process.Loader})
+func (s *Summary) addProcess(process *tracer.Process) {
+	row := Process{PID: process.PID, Host: process.Host, Command: process.Command, Loader: process.Loader}
+	if process.Rank >= 0 {
+		row.Rank = &process.Rank
+	}
+	s.Processes = append(s.Processes, row)
 	for _, p := range process.Platforms {
 		platform := &Platform{Name: p.Name, Version: p.Version, Library: p.Library, Devices: []Device{}}
+		platform.Calls = *s.tally.Platforms.at(platformKey{p.Name, p.Version, p.Library})
 		for _, d := range p.Devices {
 			platform.Devices = append(platform.Devices, Device{d.Name, d.Type, d.DriverVersion})
 		}
-		i := slices.IndexFunc(t.Platforms, func(other *Platform) bool {
+		i := slices.IndexFunc(s.Platforms, func(other *Platform) bool {
 			return other.Name == p.Name && other.Version == p.Version && other.Library == p.Library
 		})
 		if i < 0 {
-			i, t.Platforms = len(t.Platforms), append(t.Platforms, platform)
-		} else if len(platform.Devices) > len(t.Platforms[i].Devices) {
-			t.Platforms[i].Devices = platform.Devices
+			s.Platforms = append(s.Platforms, platform)
+		} else if len(platform.Devices) > len(s.Platforms[i].Devices) {
+			s.Platforms[i].Devices = platform.Devices
 		}
-		t.platforms[p] = t.Platforms[i]
 	}
 }
 
-func (t *totals) add(e *tracer.Event) error {
-	if t.Calls++; t.Calls == 1 {
-		t.first = e.Start
-	}
-	t.first, t.last = min(t.first, e.Start), max(t.last, e.Start+e.Duration)
-	if p := t.platforms[e.Platform()]; p != nil {
-		p.Calls++
-	}
-	f := t.functions[e.Function]
-	if f == nil {
-		f = &Function{Name: e.Function, Statuses: map[string]uint64{}}
-		t.functions[e.Function] = f
-	}
-	f.Count++
-	f.Total += e.Duration
-
-	switch {
-	case e.Kind == tracer.InFlight:
-		t.InFlight = append(t.InFlight, NewCall(e))
-		return nil
-	case e.Status != api.CL_SUCCESS:
-		f.Errors++
-		f.Statuses[e.Status.String()]++
-		return nil
-	case e.Launches():
-		name := cmp.Or(e.Kernel(), "(unknown)")
-		if t.kernels[name] == nil {
-			t.kernels[name] = &Kernel{Name: name}
+func (t *tally) functions() []*Function {
+	list := []*Function{}
+	for name, f := range t.Functions.all {
+		at := func(percent float64) time.Duration { return min(f.Times.percentile(percent), f.Longest) }
+		row := &Function{Name: string(name), Count: f.Count, Total: f.Total, Median: at(50), P90: at(90), P99: at(99), Longest: f.Longest, Statuses: f.Statuses}
+		for _, n := range f.Statuses {
+			row.Errors += n
 		}
-		t.kernels[name].Count++
+		list = append(list, row)
 	}
-	if direction, bytes := e.Transfer(); direction != "" {
-		if t.transfers[direction] == nil {
-			t.transfers[direction] = &Transfer{Direction: direction}
-		}
-		t.transfers[direction].Count++
-		t.transfers[direction].Bytes += bytes
-	}
-	return nil
+	heaviestFirst(list, func(f *Function) int64 { return int64(f.Total) })
+	return list
 }

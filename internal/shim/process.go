@@ -56,6 +56,23 @@ func supervise(path string, command, variables []string) (Ending, error) {
 	return await(cmd.Process.Pid)
 }
 
+// onTermination keeps SIGTERM from ending this process, and acts on it, until release is called.
+func onTermination(act func()) (release func()) {
+	signals := make(chan os.Signal, 1)
+	if !signal.Ignored(unix.SIGTERM) {
+		signal.Notify(signals, unix.SIGTERM)
+	}
+	go func() {
+		for range signals {
+			act()
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
 // fromTerminal guesses that a signal has gone to the whole foreground group, and so to the program already.
 func fromTerminal(s os.Signal) bool {
 	if s != unix.SIGINT && s != unix.SIGQUIT && s != unix.SIGWINCH {

@@ -64,9 +64,7 @@ func Count[N int | uint64](n N, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Table lays out rows, with the first column to the left and the others to the right.
-func Table(rows [][]string) string {
-	var widths []int
+func columnWidths(rows [][]string) (widths []int) {
 	for _, row := range rows {
 		for i, cell := range row {
 			if i == len(widths) {
@@ -75,6 +73,12 @@ func Table(rows [][]string) string {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
+	return widths
+}
+
+// Table lays out rows, with the first column to the left and the others to the right.
+func Table(rows [][]string) string {
+	widths := columnWidths(rows)
 	var out strings.Builder
 	for _, row := range rows {
 		line := fmt.Sprintf("%-*s", widths[0], row[0])

@@ -57,12 +57,23 @@ var encoders = sync.Pool{New: func() any {
 	return &encoder{zstd: z}
 }}
 
-// encode packs records from the start of words until the block is full. It sets the chunk's Span,
+// pack encodes a block, and lends it to write.
+func pack(c *record.Chunk, words []uint64, span uint64, write func(data []byte) error) error {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	data, err := e.encode(c, words, int(min(span, record.DrainWords)))
+	if err != nil {
+		return err
+	}
+	return write(data)
+}
+
+// encode packs records from the start of words until they cover the span. It sets the chunk's Span,
 // First and Sum, and returns room for the chunk followed by its payload.
-func (e *encoder) encode(c *record.Chunk, words []uint64) ([]byte, error) {
+func (e *encoder) encode(c *record.Chunk, words []uint64, span int) ([]byte, error) {
 	clear(e.last[:])
 	e.t, e.s = 0, 0
-	at, fetched, end := 0, 0, min(len(words), record.DrainWords)
+	at, fetched, end := 0, 0, min(len(words), span)
 	for at < end {
 		head := record.Head(words[at])
 		if !wellFormed(head, len(words)-at) {
@@ -193,6 +204,9 @@ type decoder struct {
 	last  contexts
 	shape []byte
 }
+
+// decoders are shared, since the traces of a wide job are all open at once.
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // decode unpacks a block's payload into words, whose memory it reuses.
 func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uint64, error) {

@@ -25,13 +25,26 @@ type Collector struct {
 	small  map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
 	newest uint64                    // the offset of the last ring that was seen
 
-	draining [64]sync.Mutex // by lane
-	stopping atomic.Bool
-	done     chan error
+	trimmer *trimmer   // if the size is limited
+	home    *Collector // of the destination, if the trace is recorded elsewhere
+
+	collecting bool           // or else another collector is
+	draining   [64]sync.Mutex // by lane
+	finishing  sync.Mutex
+	stopping   atomic.Bool
+	done       chan error
 }
 
 // Collect begins or joins a trace, and drains it in the background unless another collector does.
 func Collect(name string, mode record.Mode) (*Collector, error) {
+	c, err := newCollector(name, mode)
+	if err == nil {
+		c.start()
+	}
+	return c, err
+}
+
+func newCollector(name string, mode record.Mode) (*Collector, error) {
 	file, err := OpenForWriting(name, mode)
 	if err != nil {
 		return nil, err
@@ -41,14 +54,18 @@ func Collect(name string, mode record.Mode) (*Collector, error) {
 		file.Close()
 		return nil, err
 	}
-	if file.BecomeCollector() {
-		c.done = make(chan error, 1)
-		go func() { c.done <- c.run() }()
-	}
+	c.collecting = file.BecomeCollector()
 	return c, nil
 }
 
-// Path returns the file's absolute path.
+func (c *Collector) start() {
+	if c.collecting {
+		c.done = make(chan error, 1)
+		go func() { c.done <- c.run() }()
+	}
+}
+
+// Path returns the absolute path of the file that is being recorded.
 func (c *Collector) Path() string { return c.path }
 
 // File returns the trace, for adding notes before Finish.
@@ -122,7 +139,7 @@ func (c *Collector) retire(lane uint32, use func(record.Mapping) error) error {
 func (c *Collector) Help(file *record.File, ring record.Mapping) {
 	defer c.lock(ring).Unlock()
 	if c.done != nil && !c.stopping.Load() {
-		_ = drain(file, ring, record.DrainWords) // the collector will meet the same error
+		_ = c.drainThrough(file, ring, record.DrainWords) // the collector will meet the same error
 	}
 }
 
@@ -134,15 +151,15 @@ func (c *Collector) lock(ring record.Mapping) *sync.Mutex {
 
 func (c *Collector) drain(ring record.Mapping, least uint64) error {
 	defer c.lock(ring).Unlock()
-	return drain(c.file, ring, least)
+	return c.drainThrough(c.file, ring, least)
 }
 
-// drain writes blocks while the ring has at least so many words.
-func drain(file *record.File, ring record.Mapping, least uint64) error {
+// drainThrough writes blocks while the ring has at least so many words.
+func (c *Collector) drainThrough(file *record.File, ring record.Mapping, least uint64) error {
 	words, head := ring.Words(), atomic.LoadUint64(&ring.Head)
 	for tail := ring.Tail.Load(); head-tail >= least; {
 		at := (tail - ring.Position) % uint64(len(words))
-		span, err := writeBlock(file, ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
+		span, err := c.writeBlock(file, ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
 		if err != nil {
 			return err
 		}
@@ -152,18 +169,23 @@ func drain(file *record.File, ring record.Mapping, least uint64) error {
 	return nil
 }
 
-func writeBlock(file *record.File, ring record.Mapping, position uint64, words []uint64, after uint32) (uint64, error) {
+func (c *Collector) writeBlock(file *record.File, ring record.Mapping, position uint64, words []uint64, after uint32) (uint64, error) {
 	chunk := record.Chunk{Kind: record.BlockChunk, After: uint16(after), Process: ring.Process, Lane: ring.Lane, Position: position}
-	e := encoders.Get().(*encoder)
-	defer encoders.Put(e)
-	data, err := e.encode(&chunk, words)
-	if err != nil {
-		return 0, err
+	// A lane's first blocks are small, so that damage or a cut costs a short trace only a part of its calls.
+	span := max(position/2, record.MaxRecordWords)
+	if c.trimmer != nil {
+		span = min(span, c.trimmer.blockWords())
 	}
-	if errno := file.Append(&chunk, data); errno != 0 {
-		return 0, errno
-	}
-	return uint64(chunk.Span), nil
+	err := pack(&chunk, words, span, func(data []byte) error {
+		if c.trimmer != nil {
+			return c.trimmer.add(&chunk, data, words[:chunk.Span])
+		}
+		if errno := file.Append(&chunk, data); errno != 0 {
+			return errno
+		}
+		return nil
+	})
+	return uint64(chunk.Span), err
 }
 
 // closeLanes writes all that is left in the rings, and how each lane ended.
@@ -176,6 +198,9 @@ func (c *Collector) closeLanes() error {
 			return err
 		}
 	}
+	if c.trimmer != nil {
+		return c.trimmer.finish()
+	}
 	return nil
 }
 
@@ -187,35 +212,54 @@ func (c *Collector) closeLane(ring record.Mapping) error {
 	if tail == atomic.LoadUint64(&ring.Head) {
 		draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
 	}
-	_, err := writeBlock(c.file, ring, tail, draft, ring.State.Load())
+	_, err := c.writeBlock(c.file, ring, tail, draft, ring.State.Load())
 	return err
 }
 
 // Finish stops collecting. If no other process is still recording, it replaces the file by one
 // without rings. The file is a readable trace whatever Finish returns.
 func (c *Collector) Finish() error {
+	c.finishing.Lock()
+	defer c.finishing.Unlock()
 	defer c.close()
 	var errs []error
-	if c.done != nil {
-		c.stopping.Store(true)
-		c.file.Ring()
-		err := <-c.done
-		if err == nil && c.file.Seize() {
-			if err = c.closeLanes(); err == nil {
-				err = compact(c.path, c.file)
-			}
-		}
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%q is readable, but could not be compressed: %w", c.path, err))
-		}
+	compacted, err := c.compact()
+	if err != nil {
+		errs = append(errs, fmt.Errorf("%q is readable, but could not be compressed: %w", c.path, err))
+	}
+	if c.home != nil {
+		errs = append(errs, c.deliver(compacted))
 	}
 	if dropped := c.file.Header.Dropped.Load(); dropped > 0 {
-		errs = append(errs, fmt.Errorf("%q lacks %d calls, because it could not grow: is the disk full?", c.path, dropped))
+		errs = append(errs, fmt.Errorf("%q lacks %d calls, because it could not grow: is the disk full?", c.Destination(), dropped))
 	}
 	return errors.Join(errs...)
 }
 
+func (c *Collector) compact() (done bool, err error) {
+	if c.stopping.Store(true); c.done != nil {
+		c.file.Ring()
+		err = <-c.done
+	}
+	if err != nil || !c.collecting || !c.file.Seize() {
+		return false, err
+	}
+	if c.done != nil { // or else a Reader has consumed the lanes
+		err = c.closeLanes()
+	}
+	if err == nil {
+		err = c.copyOut(false)
+	}
+	return err == nil, err
+}
+
 func (c *Collector) close() {
+	if c.trimmer != nil {
+		_ = c.trimmer.out.Close() // each write has reported its own error
+	}
+	if c.home != nil {
+		c.home.close()
+	}
 	for _, ring := range c.rings {
 		ring.Unmap()
 	}

@@ -10,25 +10,26 @@ import (
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
-// compact replaces a trace, all of whose records are in blocks, by a copy without its rings.
+// copyOut puts a copy of the trace at its destination. It may leave the rings out once all their records are in blocks.
 // It renames, so that a crash leaves one whole file or the other.
-func compact(path string, file *record.File) (err error) {
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+func (c *Collector) copyOut(withRings bool) (err error) {
+	path, err := filepath.EvalSymlinks(c.Destination())
+	if err != nil {
 		return err
 	}
-	old, err := os.Open(path)
+	old, err := os.Open(c.path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, old.Close()) }()
-	if !file.Is(old.Fd()) {
+	if !c.file.Is(old.Fd()) {
 		return errors.New("another file has taken its name")
 	}
 	out, err := os.CreateTemp(filepath.Dir(path), ".cleat-*")
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(copyWithoutRings(out, old), out.Close()); err == nil {
+	if err = errors.Join(copyChunks(out, old, withRings), out.Close()); err == nil {
 		err = os.Rename(out.Name(), path)
 	}
 	if err != nil {
@@ -37,7 +38,7 @@ func compact(path string, file *record.File) (err error) {
 	return nil
 }
 
-func copyWithoutRings(out, old *os.File) error {
+func copyChunks(out, old *os.File, withRings bool) error {
 	s, err := newScanner(old)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func copyWithoutRings(out, old *os.File) error {
 	w := bufio.NewWriterSize(io.NewOffsetWriter(out, int64(record.HeaderSize)), 64<<10)
 	end := int64(record.HeaderSize)
 	for c := range s.chunks {
-		if c.Kind == record.RingChunk {
+		if c.Kind == record.RingChunk && !withRings {
 			continue
 		}
 		n, err := w.ReadFrom(io.NewSectionReader(old, c.offset, int64(record.ChunkSize)+int64(c.Size)))

@@ -23,14 +23,20 @@ func (r *Reader) Follow(ctx context.Context) {
 
 // awaitMore sleeps, and then adds to each lane what has been written since.
 func (r *Reader) awaitMore() error {
-	select {
-	case <-r.following.Done():
-		r.following = nil
-	case <-time.After(followInterval):
+	if r.consuming != nil {
+		r.awaitRecords()
+	} else {
+		select {
+		case <-r.following.Done():
+			r.following = nil
+		case <-time.After(followInterval):
+		}
 	}
 	// Rings are looked at before blocks, so that whatever they have lost by then is found.
 	for _, l := range r.all {
-		l.noteSlowCalls(r)
+		if r.consuming == nil {
+			l.noteSlowCalls(r)
+		}
 		l.dropRings()
 		for _, ring := range l.rings {
 			l.pieces = append(l.pieces, r.newPiece(ring))

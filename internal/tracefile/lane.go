@@ -8,12 +8,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
-// What exceeds these limits counts as damage. A recording cannot reach them.
-const (
-	maxNesting   = 4096
-	maxCallWords = 4 * record.MaxTextBytes / 8
-)
-
 // Call is an entry joined with its return. Other records come as a Call too: an Object with its handle
 // as the only argument, and Executed with the words of its Times as arguments and its value as the Thread.
 type Call struct {
@@ -80,17 +74,6 @@ func (c *Call) CopyTo(to *Call) {
 	to.words, to.Args = words, words[:len(c.Args)]
 }
 
-// Holder is embedded in a public type, so that this module, and no other, can reach the Call behind it.
-type Holder struct{ call *Call }
-
-// Hold returns a Holder for a call.
-func Hold(c *Call) Holder { return Holder{c} }
-
-func (h *Holder) held() *Call { return h.call }
-
-// Behind returns the call behind a tracer.Event.
-func Behind(event interface{ held() *Call }) *Call { return event.held() }
-
 // lane is a thread's stream while it is read.
 type lane struct {
 	pieces        []piece
@@ -101,6 +84,7 @@ type lane struct {
 	process       uint32
 	time          uint64 // of the next record
 	broken        bool
+	held          int // words of memory, as last counted
 
 	open   []*Call // reused, from depth on
 	depth  int

@@ -10,25 +10,29 @@ import (
 type Note struct {
 	Kind    record.ChunkKind
 	Process uint32
-	fields  map[record.Field]string
+	fields  string
 }
 
 func parseNote(c *record.Chunk, payload []byte) Note {
-	n := Note{Kind: c.Kind, Process: c.Process, fields: map[record.Field]string{}}
-	for len(payload) >= 4 {
-		field, length := binary.LittleEndian.Uint16(payload), int(binary.LittleEndian.Uint16(payload[2:]))
-		end := min(4+length, len(payload))
-		n.fields[record.Field(field)], payload = string(payload[4:end]), payload[end:]
-	}
-	return n
+	return Note{c.Kind, c.Process, string(payload)}
 }
 
 // Text returns a field, or "".
-func (n Note) Text(field record.Field) string { return n.fields[field] }
+func (n Note) Text(field record.Field) string {
+	for rest := n.fields; len(rest) >= 4; {
+		head := binary.LittleEndian.Uint32([]byte(rest[:4]))
+		end := min(4+int(head>>16), len(rest))
+		if record.Field(head) == field {
+			return rest[4:end]
+		}
+		rest = rest[end:]
+	}
+	return ""
+}
 
 // Number returns a field, or 0.
 func (n Note) Number(field record.Field) uint64 {
 	var word [8]byte
-	copy(word[:], n.fields[field])
+	copy(word[:], n.Text(field))
 	return binary.LittleEndian.Uint64(word[:])
 }

@@ -44,7 +44,7 @@ func (r *Reader) load(l *lane) bool {
 	}
 	if p.from > l.position {
 		l.skip()
-		if l.position = p.from; !r.scanner.cut() && r.scanner.damaged == 0 {
+		if l.position = p.from; !r.scanner.cut() && r.scanner.damaged == 0 && r.trimmedUntil == 0 {
 			r.overtaken = true // blocks were added after the scan had passed
 		}
 	}
@@ -54,6 +54,10 @@ func (r *Reader) load(l *lane) bool {
 		l.buffer, whole = r.ringWords(&p, l.buffer)
 	} else {
 		l.buffer, whole = r.blockWords(&p, l.buffer)
+	}
+	r.loaded += p.end() - p.offset
+	if r.countMemory(l); whole && r.consuming != nil && p.Kind == record.RingChunk && p.to > p.from {
+		r.consumed(&p)
 	}
 	if !whole && r.following != nil {
 		r.overtaken = false // the writer has lapped the reader, and blocks will follow
@@ -73,7 +77,9 @@ func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
 	if payload == nil {
 		return nil, false
 	}
-	words, err := r.decoder.decode(&p.Chunk, payload, buffer)
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	words, err := d.decode(&p.Chunk, payload, slices.Grow(buffer[:0], int(min(p.Span, maxBlockWords))))
 	if err != nil {
 		r.scanner.damaged++
 	}

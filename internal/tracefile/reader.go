@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/record"
 )
@@ -23,7 +24,6 @@ type Reader struct {
 
 	file    *os.File
 	scanner *scanner
-	decoder decoder
 	payload []byte
 
 	origin       uint64
@@ -34,10 +34,28 @@ type Reader struct {
 	lanes     laneHeap // those that have more to read
 	inFlight  []*Call
 	overtaken bool
+	held      int   // words of memory that the lanes hold
+	loaded    int64 // bytes of the file that have been unpacked
+	err       error
+
+	trimmed, trimmedUntil uint64 // calls, and ticks
+	totals                totals
+	moved                 string
 
 	following context.Context
+	consuming *Collector
+	horizon   uint64         // records from these ticks on wait for the next look at the file
 	seen      map[int64]bool // chunks that a scan will meet again
 	slow      []*Call
+}
+
+const never = ^uint64(0)
+
+// totals is what a trace has in the place of its calls.
+type totals struct {
+	data          []byte
+	parts, wanted uint32
+	taken         bool
 }
 
 // Open reads a trace's header and notes, and finds its blocks.
@@ -61,7 +79,7 @@ func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: file, all: lanes}
+	r := &Reader{file: file, all: lanes, horizon: never}
 	if r.scanner, err = newScanner(file); err == nil {
 		if h := &r.scanner.header; h.Check == h.Expected() {
 			r.clocks = []record.Snapshot{h.Start, h.Soon}
@@ -77,7 +95,12 @@ func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+func (r *Reader) Close() error {
+	if r.consuming != nil {
+		r.consuming.file.Resign()
+	}
+	return r.file.Close()
+}
 
 func (r *Reader) index() error {
 	for c := range r.scanner.chunks {
@@ -91,7 +114,7 @@ func (r *Reader) index() error {
 			r.add(c)
 		}
 		if r.seen[c.offset] && c.offset-r.scanner.resume < int64(record.ChunkSize) {
-			r.scanner.resume = (c.end() + 7) &^ 7
+			r.scanner.resume = aligned(c.end())
 			delete(r.seen, c.offset)
 		}
 	}
@@ -100,6 +123,7 @@ func (r *Reader) index() error {
 	if c := r.clocks; len(c) == 2 && c[1].Ticks > c[0].Ticks {
 		r.origin, r.nanosPerTick = c[0].Ticks, float64(c[1].Nanos-c[0].Nanos)/float64(c[1].Ticks-c[0].Ticks)
 	}
+	r.lanes = r.lanes[:0]
 	for _, number := range slices.Sorted(maps.Keys(r.all)) {
 		l := r.all[number]
 		// A ring goes before a block of the same records, which a dying collector may have left unfinished.
@@ -111,13 +135,24 @@ func (r *Reader) index() error {
 	return r.scanner.err
 }
 
-func (r *Reader) add(c chunk) {
+func (r *Reader) noteClock(clock record.Snapshot) {
 	if len(r.clocks) < 2 {
-		r.clocks = append(r.clocks, c.Clock)
-	} else if c.Clock.Nanos > r.clocks[1].Nanos {
-		r.clocks[1] = c.Clock
+		r.clocks = append(r.clocks, clock)
+	} else if clock.Nanos > r.clocks[1].Nanos {
+		r.clocks[1] = clock
 	}
-	switch c.Kind {
+}
+
+func (r *Reader) add(c chunk) {
+	switch r.noteClock(c.Clock); c.Kind {
+	case trimChunk:
+		r.trimmed, r.trimmedUntil = c.Position, c.First
+	case totalsChunk:
+		if r.totals.wanted = c.Span; c.Position == uint64(r.totals.parts) && r.readPayload(&c) != nil {
+			r.totals.data, r.totals.parts = append(r.totals.data, r.payload...), r.totals.parts+1
+		}
+	case movedChunk:
+		r.moved = string(r.readPayload(&c))
 	case record.RingChunk, record.BlockChunk:
 		if r.all == nil {
 			return
@@ -162,6 +197,9 @@ func (r *Reader) Next() (*Call, error) {
 		if call := r.merge(); call != nil {
 			return call, nil
 		}
+		if r.err != nil {
+			return nil, fmt.Errorf("%s: %w", r.file.Name(), r.err)
+		}
 		if r.following == nil {
 			return r.nextInFlight()
 		}
@@ -173,10 +211,13 @@ func (r *Reader) Next() (*Call, error) {
 
 // merge returns the next call that has returned, or nil.
 func (r *Reader) merge() *Call {
-	for len(r.lanes) > 0 {
+	for len(r.lanes) > 0 && r.err == nil {
 		l := r.lanes[0]
 		var call *Call
 		if len(l.words) > 0 {
+			if l.time > r.horizon {
+				return nil
+			}
 			if call = l.step(); l.broken {
 				r.scanner.damaged++
 				l.skip()
@@ -188,7 +229,11 @@ func (r *Reader) merge() *Call {
 		if l.updateTime(); len(r.lanes) > 1 {
 			heap.Fix(&r.lanes, 0)
 		}
-		if call != nil {
+		switch {
+		case call == nil:
+		case call.Returned && call.End < r.trimmedUntil:
+			r.trimmed++ // other threads lack their calls of that time
+		default:
 			return call
 		}
 	}
@@ -203,6 +248,19 @@ func (r *Reader) leave(l *lane) {
 				r.inFlight = append(r.inFlight, c)
 			}
 		}
+	}
+	l.open = slices.Clone(l.open[:l.depth])
+	r.countMemory(l)
+}
+
+// countMemory refuses a small file that unpacks into more than any program writes.
+func (r *Reader) countMemory(l *lane) {
+	held := cap(l.buffer)
+	for _, c := range l.open {
+		held += cap(c.words) + int(unsafe.Sizeof(*c)/8)
+	}
+	if r.held, l.held = r.held+held-l.held, held; r.held > maxHeldBytes/8 {
+		r.err = fmt.Errorf("the threads that call at one time need more than the limit of %d GiB to be read: trace fewer processes into each file", maxHeldBytes>>30)
 	}
 }
 
@@ -226,8 +284,25 @@ func (r *Reader) Duration(ticks uint64) time.Duration {
 // Began returns when the trace began.
 func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.header.Wall) }
 
-// Dropped returns the number of calls for which the file had no room.
-func (r *Reader) Dropped() uint64 { return r.scanner.header.Dropped.Load() }
+// Dropped returns the number of calls for which the file had no room, as far as it has been read.
+func (r *Reader) Dropped() uint64 { return r.scanner.header.Dropped.Load() + r.trimmed }
+
+// Trimmed returns how many of those made way for newer ones.
+func (r *Reader) Trimmed() uint64 { return r.trimmed }
+
+// Progress returns how many of the file's bytes have been read.
+func (r *Reader) Progress() (done, all int64) { return min(r.loaded, r.scanner.size), r.scanner.size }
+
+// HasTotals reports whether totals stand for the trace's calls.
+func (r *Reader) HasTotals() bool { return r.totals.wanted > 0 }
+
+// TakeTotals returns them, or nil if they are damaged or there are none.
+func (r *Reader) TakeTotals() []byte {
+	if r.totals.taken = true; r.totals.parts != r.totals.wanted {
+		return nil
+	}
+	return r.totals.data
+}
 
 // Waited returns how long the program's threads, in all, waited for the collector.
 func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.header.Waited.Load()) }
@@ -240,6 +315,12 @@ func (r *Reader) Warnings() (warnings []string) {
 	}
 	if s.damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("the trace is corrupt: damaged parts were skipped (%d), with the calls in them", s.damaged))
+	}
+	if r.HasTotals() && !r.totals.taken {
+		warnings = append(warnings, "the trace was made with --summary-only, and has no calls: cleat report shows its totals")
+	}
+	if r.moved != "" {
+		warnings = append(warnings, "the trace has not been finished: its calls are in "+r.moved)
 	}
 	if r.overtaken {
 		warnings = append(warnings, "the trace is still being written: its last calls are missing")

@@ -11,9 +11,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
-// maxChunkBytes is twice the largest chunk that cleat writes.
-const maxChunkBytes = 16 * record.MaxRingWords
-
 // scanner walks the chunks of a file.
 type scanner struct {
 	file    *os.File
@@ -79,11 +76,15 @@ func (s *scanner) chunks(yield func(chunk) bool) {
 		if _, s.err = s.file.ReadAt(record.Bytes(&c.Chunk), c.offset); s.err != nil {
 			return
 		}
-		if c.Magic == record.ChunkMagic && c.Check == c.Expected() && c.Size <= maxChunkBytes {
+		if c.Magic == record.ChunkMagic && c.Check == c.Expected() {
+			if c.Size > maxChunkBytes {
+				s.err = fmt.Errorf("the chunk at byte %d has %d bytes, past the limit of %d MiB: cleat did not write it", c.offset, c.Size, maxChunkBytes>>20)
+				return
+			}
 			if inDamage = false; !yield(c) {
 				return
 			}
-			c.offset = (c.end() + 7) &^ 7
+			c.offset = aligned(c.end())
 			continue
 		}
 		skipped := window[:min(int64(len(window)), s.size-c.offset)&^7]

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/tracefile"
+)
+
+// planFlags adds the flags for long and wide runs to a command that has --follow.
+func planFlags(cmd *cobra.Command) *tracefile.Plan {
+	plan, flags := new(tracefile.Plan), cmd.Flags()
+	flags.Func("max-size", "keep the newest calls that fit in this `SIZE`, such as 100M, and count the rest", func(value string) error {
+		size, err := humanize.ParseBytes(strings.TrimSpace(value))
+		if err != nil || size < tracefile.MinSize || size > math.MaxInt64 {
+			return fmt.Errorf("it should be a size such as 100M or 2GiB, and at least %s", text.Bytes(tracefile.MinSize))
+		}
+		plan.MaxSize = int64(size)
+		return nil
+	})
+	flags.BoolVar(&plan.OnlyTotals, "summary-only", false, "keep the totals and the findings, and no calls")
+	flags.StringVar(&plan.Scratch, "scratch", "", "record in `DIR`, and move the trace when it is finished; network file systems get this by default")
+	cmd.MarkFlagsMutuallyExclusive("max-size", "summary-only", "follow")
+	return plan
+}
+
+// keepTotals reads calls as they are made. Its stop puts their totals into the trace.
+func keepTotals(collector *tracefile.Collector) (stop func() error, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	source, err := report.Consume(ctx, collector)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	done := make(chan error)
+	go func() {
+		var totals []byte
+		summary, err := diagnosed(source)
+		if err == nil {
+			totals, err = summary.Totals()
+		}
+		done <- errors.Join(err, collector.WriteTotals(totals), source.Close())
+	}()
+	return func() error {
+		cancel()
+		collector.File().Ring()
+		return <-done
+	}, nil
+}

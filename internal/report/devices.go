@@ -1,0 +1,235 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// DeviceUse is what a device did between the start of its first command and the end of its last.
+type DeviceUse struct {
+	Name      string         `json:"name"`
+	Type      string         `json:"type"`
+	Platform  string         `json:"platform"`
+	Index     int            `json:"index"` // among the platform's devices
+	Host      string         `json:"host"`
+	Rank      *int           `json:"rank,omitempty"` // if ranks may each have been shown another GPU
+	Processes int            `json:"processes"`
+	Commands  uint64         `json:"commands"`
+	Busy      *time.Duration `json:"busy_ns"` // nil, like Idle, if it was not measured
+	Idle      *time.Duration `json:"idle_ns"`
+	Estimated bool           `json:"estimated"`
+	PeakBytes uint64         `json:"peak_bytes"` // the most that one process had allocated
+}
+
+// deviceKey tells the devices of different processes apart, as far as a trace can.
+type deviceKey struct {
+	Host, Platform, Name, Type string
+	Index, Among               int
+	Rank                       int // one more than it, or 0
+}
+
+func (k deviceKey) coarser() deviceKey {
+	return deviceKey{Platform: k.Platform, Name: k.Name, Type: k.Type}
+}
+
+func newDeviceKey(p *tracer.Process, d *tracer.Device) deviceKey {
+	for _, platform := range p.Platforms {
+		if i := slices.Index(platform.Devices, d); i >= 0 {
+			k := deviceKey{p.Host, platform.Name, d.Name, d.Type, i, len(platform.Devices), 0}
+			if k.Among == 1 && d.Type == "GPU" { // launchers often show each rank only its own
+				k.Rank = p.Rank + 1
+			}
+			return k
+		}
+	}
+	return deviceKey{Host: p.Host, Name: unknown}
+}
+
+type deviceTally struct {
+	Commands, Launches uint64
+	PeakBytes          uint64
+	Users              []user
+	Timed              period // from the first command to the last, if they were timed
+	Busy               time.Duration
+	Estimated          bool
+	// Starved is the time in which it had nothing to do, by the site of the enqueue that ended it.
+	Starved map[string]time.Duration
+
+	enqueued map[*commands]uint64
+	recent   []interval
+	retired  period // of the intervals that are in Busy
+}
+
+// user is a process that enqueued commands.
+type user struct {
+	Site   string // that made its first queue
+	Active period
+}
+
+// use is a device within one process.
+type use struct {
+	user
+	name   string
+	device *deviceTally
+	bytes  uint64 // that are allocated
+
+	unfinished int // queues
+	idleSince  time.Duration
+	sole       soleTransfer
+}
+
+func (t *counter) use(c *call, d *tracer.Device) *use {
+	u := c.p.uses[d]
+	if u == nil {
+		k := newDeviceKey(c.p.Process, d)
+		u = &use{name: k.Name, device: t.Devices.at(k)}
+		c.p.uses[d], t.uses = u, append(t.uses, u)
+	}
+	return u
+}
+
+// createContext takes the first device for the home of the context's memory: the driver does not tell.
+func (t *counter) createContext(c *call) {
+	var first *tracer.Device
+	if handle, listed := c.raw.Word(2); listed && c.raw.Func == api.CreateContext {
+		first = c.p.DeviceOf(handle)
+	} else if p := c.Platform(); p != nil && len(p.Devices) > 0 {
+		kind := api.DeviceKind(c.raw.Args[1])
+		first = p.Devices[max(slices.IndexFunc(p.Devices, func(d *tracer.Device) bool { return d.Type == kind }), 0)]
+	}
+	c.p.contexts[c.result()] = t.use(c, first)
+}
+
+// context returns the device of the context that is a call's first argument.
+func (t *counter) context(c *call) *use {
+	if u := c.p.contexts[c.raw.Args[0]]; u != nil {
+		return u
+	}
+	return t.use(c, nil)
+}
+
+func (u *use) enqueued(c *call, w *commands) {
+	d := u.device
+	if d.Commands++; c.Launches() {
+		d.Launches++
+	}
+	if d.enqueued == nil {
+		d.enqueued = map[*commands]uint64{}
+	}
+	d.enqueued[w]++
+	u.Active.include(c.period())
+}
+
+func (u *use) close() {
+	if u.Active != (period{}) {
+		u.Active.To = max(u.Active.To, u.idleSince)
+		u.device.Users = append(u.device.Users, u.user)
+	}
+}
+
+type interval struct {
+	period
+	queued time.Duration
+	site   string
+}
+
+// maxRecent is how many commands are put in order at a time. One that comes later than half of
+// these counts in full, even if it overlapped another queue's.
+const maxRecent = 1 << 13
+
+func (d *deviceTally) ran(x tracer.Execution, site string) {
+	d.Estimated = d.Estimated || x.Every > 1
+	d.Timed.include(period{x.Start, x.End})
+	if d.recent = append(d.recent, interval{period{x.Start, x.End}, x.Queued, site}); len(d.recent) == maxRecent {
+		d.retire(maxRecent / 2)
+	}
+}
+
+// retire adds the union of the n earliest intervals to the busy time.
+func (d *deviceTally) retire(n int) {
+	slices.SortFunc(d.recent, func(a, b interval) int { return cmp.Compare(a.From, b.From) })
+	if d.Starved == nil {
+		d.Starved = map[string]time.Duration{}
+	}
+	for _, i := range d.recent[:n] {
+		first := d.retired == period{}
+		if i.From < d.retired.From {
+			d.Busy += i.length()
+			continue
+		}
+		if !first && i.queued > d.retired.To {
+			d.Starved[i.site] += i.queued - d.retired.To
+		}
+		if first || i.From > d.retired.To {
+			d.retired = period{i.From, i.From}
+		}
+		d.Busy += max(i.To-d.retired.To, 0)
+		d.retired.To = max(d.retired.To, i.To)
+	}
+	d.recent = slices.Delete(d.recent, 0, n)
+}
+
+func (d *deviceTally) close() {
+	if d.retire(len(d.recent)); !d.Estimated {
+		return
+	}
+	d.Busy = 0
+	for w, n := range d.enqueued {
+		d.Busy += scale(w.time(), n, w.Count)
+	}
+	for _, u := range d.Users { // the last commands are unlikely to be among the samples
+		d.Timed.To = max(d.Timed.To, u.Active.To)
+	}
+}
+
+func (d *deviceTally) merge(other *deviceTally, offset time.Duration) {
+	timed := other.Timed.shifted(offset)
+	// What overlapped can no longer be told.
+	d.Estimated = d.Estimated || other.Estimated || d.Timed.overlaps(timed)
+	d.Timed.include(timed)
+	d.Commands, d.Launches, d.Busy = d.Commands+other.Commands, d.Launches+other.Launches, d.Busy+other.Busy
+	d.PeakBytes = max(d.PeakBytes, other.PeakBytes)
+	for _, u := range other.Users {
+		d.Users = append(d.Users, user{u.Site, u.Active.shifted(offset)})
+	}
+	if d.Starved == nil {
+		d.Starved = map[string]time.Duration{}
+	}
+	for site, starved := range other.Starved {
+		d.Starved[site] += starved
+	}
+}
+
+func (t *tally) devices() []*DeviceUse {
+	list := []*DeviceUse{}
+	for k, d := range t.Devices.all {
+		if d.Commands == 0 && d.PeakBytes == 0 {
+			continue
+		}
+		row := &DeviceUse{Name: cmp.Or(k.Name, others), Type: k.Type, Platform: k.Platform, Index: k.Index, Host: k.Host,
+			Processes: len(d.Users), Commands: d.Commands, Estimated: d.Estimated, PeakBytes: d.PeakBytes}
+		if k.Rank > 0 {
+			row.Rank = new(k.Rank - 1)
+		}
+		if d.Timed != (period{}) {
+			row.Busy = new(min(d.Busy, d.Timed.length()))
+			row.Idle = new(d.Timed.length() - *row.Busy)
+		}
+		list = append(list, row)
+	}
+	heaviestFirst(list, func(d *DeviceUse) int64 { return nanos(d.Busy) }, func(d *DeviceUse) int64 { return int64(d.Commands) })
+	return list
+}
+
+// where says which of the devices of one name it is.
+func (d *DeviceUse) where() string {
+	if d.Rank != nil {
+		return fmt.Sprintf("%s rank %d", d.Host, *d.Rank)
+	}
+	return fmt.Sprintf("%s #%d", d.Host, d.Index)
+}

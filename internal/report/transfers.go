@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"math/bits"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// Transfer totals the transfers that drivers accepted.
+type Transfer struct {
+	Direction string          `json:"direction"`
+	Count     uint64          `json:"count"`
+	Bytes     uint64          `json:"bytes"`
+	Sizes     []*TransferSize `json:"sizes"`
+}
+
+// TransferSize totals those on devices of one name whose sizes are within a factor of two.
+type TransferSize struct {
+	Device   string `json:"device"`
+	Smallest uint64 `json:"smallest"`
+	Largest  uint64 `json:"largest"`
+	Count    uint64 `json:"count"`
+	Bytes    uint64 `json:"bytes"`
+	// Timed counts those that the rest is taken from, by the Clock of the "device", or failing that the "host".
+	Timed       uint64         `json:"timed"`
+	Clock       string         `json:"clock,omitempty"`
+	Time        *time.Duration `json:"time_ns"`
+	GBPerSecond *float64       `json:"gb_per_s"` // nil if none was timed
+	Estimated   bool           `json:"estimated"`
+}
+
+// Below notableTransfer, latency decides the rate. From largeTransfer on, bandwidth does.
+const (
+	notableTransfer = 64 << 10
+	largeTransfer   = 1 << 20
+)
+
+type transferKey struct {
+	Device, Direction string
+	Bits              int // of the size
+	// Only notable transfers are told apart by these.
+	Function, Site string
+}
+
+func (k transferKey) coarser() transferKey {
+	return transferKey{Device: k.Device, Direction: k.Direction, Bits: k.Bits}
+}
+
+func newTransferKey(c *call, device, direction string, bytes uint64) transferKey {
+	k := transferKey{Device: device, Direction: direction, Bits: bits.Len64(bytes)}
+	if bytes >= notableTransfer {
+		k.Function, k.Site = c.Function, c.site()
+	}
+	return k
+}
+
+type transferTally struct {
+	commands
+	Bytes             uint64
+	Smallest, Largest uint64
+	Ordinary          uint64  // bytes of large transfers whose host memory was not pinned
+	Host              samples // those that had the device to themselves, from their call to the end of the wait
+}
+
+// note follows the count of a transfer.
+func (t *transferTally) note(c *call, bytes uint64) {
+	if t.Count == 1 {
+		t.Smallest = bytes
+	}
+	t.Bytes, t.Smallest, t.Largest = t.Bytes+bytes, min(t.Smallest, bytes), max(t.Largest, bytes)
+	if bytes >= largeTransfer && (api.Funcs[c.raw.Func].Creates == api.Mem || c.role.hostBytes != api.None && !c.p.memory.isPinned(c.arg(c.role.hostBytes))) {
+		t.Ordinary += bytes
+	}
+}
+
+func (t *transferTally) timedByHost(d time.Duration, bytes uint64) { t.Host.add(d, bytes, false) }
+
+func (t *transferTally) merge(other *transferTally) {
+	if t.Count == 0 {
+		t.Smallest = other.Smallest
+	}
+	t.commands.merge(&other.commands)
+	t.Host.merge(&other.Host)
+	t.Bytes, t.Ordinary = t.Bytes+other.Bytes, t.Ordinary+other.Ordinary
+	t.Smallest, t.Largest = min(t.Smallest, other.Smallest), max(t.Largest, other.Largest)
+}
+
+func (t *tally) transfers() []*Transfer {
+	var sizes groups[transferKey, transferTally]
+	for k, transfer := range t.Transfers.all {
+		sizes.at(k.coarser()).merge(transfer)
+	}
+	list, byDirection := []*Transfer{}, map[string]*Transfer{}
+	for k, s := range sizes.all {
+		transfer := byDirection[k.Direction]
+		if transfer == nil {
+			transfer = &Transfer{Direction: cmp.Or(k.Direction, others)}
+			byDirection[k.Direction], list = transfer, append(list, transfer)
+		}
+		transfer.Count, transfer.Bytes, transfer.Sizes = transfer.Count+s.Count, transfer.Bytes+s.Bytes, append(transfer.Sizes, s.row(k.Device))
+	}
+	for _, transfer := range list {
+		heaviestFirst(transfer.Sizes, func(s *TransferSize) int64 { return int64(s.Bytes) })
+	}
+	heaviestFirst(list, func(t *Transfer) int64 { return int64(t.Bytes) })
+	return list
+}
+
+func (t *transferTally) row(device string) *TransferSize {
+	row := &TransferSize{Device: device, Smallest: t.Smallest, Largest: t.Largest, Count: t.Count, Bytes: t.Bytes}
+	timed, clock := &t.Device, "device"
+	if timed.Count == 0 {
+		timed, clock = &t.Host, "host"
+	}
+	if timed.Count == 0 {
+		return row
+	}
+	row.Timed, row.Clock, row.Estimated, row.Time = timed.Count, clock, timed.Count < t.Count, new(timed.times(t.Count))
+	if *row.Time > 0 {
+		row.GBPerSecond = new(float64(timed.Bytes) / float64(timed.Count) * float64(t.Count) / float64(*row.Time))
+	}
+	return row
+}

@@ -1,0 +1,30 @@
+package tracefile
+
+// Consume makes a Reader that follows a trace take the place of its collector, which was planned with OnlyTotals.
+// The rings are reused as soon as they have been read, so the file does not grow, and writers wait if the reader lags.
+// Calls come once, and in order across threads. Closing the Reader lets the writers go on without it.
+func (r *Reader) Consume(c *Collector) { r.consuming = c }
+
+// awaitRecords sleeps until a ring is filling up. The records before the horizon that it then sets
+// have all their causes in the file, which later ones may not.
+func (r *Reader) awaitRecords() {
+	file := r.consuming.file
+	if file.AwaitBell(); r.following.Err() != nil {
+		r.following, r.horizon = nil, never
+		return
+	}
+	now := file.Snapshot()
+	r.horizon = now.Ticks
+	r.noteClock(now)
+}
+
+// consumed frees the records of a ring that have been copied.
+func (r *Reader) consumed(p *piece) {
+	ring, errno := r.consuming.file.MapRing(uint64(p.offset))
+	if errno != 0 {
+		r.err = errno
+		return
+	}
+	ring.Drained(p.to)
+	ring.Unmap()
+}
