@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cleat-cl/cleat/internal/lineup"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -90,13 +92,5 @@ func (d *Device) rank() int {
 }
 
 func (d *Device) matches(selector, position string) bool {
-	if slices.ContainsFunc(typesByRank, func(t DeviceType) bool { return strings.EqualFold(selector, string(t)) }) {
-		return strings.EqualFold(selector, string(d.category))
-	}
-	if strings.Contains(selector, ":") && strings.Trim(selector, "0123456789:") == "" {
-		return selector == position
-	}
-	library := d.platform.table.Library.String()
-	names := []string{d.name, d.vendor, d.platform.Name(), library[strings.LastIndex(library, "/")+1:]}
-	return selector == "all" || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(strings.ToLower(name), selector) })
+	return lineup.Matches(selector, string(d.category), position, d.name, d.vendor, d.platform.Name(), filepath.Base(d.platform.table.Library.String()))
 }

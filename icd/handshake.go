@@ -32,15 +32,12 @@ func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, path string)
 		ID:              uintptr(library),
 		Lookup:          library.Symbol("clGetExtensionFunctionAddress"),
 		GetPlatformInfo: library.Symbol("clGetPlatformInfo"),
+		List:            library.Symbol(listName),
 	}
-	exportedList := library.Symbol(listName)
-	if exportedList == 0 && isLoader(path) { // asking a loader anything would start it, and it might load itself
+	if driver.List == 0 && isLoader(path) { // asking a loader anything would start it, and it might load itself
 		return errors.New("it is an OpenCL loader, not a driver: name the vendor's library instead")
 	}
-	list := ask.Function(driver.Lookup, 0, listName)
-	if list == 0 {
-		list = exportedList
-	}
+	list := driver.Lister(ask)
 	if list == 0 {
 		return errors.New("it is not an OpenCL driver, because it does not offer " + listName + ": name the vendor's ICD library")
 	}

@@ -3,7 +3,6 @@ package icd
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
@@ -32,7 +31,7 @@ func (s *Set) openLayers() {
 			d.Err = errors.New("this process has already chosen its layers")
 		}
 	}
-	if first && chain != nil {
+	if first && len(chain) > 1 {
 		invoke.UseLayers(chain[len(chain)-1], chain[0])
 	}
 }
@@ -42,33 +41,22 @@ func (s *Set) addLayer(library ccall.Library) error {
 	if initialize == 0 {
 		initialize = library.Symbol("clInitLayerWithProperties")
 	}
-	if getInfo == 0 || initialize == 0 {
-		return errors.New("it is not an OpenCL layer, because it does not export clGetLayerInfo and clInitLayer")
-	}
-	var version, length uint32
-	status := api.Status(ccall.Call(getInfo, api.CL_LAYER_API_VERSION, 4, uintptr(unsafe.Pointer(&version)), 0))
-	if status != api.CL_SUCCESS || version != api.CL_LAYER_API_VERSION_100 {
-		return fmt.Errorf("its layer API has version %d, not %d", version, api.CL_LAYER_API_VERSION_100)
-	}
-
 	if chain == nil {
 		chain = append(chain, invoke.InnermostTable(s.answerLayer))
 	}
-	inner := chain[len(chain)-1]
-	var offered uintptr
-	status = api.Status(ccall.Call(initialize, api.NumSlots, uintptr(unsafe.Pointer(inner)),
-		uintptr(unsafe.Pointer(&length)), uintptr(unsafe.Pointer(&offered)), 0))
-	if status != api.CL_SUCCESS || offered == 0 {
-		return fmt.Errorf("clInitLayer gave no table: %w", status)
-	}
-	outer := *inner
-	for id := range uintptr(min(length, api.NumSlots)) {
-		if function := api.Word(offered, id); function != 0 {
-			outer[id] = function
+	var err error
+	invoke.Ask(func(ask *dispatch.Asker) {
+		outer := new(invoke.Table)
+		switch problem, status := ask.AddLayer(getInfo, initialize, chain[len(chain)-1], outer); {
+		case problem == "":
+			chain = append(chain, outer)
+		case status != api.CL_SUCCESS:
+			err = fmt.Errorf("%s: %w", problem, status)
+		default:
+			err = errors.New(problem)
 		}
-	}
-	chain = append(chain, &outer)
-	return nil
+	})
+	return err
 }
 
 // answerLayer serves the entry points that reach no driver.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/environ"
@@ -54,7 +53,7 @@ func (s *Set) Open() {
 			s.Platforms = append(s.Platforms, &Platform{Handle: p.Handle, Name: p.Name.String(), Version: p.VersionText.String(), Driver: d})
 		}
 	}
-	lineup.Sort(s.Platforms, (*Platform).key)
+	lineup.Sort(s.Platforms, func(p *Platform) dispatch.Key { return p.table().Key() })
 	if !s.named {
 		s.chooseDefault()
 		s.openLayers()
@@ -96,12 +95,6 @@ func (loaded libraries) open(d *Driver) (ccall.Library, bool) {
 }
 
 func (p *Platform) table() *dispatch.Platform { return invoke.Platform(p.Handle) }
-
-func (p *Platform) key() lineup.Key {
-	t := p.table()
-	gpu := slices.ContainsFunc(t.Devices[:t.NumDevices], func(d dispatch.Device) bool { return api.DeviceKind(d.Type) == "GPU" })
-	return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: t.NumDevices > 0, HasGPU: gpu}
-}
 
 func (s *Set) chooseDefault() {
 	text := strings.TrimSpace(environ.Get("OCL_ICD_DEFAULT_PLATFORM"))

@@ -46,9 +46,11 @@ func probeCommand() *cobra.Command {
 	return &cobra.Command{Use: doctor.ProbeCommand, Hidden: true, RunE: func(*cobra.Command, []string) error { return doctor.Serve() }}
 }
 
+const probeTimeout = 10 * time.Second
+
 func probeFlags(cmd *cobra.Command) *doctor.Options {
 	options := new(doctor.Options)
-	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Second, "how long a driver may take over one step")
+	cmd.Flags().DurationVar(&options.Timeout, "timeout", probeTimeout, "how long a driver may take over one step")
 	return options
 }
 

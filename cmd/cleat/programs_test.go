@@ -23,6 +23,7 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 	}
 	// PoCL takes its limits from the memory that is free at the moment, unless it is given one.
 	variables = append(variables, "POCL_MEMORY_LIMIT=1")
+	mistaken := strings.Contains(command[0], "piglit") // on purpose
 	want := clean(Run(t, With(exec.Command(command[0], command[1:]...), variables...)))
 	for _, mode := range modes {
 		var cmd *exec.Cmd
@@ -30,6 +31,8 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 		got := clean(Run(t, cmd))
 		if s := summarize(t, path); got != want || want.Stdout == "" || s.Calls == 0 || len(s.Warnings) != 0 {
 			t.Errorf("%s: %d calls, %q (-plain +traced):\n%s", mode, s.Calls, s.Warnings, gocmp.Diff(want, got))
+		} else if !mistaken {
+			s.isClean(t)
 		}
 	}
 	return path
@@ -89,6 +92,11 @@ func TestPiglit(t *testing.T) {
 		t.Run(strings.TrimPrefix(filepath.Base(program), "cl-"), func(t *testing.T) {
 			t.Parallel()
 			sameWhenTraced(t, modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
+			const pass = `{"result": "pass"`
+			if strings.Contains(Run(t, With(exec.Command(program), variables...)).Stdout, pass) {
+				r := Run(t, cleat(variables, "run", program))
+				Contains(t, r.Stdout+r.Stderr, pass)
+			}
 		})
 	}
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/doctor"
 	"github.com/cleat-cl/cleat/internal/shim"
 )
 
@@ -42,7 +44,12 @@ func programFlags(cmd *cobra.Command, checkUsage string) (*shim.Options, func() 
 	return options, func() (err error) {
 		// A closed pipe must not end cleat while the program still needs it.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		_, _ = platform, device
+		if *platform != "" || *device != "" {
+			probing := &doctor.Options{Timeout: probeTimeout}
+			options.Choice, err = whileProbing(probing, func(ctx context.Context) (*shim.Choice, error) {
+				return doctor.Choose(ctx, *probing, *platform, *device)
+			})
+		}
 		return err
 	}
 }

@@ -176,7 +176,7 @@ func (p *process) checkSearch(c call) {
 
 func (p *process) nullPlatform(c call, got *tracer.Platform) {
 	refused := c.Status == api.CL_INVALID_PLATFORM || !c.raw.Returned
-	f := p.find("null-platform", isNote, c.origin(), fmt.Sprint(refused))
+	f := p.find("null-platform", isNote, origin{}, fmt.Sprint(refused)) // a program that does it once does it everywhere
 	if f == nil {
 		return
 	}

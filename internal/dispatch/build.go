@@ -23,6 +23,15 @@ type Driver struct {
 	ID              uintptr
 	Lookup          uintptr // clGetExtensionFunctionAddress
 	GetPlatformInfo uintptr // may be 0
+	List            uintptr // clIcdGetPlatformIDsKHR, which may be 0 too
+}
+
+// Lister returns the driver's clIcdGetPlatformIDsKHR, or 0.
+func (d *Driver) Lister(ask *Asker) uintptr {
+	if list := ask.Function(d.Lookup, 0, api.Funcs[api.IcdGetPlatformIDsKHR].Name); list != 0 {
+		return list
+	}
+	return d.List
 }
 
 // Build makes the platform's table. If the platform is unusable, it returns what is wrong with it,

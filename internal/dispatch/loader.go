@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 )
 
 // This is what a loader does itself.
@@ -82,27 +83,43 @@ func Choose(platforms []*Platform, deviceType uint64) *Platform {
 	return platforms[0]
 }
 
-// Compare orders platforms: those with GPUs, those with other devices, and empty ones, each group by name and then newest first.
-func Compare(a, b *Platform) int {
-	if order := a.rank() - b.rank(); order != 0 {
-		return order
-	}
-	if order := compareFolded(a.Name.Bytes(), b.Name.Bytes()); order != 0 {
-		return order
-	}
-	return compareFolded(b.VersionText.Bytes(), a.VersionText.Bytes())
+// Key is what decides a platform's place among others.
+type Key struct {
+	Name, Version     string
+	HasDevice, HasGPU bool
 }
 
-func (p *Platform) rank() int {
+// Key returns the platform's, which shares its memory.
+func (p *Platform) Key() Key {
+	k := Key{Name: bare.String(p.Name.Bytes()), Version: bare.String(p.VersionText.Bytes()), HasDevice: p.NumDevices > 0}
 	for i := range p.NumDevices {
-		if api.DeviceKind(p.Devices[i].Type) == "GPU" {
-			return 0
-		}
+		k.HasGPU = k.HasGPU || api.DeviceKind(p.Devices[i].Type) == "GPU"
 	}
-	return 2 - min(p.NumDevices, 1)
+	return k
 }
 
-func compareFolded(a, b []byte) int {
+// Compare puts platforms with GPUs first and empty ones last, each group by name and then the newest first.
+func (k Key) Compare(other Key) int {
+	if order := k.rank() - other.rank(); order != 0 {
+		return order
+	}
+	if order := compareFolded(k.Name, other.Name); order != 0 {
+		return order
+	}
+	return compareFolded(other.Version, k.Version)
+}
+
+func (k Key) rank() int {
+	switch {
+	case k.HasGPU:
+		return 0
+	case k.HasDevice:
+		return 1
+	}
+	return 2
+}
+
+func compareFolded(a, b string) int {
 	for i := range min(len(a), len(b)) {
 		if order := lower(a[i]) - lower(b[i]); order != 0 {
 			return order

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleat-cl/cleat/cl"
 	"github.com/cleat-cl/cleat/icd"
+	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
@@ -103,8 +104,8 @@ func platformsOf(drivers []*driver) []Platform {
 	for _, d := range drivers {
 		platforms = append(platforms, d.Platforms...)
 	}
-	lineup.Sort(platforms, func(p Platform) lineup.Key {
-		return lineup.Key{Name: p.Name, Version: p.Version, HasDevice: p.hasDevice(), HasGPU: p.hasGPU()}
+	lineup.Sort(platforms, func(p Platform) dispatch.Key {
+		return dispatch.Key{Name: p.Name, Version: p.Version, HasDevice: p.hasDevice(), HasGPU: p.hasGPU()}
 	})
 	for i, p := range platforms {
 		for j := range p.Devices {

@@ -47,11 +47,13 @@ const (
 	NoImages
 	SeparateTables // one for each platform
 	ReadOnlyTable
-	Idle // status calls that change nothing return at once, unchecked and uncounted
+	Idle      // status calls that change nothing return at once, unchecked and uncounted
+	FastClock // by 1%
+	SlowClock
 )
 
 var quirkNames = []string{"ICD2", "OneTag", "NoDispatchData", "InfoByLookup", "InfoByExport", "NoInfo", "ListByExport",
-	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle"}
+	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock"}
 
 // The drivers of a machine from 2010, and one of today.
 var (
@@ -74,9 +76,10 @@ const (
 	Abort
 	Hang
 	Kill
+	Dawdle // for 50 ms, and then work
 )
 
-var actionNames = []string{"Work", "Compare", "Crash", "Abort", "Hang", "Kill"}
+var actionNames = []string{"Work", "Compare", "Crash", "Abort", "Hang", "Kill", "Dawdle"}
 
 // state is the shared file. The C declaration is made from this one.
 type state struct {

@@ -98,11 +98,11 @@ func (t *thread) openDriver(name string) {
 	if library == 0 || t.dlsym(library, dispatch.ShimMarker) != 0 {
 		return
 	}
-	d := dispatch.Driver{ID: library, Lookup: t.dlsym(library, "clGetExtensionFunctionAddress"), GetPlatformInfo: t.dlsym(library, "clGetPlatformInfo")}
-	list := t.ask.Function(d.Lookup, 0, "clIcdGetPlatformIDsKHR")
-	if list == 0 {
-		list = t.dlsym(library, "clIcdGetPlatformIDsKHR")
+	d := dispatch.Driver{ID: library, Lookup: t.dlsym(library, "clGetExtensionFunctionAddress"), GetPlatformInfo: t.dlsym(library, "clGetPlatformInfo"), List: t.dlsym(library, "clIcdGetPlatformIDsKHR")}
+	if d.List == 0 && t.mapping.find(d.Lookup) && isLoader(t.mapping.name()) {
+		return // asking a loader anything would start it
 	}
+	list := d.Lister(&t.ask)
 	var handles [dispatch.MaxPlatforms]uintptr
 	count, status := t.ask.Platforms(list, &handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {

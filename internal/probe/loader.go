@@ -32,7 +32,7 @@ func offer() {
 		}
 	}
 	for i := 1; i < n && Config.Attach == Loader && string(getenv("OCL_ICD_PLATFORM_SORT\x00")) != "none"; i++ {
-		for j := i; j > 0 && dispatch.Compare(offered[j], offered[j-1]) < 0; j-- {
+		for j := i; j > 0 && offered[j].Key().Compare(offered[j-1].Key()) < 0; j-- {
 			offered[j], offered[j-1] = offered[j-1], offered[j]
 		}
 	}

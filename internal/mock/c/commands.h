@@ -30,6 +30,12 @@ static cl_int transfer(struct object *buffer, size_t offset, size_t size, void *
 	return CL_SUCCESS;
 }
 
+static size_t device_clock(void) {
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (now.tv_sec * 1000000000L + now.tv_nsec) / 100 * (state->Quirks & FastClock ? 101 : state->Quirks & SlowClock ? 99 : 100) + (1L << 60);
+}
+
 static cl_int work(int id, word *args, word *result) {
 	const struct function *f = &functions[id];
 	struct object **o = (struct object **)args, *parent = NULL, *made = NULL;
@@ -45,6 +51,10 @@ static cl_int work(int id, word *args, word *result) {
 		return CL_SUCCESS;
 	case GetKernelArgInfo:
 		return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+	case GetEventProfilingInfo: // each stage takes a microsecond
+		if (!(o[0]->width & CL_QUEUE_PROFILING_ENABLE))
+			return CL_PROFILING_INFO_NOT_AVAILABLE;
+		return answer(args + 2, &(cl_ulong){o[0]->size + 1000 * (args[1] - CL_PROFILING_COMMAND_QUEUED)}, sizeof(cl_ulong));
 	case GetProgramBuildInfo:
 		return query(o[0], args[2], args + 3);
 	case SetKernelArg:
@@ -70,11 +80,16 @@ static cl_int work(int id, word *args, word *result) {
 		*result = (word)(made = create(f->creates, parent));
 	for (int i = 0; i < f->count; i++)
 		if (f->params[i].created && f->params[i].count < 0 && args[i])
-			*(struct object **)args[i] = create(f->params[i].object, parent);
+			*(struct object **)args[i] = made = create(f->params[i].object, parent);
+	if (made && made->kind == EVENT)
+		made->size = device_clock(), made->width = parent->kind == QUEUE ? parent->width : 0;
 
 	switch (id) {
 	case CreateBuffer:
 		made->bytes = calloc(1, made->size = args[2]);
+		break;
+	case CreateCommandQueue:
+		made->width = args[2];
 		break;
 	case CreateProgramWithSource:
 		made->bytes = strdup(*(char **)args[2]);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef uintptr_t word;
@@ -63,6 +64,8 @@ static word call(int id, word *args) {
 		*(volatile int *)(word)action = 0;
 	if (action == Abort)
 		abort();
+	if (action == Dawdle)
+		usleep(50000);
 	if (action == Kill)
 		raise(SIGKILL);
 	while (__atomic_load_n(&state->Actions[id], __ATOMIC_SEQ_CST) == Hang)
