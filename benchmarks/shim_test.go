@@ -98,6 +98,37 @@ func BenchmarkShimEnqueue(b *testing.B) {
 	b.ReportMetric(100*(times[1]/times[0]-1), "%slower")
 }
 
+// With a second driver loaded, cleat run also has to look up each kernel argument that may be a handle.
+func BenchmarkRun(b *testing.B) {
+	for _, what := range []string{"set", "buffer"} {
+		b.Run(what, func(b *testing.B) {
+			f := newForeign(b, Drivers()[0].Path(b))
+			f.variables = append(f.variables, Only(b, Drivers()[0].Path(b), mock.New(b, mock.Config{Quirks: mock.NoDevices}).Path)...)
+			under := func(prefix ...string) func(int) time.Duration {
+				return func(n int) time.Duration { return f.time(prefix, what, 1, n) }
+			}
+			times := race(b, 5_000_000, contender{"ocl-icd", under()}, contender{"cleat", under(f.cleat, "run", "--")}, contender{"checking", under(f.cleat, "run", "--check", "--")})
+			b.ReportMetric(times[1]-times[0], "added-ns")
+		})
+	}
+}
+
+func BenchmarkDeviceTime(b *testing.B) {
+	f := newForeign(b, Drivers()[0].Path(b))
+	under := func(prefix ...string) func(int) time.Duration {
+		return func(n int) time.Duration { return f.time(prefix, "enqueue", 1, n) }
+	}
+	contenders := []contender{{"untraced", under()}, {"every", under(f.tracing("--device-time")...)}, {"sampled", under(f.tracing("--device-time=32")...)}}
+	if *intercept != "" {
+		contenders = append(contenders, contender{"intercept", under(f.intercepting("CLI_DevicePerformanceTiming=1")...)})
+	}
+	times := race(b, 50_000, contenders...)
+	b.ReportMetric(100*(times[2]/times[0]-1), "sampled-%slower")
+	if *intercept != "" {
+		b.ReportMetric((times[1]-times[0])/(times[3]-times[0]), "of-intercept")
+	}
+}
+
 // It times the whole command, summary included, on a driver that starts at once.
 func BenchmarkShimStart(b *testing.B) {
 	f := newForeign(b, mock.New(b, mock.Config{}).Path)

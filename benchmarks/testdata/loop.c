@@ -1,4 +1,4 @@
-// Usage: loop set|enqueue THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
+// Usage: loop set|buffer|enqueue THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
 #include <CL/cl.h>
 #include <assert.h>
 #include <pthread.h>
@@ -11,7 +11,7 @@ static cl_context context;
 static cl_device_id device;
 static cl_program program;
 static long calls;
-static int enqueue;
+static int enqueue, buffers;
 static pthread_barrier_t barrier;
 
 static void *work(void *unused) {
@@ -19,12 +19,15 @@ static void *work(void *unused) {
 	cl_kernel kernel = clCreateKernel(program, "work", NULL);
 	size_t one = 1;
 	cl_int status = clSetKernelArg(kernel, 0, sizeof(int), &one);
+	cl_mem buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
+	status |= clSetKernelArg(kernel, 1, sizeof buffer, &buffer);
 	for (int i = 0; enqueue && i < 200; i++)
 		status |= clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
 	status |= clFinish(queue);
 	pthread_barrier_wait(&barrier);
 	for (int i = 0; i < calls; i++)
-		status |= enqueue ? clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL) : clSetKernelArg(kernel, 0, sizeof i, &i);
+		status |= enqueue ? clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL)
+			: buffers ? clSetKernelArg(kernel, 1, sizeof buffer, &buffer) : clSetKernelArg(kernel, 0, sizeof i, &i);
 	assert((status | clFinish(queue)) == CL_SUCCESS);
 	pthread_barrier_wait(&barrier);
 	return NULL;
@@ -38,8 +41,8 @@ static long now(void) {
 
 int main(int argc, char **argv) {
 	int count = atoi(argv[2]);
-	enqueue = !strcmp(argv[1], "enqueue"), calls = atol(argv[3]);
-	const char *source = "kernel void work(int n) {}";
+	enqueue = !strcmp(argv[1], "enqueue"), buffers = !strcmp(argv[1], "buffer"), calls = atol(argv[3]);
+	const char *source = "kernel void work(int n, global int *p) {}";
 	cl_platform_id platform;
 	assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS && clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);

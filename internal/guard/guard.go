@@ -174,6 +174,15 @@ func NoLists(id api.ID, f *api.Func, args *api.Args) bool {
 	return set == 0 || id == api.SetKernelArg && args[2] != 8
 }
 
+// Native is the shortcut for a kernel argument of eight bytes: it reports whether they are plainly no handle of another driver than the kernel's.
+func (g *Guard) Native(kernel, value uintptr) bool {
+	if value == 0 || !g.Platforms.Mixed() {
+		return true
+	}
+	kind, number := g.Objects.Find(api.Word(value, 0))
+	return kind == api.NoObject || g.Platforms.Numbered(number).Table == api.Word(kernel, 0)
+}
+
 func (g *Guard) ownsAll(f *api.Func, i int, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
 	param, list := &f.Params[i], args[i]
 	switch param.Shape {

@@ -25,13 +25,7 @@ func Aim(id api.ID, frame *ccall.Frame, table uintptr) bool {
 }
 
 // Native reports whether eight bytes of a kernel argument are plainly no handle of another driver than the kernel's.
-func Native(kernel, value uintptr) bool {
-	if value == 0 || !rules.Platforms.Mixed() {
-		return true
-	}
-	kind, number := rules.Objects.Find(api.Word(value, 0))
-	return kind == api.NoObject || rules.Platforms.Numbered(number).Table == api.Word(kernel, 0)
-}
+func Native(kernel, value uintptr) bool { return rules.Native(kernel, value) }
 
 // Call makes a call whose arguments are in the frame. The error is nil or an *Error.
 func Call(id api.ID, frame *ccall.Frame) error {

@@ -44,10 +44,19 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 		c.args[i] = api.Word(stack, i-registerArgs)
 	}
 	f.Normalize(&c.args)
+	// This is all that most calls cost under cleat run.
+	if c.followed = false; target == byHandle && t.lean && f.Traits&api.Direct != 0 {
+		p := rules.Platforms.Sole(dispatch.TableOf(c.args[0]))
+		switch {
+		case p == nil || p.Entries[id] == 0:
+		case id == api.SetKernelArg && (c.args[2] != 8 || rules.Native(c.args[0], c.args[3])),
+			guard.SameTable(f, &c.args, p.Table) && guard.NoLists(id, f, &c.args), owns(f, &c.args, p):
+			return p.Entries[id], count
+		}
+	}
 	if c.thread, c.id = t, id; t.steers {
 		return t.steer(c, r, target, site, stack)
 	} else if !t.recording {
-		c.followed = false
 		return target, count
 	}
 

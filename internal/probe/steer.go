@@ -18,20 +18,11 @@ var watcher watch.Watcher
 // outcome is where a call goes next: to a target with a number of arguments, or with no target, back with a result.
 type outcome struct{ target, value uintptr }
 
-// steer is enter for such a call. The shortcut is all that cleat run costs most calls.
+// steer is enter for such a call.
 func (t *thread) steer(c *call, r *route, target, site, stack uintptr) (uintptr, uintptr) {
-	f := &api.Funcs[c.id]
-	count := uintptr(len(f.Params))
-	if c.followed = false; r.relays {
+	count := uintptr(len(api.Funcs[c.id].Params))
+	if r.relays {
 		return target, count
-	}
-	if t.lean && f.Traits&api.Direct != 0 && target == byHandle {
-		if p := rules.Platforms.Sole(dispatch.TableOf(c.args[0])); p != nil && p.Entries[c.id] != 0 {
-			var verdict guard.Verdict
-			if guard.SameTable(f, &c.args, p.Table) && guard.NoLists(c.id, f, &c.args) || rules.Owns(f, &c.args, p, &verdict) {
-				return p.Entries[c.id], count
-			}
-		}
 	}
 	errno := saveErrno()
 	next := t.steerInFull(c, r, outcome{target, count}, site, stack)
@@ -40,6 +31,14 @@ func (t *thread) steer(c *call, r *route, target, site, stack uintptr) (uintptr,
 		return 0, t.conclude(c, next.value, t.now())
 	}
 	return next.target, next.value
+}
+
+// owns is apart so that enter needs no room for a verdict.
+//
+//go:noinline
+func owns(f *api.Func, args *api.Args, p *dispatch.Platform) bool {
+	var verdict guard.Verdict
+	return rules.Owns(f, args, p, &verdict)
 }
 
 func (t *thread) now() uint64 {

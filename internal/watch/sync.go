@@ -39,7 +39,7 @@ func (w *Watcher) wait(t *Thread, c *Call) (status api.Status, ended bool) {
 	if t.Nested { // a callback within a call, whose command the driver may still be holding
 		return 0, false
 	}
-	if (t.waits || !w.callbacks.Load()) && w.gates.open.Load() <= 0 {
+	if !w.inCallback(t) && w.gates.open.Load() <= 0 {
 		return t.Ask.Do(entries[api.WaitForEvents], 1, uintptr(unsafe.Pointer(&c.event)), 0), true
 	}
 	// This may be a callback, which the driver needs to return before it goes on.

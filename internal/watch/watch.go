@@ -116,7 +116,7 @@ func (w *Watcher) Before(t *Thread, c *Call, args *api.Args) api.Status {
 	case c.ID == api.SetEventCallback:
 		w.callbacks.Store(true)
 	case c.ID == api.ReleaseCommandQueue || c.ID == api.ReleaseContext: // events would keep them alive
-		w.Collect(t)
+		w.collectInCall(t)
 		if c.ID == api.ReleaseCommandQueue {
 			w.count(args[0], -1)
 		}
@@ -210,6 +210,15 @@ func (w *Watcher) Afterwards(t *Thread, c *Call) {
 		w.keep(t, c)
 	}
 	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && (c.waits || c.ticket%collectEvery == 0) || c.sawCompletion() {
+		w.collectInCall(t)
+	}
+}
+
+// inCallback reports whether the thread may be in a callback, where a driver may hold the lock of any event.
+func (w *Watcher) inCallback(t *Thread) bool { return t.Nested || !t.waits && w.callbacks.Load() }
+
+func (w *Watcher) collectInCall(t *Thread) {
+	if !w.inCallback(t) {
 		w.Collect(t)
 	}
 }

@@ -68,7 +68,7 @@ static cl_int release(struct side s) {
 }
 
 static void on_event(cl_event event, cl_int status, void *done) {
-	OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+	OK(clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof status, &status, NULL));
 	__atomic_store_n((int *)done, 1, __ATOMIC_SEQ_CST);
 }
 
