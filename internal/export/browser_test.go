@@ -129,7 +129,8 @@ func (p tab) press(selector string) {
 }
 
 func (p tab) wheel(at point, by float64) {
-	Got(chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseWheel, X: at.X, Y: at.Y, DeltaY: by}))
+	Got(chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseWheel, X: at.X, Y: at.Y,
+		DeltaX: 0.01, DeltaY: by})) // a zero would be left out, and Chromium wants both
 	p.settle()
 }
 

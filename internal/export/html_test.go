@@ -55,7 +55,8 @@ func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
 	p.do(chromedp.KeyEvent("w"))
 	p.shows("#range", "278 µs")
 
-	p.do(chromedp.KeyEvent("/FAILURE\r"))
+	p.press("#search")
+	p.do(chromedp.KeyEvent("FAILURE\r"))
 	p.shows("#matches", "1 match")
 	p.shows("#details", "clBuildProgram", `options "scale"`)
 

@@ -164,7 +164,9 @@ class Painter {
     c.fill();
     const x = Math.max(left, this.view.gutter) + 5, room = left + width - x - 3;
     c.fillStyle = this.style("ink");
-    if (room > 22) this.write(spans.name(id), x, y + BAR / 2 + 0.5, room);
+    if (room < 16) return;
+    const name = spans.name(id), cramped = name === spans.kindOf(id).function && c.measureText(name).width > room;
+    this.write(cramped ? name.replace(/^cl(Enqueue)?/, "") : name, x, y + BAR / 2 + 0.5, room);
   }
 
   arrows(lanes) {
@@ -230,13 +232,13 @@ class Painter {
 
   overview() {
     const {view} = this, height = $("overview").clientHeight, c = this.c = prepare($("overview"), view.width, height);
-    const room = view.width - view.gutter, names = view.rows.some(row => row.queue) ? ["host", "device"] : ["host"], band = height / names.length;
+    const room = view.width - view.gutter, names = view.rows.some(row => row.queue) ? ["host in calls", "devices busy"] : ["host in calls"], band = height / names.length;
     this.outlines ??= this.activity(400);
     c.font = `11px ${this.style("sans")}`;
     c.textBaseline = "middle";
     names.forEach((name, i) => {
       c.fillStyle = this.style("muted");
-      c.fillText(`${name} busy`, 16, (i + 0.5) * band + 1);
+      c.fillText(name, 16, (i + 0.5) * band + 1);
       c.save();
       c.transform(room, 0, 0, band - 3, view.gutter, (i + 1) * band);
       c.fillStyle = this.style(i ? "kernel" : "other");
