@@ -8,21 +8,36 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/text"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
 // chromeEvent is an event of Chrome's Trace Event Format.
 type chromeEvent struct {
-	Phase    string   `json:"ph"`
-	Name     string   `json:"name"`
-	Category string   `json:"cat,omitempty"`
-	PID      int      `json:"pid"`
-	TID      int      `json:"tid"`
-	Start    float64  `json:"ts"`
-	Duration *float64 `json:"dur,omitempty"`
-	Flow     uint64   `json:"id,omitempty"`
-	Binding  string   `json:"bp,omitempty"`
-	Args     any      `json:"args,omitempty"` // what a viewer shows on a click
+	Phase    string     `json:"ph"`
+	Name     string     `json:"name"`
+	Category string     `json:"cat,omitempty"`
+	PID      int        `json:"pid"`
+	TID      int        `json:"tid"`
+	Start    float64    `json:"ts"`
+	Duration *float64   `json:"dur,omitempty"`
+	Flow     uint64     `json:"id,omitempty"`
+	Binding  string     `json:"bp,omitempty"`
+	Args     chromeArgs `json:"args,omitzero"`
+}
+
+// chromeArgs is what a viewer shows on a click. Viewers hold it all in memory, so it is brief.
+type chromeArgs struct {
+	Name      string        `json:"name,omitempty"` // of a track or a process
+	Status    string        `json:"status,omitempty"`
+	Result    string        `json:"result,omitempty"`
+	Kernel    string        `json:"kernel,omitempty"`
+	Bytes     uint64        `json:"bytes,omitempty"`
+	Queued    time.Duration `json:"queued_for_ns,omitempty"`
+	Submitted time.Duration `json:"submitted_for_ns,omitempty"`
+	Every     int           `json:"every,omitempty"`
+	Site      string        `json:"site,omitempty"`
+	Arguments string        `json:"arguments,omitempty"`
 }
 
 // spareIDs is above any ID that Linux gives to a process or a thread.
@@ -71,7 +86,7 @@ func (c *chrome) write(event chromeEvent) {
 }
 
 func (c *chrome) name(kind string, pid, tid int, name string) {
-	c.write(chromeEvent{Phase: "M", Name: kind, PID: pid, TID: tid, Args: map[string]string{"name": name}})
+	c.write(chromeEvent{Phase: "M", Name: kind, PID: pid, TID: tid, Args: chromeArgs{Name: name}})
 }
 
 // pid keeps processes apart that have the same ID: after exec, or on different hosts.
@@ -82,7 +97,7 @@ func (c *chrome) pid(p *tracer.Process) int {
 			pid = 2*spareIDs + len(c.pids)
 		}
 		c.pids[p], c.taken[pid] = pid, true
-		c.name("process_name", pid, 0, processName(p))
+		c.name("process_name", pid, pid, processName(p))
 	}
 	return pid
 }
@@ -98,21 +113,31 @@ func (c *chrome) track(r *row, tid int) (pid int) {
 }
 
 func (c *chrome) call(e *tracer.Event) {
+	call := report.NewCall(e)
+	args := chromeArgs{Kernel: text.Safe(call.Kernel), Bytes: call.Bytes, Arguments: report.Arguments(call.Args, ", ")}
+	if call.Result != nil {
+		args.Result = call.Result.String()
+	}
+	if call.Site != nil {
+		args.Site = text.Safe(call.Site.String())
+	}
 	event := chromeEvent{Phase: "B", Name: e.Function, Category: "call", PID: c.track(c.thread(e), e.TID), TID: e.TID,
-		Start: microseconds(e.Start), Args: report.NewCall(e)}
+		Start: microseconds(e.Start), Args: args}
 	if e.Kind == tracer.Returned {
-		event.Phase, event.Duration = "X", new(microseconds(e.Duration))
+		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), *call.Status
 	}
 	c.write(event)
 }
 
 func (c *chrome) command(e *tracer.Event) {
-	queue, in := c.queue(e), intervalOf(e)
+	queue, in, x := c.queue(e), intervalOf(e), e.Execution()
+	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Start - x.Submitted, Every: x.Every}
+	_, args.Bytes = e.Transfer()
 	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
 	pid := c.track(queue, tid)
 	c.flows++
 	c.write(chromeEvent{Phase: "X", Name: nameOf(e), Category: "command", PID: pid, TID: tid,
-		Start: microseconds(in.start), Duration: new(microseconds(in.end - in.start)), Args: report.NewCommand(e)})
+		Start: microseconds(in.start), Duration: new(microseconds(in.end - in.start)), Args: args})
 	c.write(chromeEvent{Phase: "s", Name: "enqueue", Category: "flow", PID: pid, TID: e.TID, Start: microseconds(e.Start), Flow: c.flows})
 	c.write(chromeEvent{Phase: "f", Name: "enqueue", Category: "flow", PID: pid, TID: tid, Start: microseconds(in.start), Flow: c.flows, Binding: "e"})
 }

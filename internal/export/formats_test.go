@@ -51,12 +51,13 @@ func chromeEvents(t testing.TB, paths ...string) []chromeEvent {
 
 func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
 	tracks, starts := map[int]string{}, map[[2]float64]string{}
-	var arrows, open []string
+	var arrows, open, shown []string
 	for _, e := range chromeEvents(t, sample(t, "scale")) {
 		switch place := [2]float64{float64(e.TID), e.Start}; e.Phase {
 		case "M":
-			tracks[e.TID] = e.Args.(map[string]any)["name"].(string)
+			tracks[e.TID] = e.Args.Name
 		case "X":
+			shown = append(shown, string(Got(json.Marshal(e.Args))))
 			starts[place] = fmt.Sprintf("%s at %v+%v on %s #%d", e.Name, e.Start, *e.Duration, tracks[e.TID], e.TID%spareIDs)
 		case "B":
 			open = append(open, e.Name)
@@ -74,6 +75,8 @@ func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
 	})
 	equal(t, open, []string{"clWaitForEvents"})
 	equal(t, len(starts), 10+4)
+	Contains(t, strings.Join(shown, "\n"), `{"bytes":100000,"queued_for_ns":5000,"submitted_for_ns":15000,"every":4}`,
+		`{"status":"CL_SUCCESS","kernel":"scale","site":"scale:7","arguments":"command_queue=0x`, "global_work_size=[4096]")
 }
 
 func TestChromeKeepsProcessesApartAndNamesWhole(t *testing.T) {

@@ -80,6 +80,7 @@ func (c Call) String() string {
 // Arguments returns a call's arguments as text that is safe for a terminal. Long ones are shortened.
 func Arguments(args tracer.Values, separator string) string {
 	var out strings.Builder
+	out.Grow(32 * len(args))
 	for i, arg := range args {
 		if i > 0 {
 			out.WriteString(separator)
