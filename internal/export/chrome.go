@@ -40,6 +40,9 @@ type chromeArgs struct {
 	Arguments string        `json:"arguments,omitempty"`
 }
 
+// category is that of every event, because Chrome's DevTools binds an arrow only to slices of its own.
+const category = "opencl"
+
 // spareIDs is above any ID that Linux gives to a process or a thread.
 const spareIDs = 1 << 22
 
@@ -121,7 +124,7 @@ func (c *chrome) call(e *tracer.Event) {
 	if call.Site != nil {
 		args.Site = text.Safe(call.Site.String())
 	}
-	event := chromeEvent{Phase: "B", Name: e.Function, Category: "call", PID: c.track(c.thread(e), e.TID), TID: e.TID,
+	event := chromeEvent{Phase: "B", Name: e.Function, Category: category, PID: c.track(c.thread(e), e.TID), TID: e.TID,
 		Start: microseconds(e.Start), Args: args}
 	if e.Kind == tracer.Returned {
 		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), *call.Status
@@ -136,8 +139,8 @@ func (c *chrome) command(e *tracer.Event) {
 	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
 	pid := c.track(queue, tid)
 	c.flows++
-	c.write(chromeEvent{Phase: "X", Name: nameOf(e), Category: "command", PID: pid, TID: tid,
+	c.write(chromeEvent{Phase: "X", Name: nameOf(e), Category: category, PID: pid, TID: tid,
 		Start: microseconds(in.start), Duration: new(microseconds(in.end - in.start)), Args: args})
-	c.write(chromeEvent{Phase: "s", Name: "enqueue", Category: "flow", PID: pid, TID: e.TID, Start: microseconds(e.Start), Flow: c.flows})
-	c.write(chromeEvent{Phase: "f", Name: "enqueue", Category: "flow", PID: pid, TID: tid, Start: microseconds(in.start), Flow: c.flows, Binding: "e"})
+	c.write(chromeEvent{Phase: "s", Name: "enqueue", Category: category, PID: pid, TID: e.TID, Start: microseconds(e.Start), Flow: c.flows})
+	c.write(chromeEvent{Phase: "f", Name: "enqueue", Category: category, PID: pid, TID: tid, Start: microseconds(in.start), Flow: c.flows, Binding: "e"})
 }

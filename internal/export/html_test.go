@@ -122,7 +122,7 @@ func TestPastTheLimitShortCallsMerge(t *testing.T) {
 		t.Errorf("%d spans", n)
 	}
 	p.shows(".notice", "the first 20000 calls and commands")
-	p.shows("header", fmt.Sprint(calls+7, " calls"))
+	p.shows("header", "200,007 calls")
 	for _, p := range []tab{whole, p} {
 		failure := time.Duration(eval[int](p, `view.spans.lanes[0].failures.starts[0]`))
 		at := p.at("thread 1", 0, failure)

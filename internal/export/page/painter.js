@@ -46,7 +46,7 @@ class Painter {
     c.font = `500 11px ${this.style("sans")}`;
     const lanes = rows.flatMap(row => row.lanes).filter(lane => lane.y + BAR > view.scroll && lane.y < view.scroll + view.height);
     for (const lane of lanes) {
-      this.track(lane.all, lane.y, lane.found ? 0.18 : 1, 0.45);
+      this.track(lane.all, lane.y, lane.found ? 0.18 : 1, 0.25);
       this.track(lane.found ?? lane.failures, lane.y, 1, 1);
     }
     this.arrows(lanes);
@@ -136,7 +136,8 @@ class Painter {
       const busy = sums[next] - sums[i], typical = firstAbove(sums, sums[i] + busy / 2, i + 1, next) - 1;
       const left = column - origin, right = Math.max(Math.floor(spans.end(ids[next - 1]) / perPixel) - origin, left + 1);
       const colour = this.colours[spans.kind[ids[typical]]];
-      const opacity = alpha * (faintest + (1 - faintest) * Math.ceil(4 * Math.min(busy / perPixel, 1)) / 4);
+      const least = next - i > 3 ? faintest : Math.max(faintest, 0.65); // a lone span must not vanish
+      const opacity = alpha * (least + (1 - least) * Math.round(5 * Math.min(busy / perPixel, 1)) / 5);
       if (left !== pending.right || colour !== pending.colour || opacity !== pending.alpha) {
         flush();
         pending = {left, colour, alpha: opacity};
