@@ -126,7 +126,7 @@ func TestPastTheLimitShortCallsMerge(t *testing.T) {
 	for _, p := range []tab{whole, p} {
 		failure := time.Duration(eval[int](p, `view.spans.lanes[0].failures.starts[0]`))
 		at := p.at("thread 1", 0, failure)
-		equal(t, slices.Contains([]string{p.colour(point{at.X - 1, at.Y}), p.colour(at), p.colour(point{at.X + 1, at.Y})}, p.style("failed")), true)
+		equal(t, p.colour(at), p.style("failed"))
 		p.click(at)
 		p.shows("#details", "clReleaseEvent", "CL_INVALID_EVENT", "event NULL")
 		p.click(point{at.X + 30, at.Y})

@@ -46,8 +46,8 @@ class Painter {
     c.font = `500 11px ${this.style("sans")}`;
     const lanes = rows.flatMap(row => row.lanes).filter(lane => lane.y + BAR > view.scroll && lane.y < view.scroll + view.height);
     for (const lane of lanes) {
-      this.track(lane.all, lane.y, lane.found ? 0.18 : 1, 0.25);
-      this.track(lane.found ?? lane.failures, lane.y, 1, 1);
+      this.track(lane.all, lane.y, lane.found ? 0.18 : 1, false);
+      this.track(lane.found ?? lane.failures, lane.y, 1, true);
     }
     this.arrows(lanes);
     this.selection();
@@ -113,8 +113,9 @@ class Painter {
     this.write(row.queue ? row.device || "device" : "host", 16, row.top + 28, room);
   }
 
-  // A column of narrow spans is as opaque as it is busy, but at least faintest, and has the colour of the span at the middle of its busy time.
-  track(track, y, alpha, faintest) {
+  // A column of narrow spans is as opaque as it is busy, and has the colour of the span at the middle of its busy time.
+  // Marked ones stand out, however short they are.
+  track(track, y, alpha, marked) {
     const {c, view, spans} = this, {ids, starts, sums} = track, {perPixel} = view;
     const isWide = i => spans.duration[ids[i]] >= WIDE * perPixel;
     let pending = {left: 0, right: 0};
@@ -122,7 +123,8 @@ class Painter {
       if (pending.right === pending.left) return;
       c.globalAlpha = pending.alpha;
       c.fillStyle = pending.colour;
-      c.fillRect(pending.left, y, pending.right - pending.left, BAR);
+      const margin = marked ? 1 : 0;
+      c.fillRect(pending.left - margin, y - 2 * margin, pending.right - pending.left + 2 * margin, BAR + 4 * margin);
     };
     const origin = Math.round(view.from / perPixel) - view.gutter; // columns keep their spans during a pan
     for (let i = track.at(view.from), end = firstAbove(starts, view.to); i < end;) {
@@ -136,7 +138,7 @@ class Painter {
       const busy = sums[next] - sums[i], typical = firstAbove(sums, sums[i] + busy / 2, i + 1, next) - 1;
       const left = column - origin, right = Math.max(Math.floor(spans.end(ids[next - 1]) / perPixel) - origin, left + 1);
       const colour = this.colours[spans.kind[ids[typical]]];
-      const least = next - i > 3 ? faintest : Math.max(faintest, 0.65); // a lone span must not vanish
+      const least = marked ? 1 : next - i > 3 ? 0.25 : 0.65; // a lone span must not vanish
       const opacity = alpha * (least + (1 - least) * Math.round(5 * Math.min(busy / perPixel, 1)) / 5);
       if (left !== pending.right || colour !== pending.colour || opacity !== pending.alpha) {
         flush();

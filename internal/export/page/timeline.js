@@ -121,7 +121,7 @@ class Timeline {
     const distance = id => Math.max(spans.start[id] - time, time - spans.end(id), 0) / this.perPixel;
     for (const track of [lane.found ?? lane.failures, lane.all]) { // in the order in which they hide each other
       const i = track.at(time), [nearest] = track.ids.slice(i, i + 2).sort((a, b) => distance(a) - distance(b));
-      if (distance(nearest) <= (track === lane.all ? 4 : 1.5)) return nearest;
+      if (distance(nearest) <= (track === lane.all ? 4 : 2.5)) return nearest;
     }
     return -1;
   }
