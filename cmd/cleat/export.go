@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +55,9 @@ func exportCommand() *cobra.Command {
 
 func oneFile(write func(io.Writer, *report.Source) error) exporter {
 	return func(out string, s *report.Source) error {
+		if out == "-" {
+			s.ShowProgress(nil) // the bar would cut into the output
+		}
 		return export.ToFile(out, func(w io.Writer) error { return write(w, s) })
 	}
 }
@@ -66,7 +68,7 @@ func exportSources(directory string, s *report.Source) error {
 	}
 	paths, err := export.Sources(directory, s)
 	for _, path := range paths {
-		_, _ = fmt.Fprintln(os.Stdout, text.Safe(path))
+		fmt.Println(text.Safe(path))
 	}
 	return err
 }

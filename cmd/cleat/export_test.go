@@ -45,6 +45,14 @@ func TestViewsOfARealRun(t *testing.T) {
 	Contains(t, Got(os.ReadFile(page)), "<title>client", "clEnqueueReadBuffer", "</html>")
 }
 
+func TestViewsSayThatATraceHasOnlyTotals(t *testing.T) {
+	trace := t.TempDir() + "/t"
+	Must(t, cleat(Only(t, PoCL.Path(t)), "trace", "--summary-only", "-o", trace, "--", client(t), "compute"))
+	Contains(t, Must(t, cleat(nil, "log", trace)).Stderr, "totals but no calls")
+	Contains(t, Must(t, cleat(nil, "export", "--format", "csv", "-o", "-", trace)).Stderr, "totals but no calls")
+	Contains(t, Must(t, cleat(nil, "report", "--html", "-", trace)).Stdout, "totals but no calls", "<td>clEnqueueReadBuffer</td>")
+}
+
 func TestViewsRefuseBadInputAndLoseNothing(t *testing.T) {
 	whole, directory := Got(os.ReadFile("../../tracer/testdata/v1.trace")), t.TempDir()
 	trace, out := Write(t, directory, "t", string(whole)), filepath.Join(directory, "out")

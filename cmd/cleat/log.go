@@ -59,8 +59,8 @@ func parseTime(to **time.Duration) func(string) error {
 func readCalls(paths []string, read func(*report.Source) error) error {
 	return readTraces(paths, func(s *report.Source) error {
 		err := read(s)
-		if dropped := s.Dropped(); dropped > 0 {
-			warn(report.DroppedNotice(dropped))
+		for _, gap := range s.Gaps() {
+			warn(gap)
 		}
 		return err
 	})

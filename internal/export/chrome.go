@@ -61,7 +61,7 @@ type chrome struct {
 func Chrome(w io.Writer, s *report.Source) error {
 	c := &chrome{layout: newLayout(), out: w, pids: map[*tracer.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
 	_, c.err = io.WriteString(w, `{"displayTimeUnit":"ns","traceEvents":[`)
-	err := s.Each(func(e *tracer.Event) error {
+	err := s.Export(func(e *tracer.Event) error {
 		if e.Kind == tracer.Executed {
 			c.command(e)
 		} else {

@@ -23,7 +23,7 @@ func CSV(w io.Writer, s *report.Source) error {
 	if err := out.Write(csvHeading); err != nil {
 		return err
 	}
-	if err := s.Each(func(e *tracer.Event) error { return out.Write(csvRow(e)) }); err != nil {
+	if err := s.Export(func(e *tracer.Event) error { return out.Write(csvRow(e)) }); err != nil {
 		return err
 	}
 	out.Flush()

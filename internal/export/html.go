@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/cleat-cl/cleat/internal/report"
 	"github.com/cleat-cl/cleat/internal/text"
 )
@@ -63,11 +65,8 @@ func writePage(w io.Writer, s *report.Source, summarize Summarizer, l limits) er
 	if err != nil {
 		return err
 	}
-	p := page{Summary: summary, Title: title(summary), Figures: figures(summary), Notices: slices.Clone(summary.Warnings),
+	p := page{Summary: summary, Title: title(summary), Figures: figures(summary), Notices: slices.Concat(summary.Warnings, s.Gaps()),
 		Style: template.CSS(pageText("page.css")), Script: template.JS(script)}
-	if summary.Dropped > 0 {
-		p.Notices = append(p.Notices, report.DroppedNotice(summary.Dropped))
-	}
 	var merged string
 	if p.Index, merged, err = t.finish(); err != nil {
 		return err
@@ -103,8 +102,8 @@ func figures(s *report.Summary) []figure {
 		moved += t.Bytes
 	}
 	count := func(n uint64, noun string) figure {
-		value, name, _ := strings.Cut(text.Count(n, noun), " ")
-		return figure{value, name}
+		_, name, _ := strings.Cut(text.Count(n, noun), " ")
+		return figure{humanize.Comma(int64(n)), name}
 	}
 	return []figure{{text.Duration(s.Span), "in all"}, count(s.Calls, "call"), count(launches, "launch"), {text.Bytes(moved), "moved"}, count(failures, "error")}
 }

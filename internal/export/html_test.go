@@ -69,6 +69,36 @@ func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
 	}
 }
 
+func TestBandwidthIsPlottedAgainstSize(t *testing.T) {
+	p := browse(t, pageOf(t, sample(t, "x"), pageLimits))
+	equal(t, eval[[]string](p, `[...document.querySelectorAll("#bandwidth circle")].map(point => point.textContent)`),
+		[]string{"write: 1 × 97.7 KiB at 2 GB/s, by the device's clock", "write: 1 × 977 KiB at 5 GB/s, by the device's clock"})
+	place := func(selector, text string) point {
+		return eval[point](p, fmt.Sprintf(`{
+			const box = [...document.querySelectorAll("#bandwidth %s")].find(e => e.textContent.startsWith(%q)).getBoundingClientRect();
+			({x: box.x + box.width / 2, y: box.y + box.height / 2})
+		}`, selector, text))
+	}
+	small := place("circle", "write: 1 × 97.7")
+	if small.X < place("text", "64 KiB").X || small.X > place("text", "128 KiB").X || small.Y <= place("circle", "write: 1 × 977").Y {
+		t.Errorf("the smaller, slower write is at %v", small)
+	}
+	p.shows("main", "A ~ marks an estimate")
+}
+
+func TestRowsScroll(t *testing.T) {
+	r := newRecorder(t, "x")
+	for thread := range 500 {
+		r.now = 0
+		r.enter(1+thread, api.Finish)(time.Duration(1+thread)*µs, api.CL_SUCCESS, 0)
+	}
+	p := browse(t, pageOf(t, r.finish(), pageLimits))
+	eval[float64](p, `$("rows").scrollTop = view.rows[299].top - 100`)
+	equal(t, p.colour(p.at("thread 300", 0, 295*µs)), p.style("wait"))
+	p.click(p.at("thread 300", 0, 295*µs))
+	p.shows("#details", "Duration 300 µs", "On thread 300")
+}
+
 type finder []report.Finding
 
 func (finder) Add(*tracer.Event)            {}
@@ -121,7 +151,7 @@ func TestPastTheLimitShortCallsMerge(t *testing.T) {
 	if n := eval[int](p, `view.spans.count`); n > 30_000 {
 		t.Errorf("%d spans", n)
 	}
-	p.shows(".notice", "the first 20000 calls and commands")
+	p.shows(".notice", "the first 20,000 calls and commands")
 	p.shows("header", "200,007 calls")
 	for _, p := range []tab{whole, p} {
 		failure := time.Duration(eval[int](p, `view.spans.lanes[0].failures.starts[0]`))

@@ -39,7 +39,11 @@ func nameOf(e *tracer.Event) string {
 }
 
 func processName(p *tracer.Process) string {
-	return fmt.Sprintf("%s (%s:%d)", programName(p.Command), text.Safe(p.Host), p.PID)
+	name := programName(p.Command)
+	if p.Rank >= 0 {
+		name += fmt.Sprint(", rank ", p.Rank)
+	}
+	return fmt.Sprintf("%s (%s:%d)", name, text.Safe(p.Host), p.PID)
 }
 
 func programName(command []string) string {

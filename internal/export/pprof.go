@@ -50,7 +50,7 @@ func Pprof(w io.Writer, s *report.Source) error {
 	// With these set, pprof does not look for the program to name its addresses.
 	p.Mapping = []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true}}
 	var end time.Duration
-	if err := s.Each(func(e *tracer.Event) error {
+	if err := s.Export(func(e *tracer.Event) error {
 		p.add(e)
 		end = max(end, intervalOf(e).end)
 		return nil

@@ -36,7 +36,7 @@ type sources struct {
 // string of options that it was built with. It returns the files.
 func Sources(directory string, s *report.Source) (paths []string, err error) {
 	x := &sources{directory: directory, bySource: map[[sha256.Size]byte]*program{}, byHandle: map[programKey]*program{}}
-	if err = s.Each(x.add); err == nil && x.written == nil {
+	if err = s.Export(x.add); err == nil && x.written == nil {
 		err = errors.New("there is nothing to write: no program was made from source or built in these traces")
 	}
 	return x.written, err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/cleat-cl/cleat/internal/report"
@@ -45,7 +46,7 @@ type spanKind struct {
 	Class    string `json:"class"`
 	Kernel   string `json:"kernel,omitempty"`
 	Status   string `json:"status,omitempty"`
-	Failed   bool   `json:"failed,omitempty"`
+	InFlight bool   `json:"inFlight,omitempty"`
 	Platform string `json:"platform,omitempty"`
 	Site     string `json:"site,omitempty"`
 }
@@ -148,12 +149,12 @@ func (t *timeline) kind(e *tracer.Event) int {
 	if known {
 		return number
 	}
-	k := spanKind{Name: nameOf(e), Function: e.Function, Class: classOf(e, direction), Kernel: text.Safe(key.kernel), Failed: failed(e)}
+	k := spanKind{Name: nameOf(e), Function: e.Function, Class: classOf(e, direction), Kernel: text.Safe(key.kernel)}
 	switch e.Kind {
 	case tracer.Returned:
 		k.Status = e.Status.String()
 	case tracer.InFlight:
-		k.Status = "in flight when the recording ended"
+		k.Status, k.InFlight = "in flight when the recording ended", true
 	}
 	if key.platform != nil {
 		k.Platform = text.Safe(key.platform.Name)
@@ -270,8 +271,8 @@ func (t *timeline) finish() (index timelineIndex, notice string, err error) {
 		index.Rows = append(index.Rows, row)
 	}
 	if t.grain != 0 {
-		notice = fmt.Sprintf("The timeline holds the first %d calls and commands whole. From %s on, short ones are merged into bars of at most %s, "+
-			"which have no arguments. The tables count them all, and cleat log --from shows them.", t.whole, text.Duration(t.mergedFrom), text.Duration(t.grain))
+		notice = fmt.Sprintf("The timeline holds the first %s calls and commands whole. From %s on, short ones are merged into bars of at most %s. "+
+			"The tables count them all, and cleat log --from shows them.", humanize.Comma(int64(t.whole)), text.Duration(t.mergedFrom), text.Duration(t.grain))
 	}
 	return index, notice, t.err
 }

@@ -11,7 +11,7 @@ async function showDetails(view) {
   const button = (text, onclick) => element("button", {onclick}, text);
   const common = [
     ["Start", momentText(spans.start[id], 1)],
-    ["Duration", durationText(duration)],
+    ["Duration", (kind.inFlight ? "at least " : "") + durationText(duration)],
     ["On", [row.name, row.device, spans.rows.some(other => other.heading) && row.process].filter(Boolean).join(", ")],
   ];
   const particular = spans.merged[id] ? [

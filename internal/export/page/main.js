@@ -1,6 +1,5 @@
 
 async function start() {
-  for (const figure of document.querySelectorAll(".figures b")) figure.textContent = figure.textContent.replace(/\B(?=(\d{3})+$)/g, ",");
   if ($("bandwidth")) plotBandwidth($("bandwidth"), JSON.parse($("transfers").textContent));
   const spans = new Spans(JSON.parse($("index").textContent));
   if ($("timeline").hidden = spans.count === 0) return null;
