@@ -20,7 +20,7 @@ import (
 	. "github.com/cleat-cl/cleat/internal/testenv"
 )
 
-// tab is a page in Chromium. Any message on its console fails the test, as does any request for another file.
+// tab is a page in Chromium. An uncaught exception fails the test, as does any request for another file.
 type tab struct {
 	testing.TB
 	ctx context.Context
@@ -43,16 +43,17 @@ func browse(t testing.TB, path string) tab {
 	ctx, expire := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
+	url := "file://" + path
 	var lock sync.Mutex
-	var complaints []string
+	var seen []string
 	t.Cleanup(func() {
 		quit()
 		expire()
 		lock.Lock()
 		defer lock.Unlock()
-		equal(t, complaints, nil)
+		equal(t, seen, []string{url})
 	})
-	p, url := tab{t, ctx}, "file://"+path
+	p := tab{t, ctx}
 	p.do(chromedp.EmulateViewport(1400, 900))
 	Got(chromedp.Call(ctx, network.Enable, network.EnableParams{}))
 	Check(t, chromedp.Listen(ctx, func(event any) {
@@ -60,11 +61,9 @@ func browse(t testing.TB, path string) tab {
 		defer lock.Unlock()
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
-			if e.Request.URL != url {
-				complaints = append(complaints, "requested "+e.Request.URL)
-			}
+			seen = append(seen, e.Request.URL)
 		case *cdpruntime.EventExceptionThrown:
-			complaints = append(complaints, e.ExceptionDetails.Exception.Description)
+			seen = append(seen, e.ExceptionDetails.Exception.Description)
 		}
 	}))
 	p.do(chromedp.Navigate(url))
