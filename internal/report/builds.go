@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/record"
 )
 
 // Build totals the calls that built, compiled or linked one program in one way.
@@ -57,7 +58,7 @@ const maxOptions = 1000
 
 func (t *counter) createProgram(c *call) {
 	p := &program{on: t.context(c)}
-	if source, ok := c.raw.Captured(item(parameter(&api.Funcs[c.raw.Func], "strings"))); ok {
+	if source, ok := c.raw.Captured(record.Item(parameter(c.role.Func, "strings"))); ok {
 		sum := sha256.Sum256(source)
 		p.source = hex.EncodeToString(sum[:8])
 	}

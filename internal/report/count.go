@@ -11,12 +11,13 @@ import (
 	"github.com/cleat-cl/cleat/tracer"
 )
 
-// role is what a function means to the totals. Its parameters are indexes, or api.None.
+// role is what a function means to the totals.
 type role struct {
+	*api.Func
 	note func(*counter, *call) // for a call that has succeeded
 	// marks is set for commands that only order others, and keep no device busy.
-	marks                             bool
-	blocking, waits, event, hostBytes int
+	marks bool
+	waits int8 // the length of its wait list
 }
 
 var roles = func() (all [api.NumFuncs]role) {
@@ -25,8 +26,7 @@ var roles = func() (all [api.NumFuncs]role) {
 		has := func(parts ...string) bool {
 			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(f.Name, part) })
 		}
-		r := role{marks: has("Marker", "Barrier", "EnqueueWait", "EnqueueSignal"), blocking: parameter(f, "blocking"),
-			waits: parameter(f, "num_events_in_wait_list"), event: parameter(f, "event"), hostBytes: parameter(f, "ptr")}
+		r := role{Func: f, marks: has("Marker", "Barrier", "EnqueueWait", "EnqueueSignal"), waits: parameter(f, "num_events_in_wait_list")}
 		switch {
 		case has("clEnqueue") && f.Params[0].Object == api.Queue:
 			r.note = (*counter).enqueue
@@ -56,14 +56,8 @@ var roles = func() (all [api.NumFuncs]role) {
 	return all
 }()
 
-// parameter finds the last one that has a name, or that name and a suffix.
-func parameter(f *api.Func, name string) int {
-	for i, p := range slices.Backward(f.Params) {
-		if rest, ok := strings.CutPrefix(p.Name, name); ok && (rest == "" || rest[0] == '_') {
-			return i
-		}
-	}
-	return api.None
+func parameter(f *api.Func, name string) int8 {
+	return int8(slices.IndexFunc(f.Params, func(p api.Param) bool { return p.Name == name }))
 }
 
 // call is an event with its raw arguments, which are faster to read than decoded ones.
@@ -74,7 +68,8 @@ type call struct {
 	p    *process
 }
 
-func (c *call) arg(i int) uint64 {
+// arg returns 0 for api.None.
+func (c *call) arg(i int8) uint64 {
 	if i == api.None {
 		return 0
 	}
@@ -119,7 +114,8 @@ type process struct {
 type counter struct {
 	tally
 	functions [api.NumFuncs]*functionTally
-	other     [api.NumFuncs]commands // commands that neither launch nor transfer
+	other     [api.NumFuncs]commands          // commands that neither launch nor transfer
+	launched  [256]group[kernelKey, commands] // recent keys, which are slow to hash
 	processes map[*tracer.Process]*process
 	uses      []*use
 	current   call

@@ -49,24 +49,31 @@ type kernelKey struct {
 
 func (k kernelKey) coarser() kernelKey { return kernelKey{Name: k.Name, Device: k.Device} }
 
-func item(parameter int) record.Item { return record.Item(parameter) }
-
-func newKernelKey(c *call, device string) kernelKey {
-	k := kernelKey{Name: cmp.Or(c.Kernel(), unknown), Device: device}
-	if c.raw.Func != api.EnqueueNDRangeKernel {
-		k.Global[0] = 1
-		return k
-	}
-	const global = 4 // and the local size is the next parameter
-	for i, size := range [...]*workSize{&k.Global, &k.Local} {
-		if c.raw.Args[global+i] != 0 {
-			data, _ := c.raw.Captured(item(global + i))
-			for side := range min(len(data)/8, len(size)) {
-				size[side] = binary.LittleEndian.Uint64(data[8*side:])
-			}
+func (s *workSize) read(c *call, parameter record.Item) {
+	if c.raw.Args[parameter] != 0 {
+		data, _ := c.raw.Captured(parameter)
+		for side := range min(len(data)/8, len(s)) {
+			s[side] = binary.LittleEndian.Uint64(data[8*side:])
 		}
 	}
-	return k
+}
+
+// launches finds the totals of the launches that are like this one.
+func (t *counter) launches(c *call, device string) *commands {
+	const kernel, global, local = 1, 4, 5
+	k := kernelKey{Name: c.Kernel(), Device: device, Global: workSize{1}}
+	if k.Name == "" {
+		k.Name = unknown
+	}
+	if c.raw.Func == api.EnqueueNDRangeKernel {
+		k.Global.read(c, global)
+		k.Local.read(c, local)
+	}
+	recent := &t.launched[(c.raw.Args[kernel]+k.Global[0])*0x9E3779B97F4A7C15>>56]
+	if recent.Key != k {
+		*recent = group[kernelKey, commands]{k, t.Kernels.at(k)}
+	}
+	return recent.Totals
 }
 
 func (t *tally) kernels() []*Kernel {

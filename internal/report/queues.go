@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/record"
 )
 
 // A blocking transfer also waits for the commands before it. So the host's time says how fast
@@ -54,8 +55,8 @@ func (t *counter) enqueue(c *call) {
 		q.unfinished++
 		c.p.pending = append(c.p.pending, q)
 	}
-	if q.lastEvent, q.sole = 0, (soleTransfer{}); c.arg(c.role.event) != 0 {
-		q.lastEvent, _ = c.raw.Word(item(c.role.event))
+	if q.lastEvent, q.sole = 0, (soleTransfer{}); c.arg(c.role.Event) != 0 {
+		q.lastEvent, _ = c.raw.Word(record.Item(c.role.Event))
 	}
 	if c.role.marks {
 		return
@@ -76,7 +77,7 @@ func (t *counter) enqueue(c *call) {
 			c.p.memory.release(pointer.Uint())
 		}
 	}
-	if c.arg(c.role.blocking) != 0 && (!q.outOfOrder || q.commands == 1) {
+	if c.arg(c.role.Blocking) != 0 && (!q.outOfOrder || q.commands == 1) {
 		c.p.settle(q, c.period())
 	}
 }
@@ -84,7 +85,7 @@ func (t *counter) enqueue(c *call) {
 // classify finds the totals for a command, whether it has just been enqueued or has run.
 func (t *counter) classify(c *call, u *use) (_ *commands, transfer *transferTally, bytes uint64) {
 	if c.Launches() {
-		return t.Kernels.at(newKernelKey(c, u.name)), nil, 0
+		return t.launches(c, u.name), nil, 0
 	}
 	if direction, bytes := c.Transfer(); direction != "" {
 		transfer = t.Transfers.at(newTransferKey(c, u.name, direction, bytes))

@@ -77,7 +77,10 @@ func (in *input) advance() (err error) {
 }
 
 // Each hands over every event, in the order in which the calls returned.
-func (s *Source) Each(use func(*tracer.Event) error) error {
+func (s *Source) Each(use func(*tracer.Event) error) error { return s.each(0, use) }
+
+// each stays with one trace until it has moved on by the slack, which is much faster than changing for each call.
+func (s *Source) each(slack time.Duration, use func(*tracer.Event) error) error {
 	var open inputHeap
 	for _, in := range s.inputs {
 		if err := in.advance(); err != nil {
@@ -89,11 +92,13 @@ func (s *Source) Each(use func(*tracer.Event) error) error {
 	}
 	for len(open) > 0 {
 		first := open[0]
-		if err := use(first.event); err != nil {
-			return err
-		}
-		if err := first.advance(); err != nil {
-			return err
+		for until, more := end(first.event)+slack, true; more; more = slack > 0 && first.event != nil && first.event.Kind != tracer.InFlight && end(first.event) < until {
+			if err := use(first.event); err != nil {
+				return err
+			}
+			if err := first.advance(); err != nil {
+				return err
+			}
 		}
 		if first.event == nil {
 			heap.Pop(&open)
@@ -120,8 +125,10 @@ func endsBefore(a, b *tracer.Event) bool {
 	if (a.Kind == tracer.InFlight) != (b.Kind == tracer.InFlight) {
 		return b.Kind == tracer.InFlight
 	}
-	return a.Start+a.Duration < b.Start+b.Duration
+	return end(a) < end(b)
 }
+
+func end(e *tracer.Event) time.Duration { return e.Start + e.Duration }
 
 // mergeTotals adds those of the traces that were made with --summary-only.
 func (s *Source) mergeTotals(t *tally) {

@@ -82,6 +82,7 @@ func (u Unfinished) String() string { return u.call.Line }
 func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJSON() }
 
 // Analysis sees every event of a source, and then tells what it has found.
+// The events of a trace come in order, and those of different traces within a millisecond of it.
 type Analysis interface {
 	Add(*tracer.Event)
 	Findings() []Finding
@@ -91,7 +92,7 @@ type Analysis interface {
 func Summarize(s *Source, analyses ...Analysis) (*Summary, error) {
 	t := &counter{processes: map[*tracer.Process]*process{}}
 	bar := s.startBar()
-	err := s.Each(func(e *tracer.Event) error {
+	err := s.each(time.Millisecond, func(e *tracer.Event) error {
 		for _, a := range analyses {
 			a.Add(e)
 		}

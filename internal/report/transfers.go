@@ -70,7 +70,7 @@ func (t *transferTally) note(c *call, bytes uint64) {
 		t.Smallest = bytes
 	}
 	t.Bytes, t.Smallest, t.Largest = t.Bytes+bytes, min(t.Smallest, bytes), max(t.Largest, bytes)
-	if bytes >= largeTransfer && (api.Funcs[c.raw.Func].Creates == api.Mem || c.role.hostBytes != api.None && !c.p.memory.isPinned(c.arg(c.role.hostBytes))) {
+	if bytes >= largeTransfer && c.role.Host != api.None && (c.role.Creates == api.Mem || !c.p.memory.isPinned(c.arg(c.role.Host))) {
 		t.Ordinary += bytes
 	}
 }

@@ -159,16 +159,23 @@ func (l *lane) enter(head record.Head, r []uint64) {
 	c.Args, c.age = c.words[:head.Args()], 0
 }
 
+// laneHeap has the earliest first. It is spelled out to spare each call those of container/heap.
 type laneHeap []*lane
 
-func (h laneHeap) Len() int           { return len(h) }
-func (h laneHeap) Less(i, j int) bool { return h[i].time < h[j].time }
-func (h laneHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *laneHeap) Push(l any)        { *h = append(*h, l.(*lane)) }
+func (h laneHeap) sinkFirst() {
+	for i, child := 0, 1; child < len(h); i, child = child, 2*child+1 {
+		if child+1 < len(h) && h[child+1].time < h[child].time {
+			child++
+		}
+		if h[i].time <= h[child].time {
+			return
+		}
+		h[i], h[child] = h[child], h[i]
+	}
+}
 
-func (h *laneHeap) Pop() any {
+func (h *laneHeap) removeFirst() {
 	last := len(*h) - 1
-	l := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return l
+	(*h)[0], *h = (*h)[last], (*h)[:last]
+	h.sinkFirst()
 }

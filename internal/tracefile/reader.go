@@ -2,7 +2,6 @@ package tracefile
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +31,7 @@ type Reader struct {
 	clocks    []record.Snapshot // the earliest and the latest
 	all       map[uint32]*lane
 	lanes     laneHeap // those that have more to read
+	unsorted  bool     // the first of them may have to sink
 	inFlight  []*Call
 	overtaken bool
 	held      int   // words of memory that the lanes hold
@@ -131,7 +131,8 @@ func (r *Reader) index() error {
 		l.updateTime()
 		r.lanes = append(r.lanes, l)
 	}
-	heap.Init(&r.lanes)
+	slices.SortStableFunc(r.lanes, func(a, b *lane) int { return cmp.Compare(a.time, b.time) })
+	r.unsorted = false
 	return r.scanner.err
 }
 
@@ -212,10 +213,15 @@ func (r *Reader) Next() (*Call, error) {
 // merge returns the next call that has returned, or nil.
 func (r *Reader) merge() *Call {
 	for len(r.lanes) > 0 && r.err == nil {
+		// Only returns have an order to keep, so a lane finds its place once for a call, and not for each record.
 		l := r.lanes[0]
+		if r.unsorted && (len(l.words) == 0 || record.Head(l.words[0]).Kind() != record.Entry) {
+			r.lanes.sinkFirst()
+			l, r.unsorted = r.lanes[0], false
+		}
 		var call *Call
 		if len(l.words) > 0 {
-			if l.time > r.horizon {
+			if l.time > r.horizon && !r.unsorted {
 				return nil
 			}
 			if call = l.step(); l.broken {
@@ -226,9 +232,8 @@ func (r *Reader) merge() *Call {
 			r.leave(l)
 			continue
 		}
-		if l.updateTime(); len(r.lanes) > 1 {
-			heap.Fix(&r.lanes, 0)
-		}
+		l.updateTime()
+		r.unsorted = len(r.lanes) > 1
 		switch {
 		case call == nil:
 		case call.Returned && call.End < r.trimmedUntil:
@@ -241,7 +246,7 @@ func (r *Reader) merge() *Call {
 }
 
 func (r *Reader) leave(l *lane) {
-	heap.Pop(&r.lanes)
+	r.lanes.removeFirst()
 	if l.buffer = nil; l.after == record.Last && r.following == nil {
 		for _, c := range l.open[:l.depth] {
 			if c.age < patience { // or else it has been shown

@@ -1,0 +1,242 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/mock"
+	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+func sizeOf(path string) int64 { return Got(os.Stat(path)).Size() }
+
+// startUntil starts a command, and returns when so many of its processes have paused.
+func startUntil(t *testing.T, cmd *exec.Cmd, paused int) io.Closer {
+	t.Helper()
+	input, output := Got(cmd.StdinPipe()), bufio.NewScanner(Got(cmd.StdoutPipe()))
+	Check(t, cmd.Start())
+	for range paused {
+		awaitLine(t, output, "paused")
+	}
+	return input
+}
+
+func TestMaxSizeKeepsTheNewestCallsAndCountsTheRest(t *testing.T) {
+	const threads, each = 3, 2_000_000
+	for _, limit := range []int64{64 << 10, 1 << 20} {
+		d := mock.New(t, mock.Config{})
+		cmd, path := tracedWith(t, Only(t, d.Path), fmt.Sprint("--max-size=", limit), client(t), fmt.Sprintf("threads=1,%d,%d", threads, each), "pause")
+		input := startUntil(t, cmd, 1)
+		if size := sizeOf(path); size > 2*limit+threads*2_500_000 { // the rings
+			t.Errorf("the file has %d bytes while it is recorded", size)
+		}
+		Check(t, input.Close())
+		Check(t, cmd.Wait())
+
+		var next [threads]uint64
+		events(t, path, func(e *tracer.Event) {
+			if e.Function == "clSetKernelArg" {
+				thread, i := e.Arg("arg_value").Uint()>>32, e.Arg("arg_value").Uint()&(1<<32-1)
+				if next[thread] != 0 && i != next[thread] || e.Kernel() != "one" {
+					t.Fatalf("call %d of the kernel %q follows call %d", i, e.Kernel(), next[thread]-1)
+				}
+				next[thread] = i + 1
+			} else if e.Function == "clFinish" && e.Device() == nil {
+				t.Error("the queue has lost its device")
+			}
+		})
+		s := totalsOf(t, path)
+		if size := sizeOf(path); size > limit || size < limit/2 || slices.Max(next[:]) != each || slices.ContainsFunc(next[:], func(n uint64) bool { return n%each != 0 }) {
+			t.Errorf("%d bytes of %d end with the calls %v", size, limit, next)
+		}
+		if s.Calls+s.Dropped != threads*each+7+threads+1 || s.Trimmed != s.Dropped || len(s.Findings) != 0 {
+			t.Errorf("%d calls and %d dropped; %s", s.Calls, s.Dropped, s.Findings)
+		}
+	}
+}
+
+func TestMaxSizeKeepsACallThatHangsEarly(t *testing.T) {
+	d := mock.New(t, mock.Config{})
+	d.Do(api.EnqueueNDRangeKernel, mock.Kill)
+	cmd, path := tracedWith(t, Only(t, d.Path), "--max-size=100K", "sh", "-c", `"$0" launch=1; "$1" threads=1,1,500000`, speedClient(t), client(t))
+	Must(t, cmd)
+	if s := totalsOf(t, path); s.Trimmed == 0 || fmt.Sprint(s.InFlight) != "[{clEnqueueNDRangeKernel}]" {
+		t.Errorf("%d calls were trimmed, and %v are in flight", s.Trimmed, s.InFlight)
+	}
+}
+
+func TestLimitsThatCannotBeKeptAreRefused(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--max-size=1K":                "at least 64.0 KiB",
+		"--max-size=much":              "such as 100M",
+		"--max-size=1M --summary-only": "[max-size summary-only] were all set",
+		"--scratch=/absent":            `cannot record in "/absent"`,
+	} {
+		cmd, _ := tracedWith(t, nil, flags, "true")
+		Contains(t, Run(t, cmd).Stderr, want)
+	}
+}
+
+// counts is what does not change from one run to the next.
+func (s *totals) counts() (lines []string) {
+	for _, f := range s.Functions {
+		lines = append(lines, fmt.Sprint(f.Name, f.Count, f.Statuses, f.Median > 0 && f.Median <= f.Longest))
+	}
+	for _, k := range s.Kernels {
+		for _, size := range k.Sizes {
+			lines = append(lines, fmt.Sprint(k.Name, size.Global, size.Count, size.Timed))
+		}
+	}
+	for _, d := range s.Devices {
+		lines = append(lines, fmt.Sprint(d.Name, d.Processes, d.Commands, d.PeakBytes, d.Busy != nil))
+	}
+	for _, p := range s.Platforms {
+		lines = append(lines, fmt.Sprint(p.Name, p.Calls))
+	}
+	lines = append(lines, fmt.Sprint(s.Calls, len(s.Processes), s.Transfers[0].Bytes, s.Builds[0].Count, s.Builds[0].Site, s.finding("rebuild") != "[]", s.Warnings))
+	slices.Sort(lines)
+	return lines
+}
+
+func TestSummaryOnlyReportsAndMergesLikeAWholeTrace(t *testing.T) {
+	var paths []string
+	for _, flags := range []string{"", "--summary-only"} {
+		cmd, path := tracedWith(t, Only(t, PoCL.Path(t)), flags+" --device-time", speedClient(t), "profile", "image", "rebuild=2", "launch=50000")
+		Must(t, cmd)
+		paths = append(paths, path)
+	}
+	whole, brief := paths[0], paths[1]
+	for _, c := range [][2][]string{{{whole}, {brief}}, {{whole, whole}, {brief, whole}}, {{whole, whole}, {brief, brief}}} {
+		if want, got := totalsOf(t, c[0]...), totalsOf(t, c[1]...); !cmp.Equal(want.counts(), got.counts()) {
+			t.Error(cmp.Diff(want.counts(), got.counts()))
+		}
+	}
+	Contains(t, Must(t, cleat(nil, "log", brief)).Stderr, "made with --summary-only")
+
+	data, random := Got(os.ReadFile(brief)), rand.New(rand.NewPCG(1, 2))
+	start := bytes.Index(data, []byte(`{"Calls"`))
+	data[start+random.IntN(1000)] ^= 1
+	Contains(t, Must(t, cleat(nil, "report", Write(t, t.TempDir(), "t", string(data)))).Stderr, "the totals in the trace are damaged")
+}
+
+func TestSummaryOnlyDoesNotGrowAndSeesACrash(t *testing.T) {
+	d := mock.New(t, mock.Config{})
+	d.Do(api.Finish, mock.Crash)
+	cmd, path := tracedWith(t, Only(t, d.Path), "--summary-only", client(t), "threads=1,3,2000000", "threads=100,4,3", "pause")
+	input := startUntil(t, cmd, 1)
+	during := sizeOf(path)
+	Check(t, input.Close())
+	Fails(t, cmd.Wait(), nil, "139")
+	s := totalsOf(t, path)
+	if sets := summarize(t, path).count("clSetKernelArg"); sets != d.Count(api.SetKernelArg) || during > 9<<20 || sizeOf(path) > 100<<10 || len(s.Findings) != 1 {
+		t.Errorf("%d calls took %d bytes, and then %d; %s", sets, during, sizeOf(path), s.Findings)
+	}
+	Contains(t, s.finding("crash"), "SIGSEGV", "clFinish")
+	Contains(t, Must(t, cleat(nil, "report", path)).Stdout, "In flight when the recording ended:", "<in flight> on Mock at client.c:")
+}
+
+// mpiJob returns a command that traces ranks of a program into a directory.
+func mpiJob(t *testing.T, ranks int, variables []string, directory, flags string, command ...string) *exec.Cmd {
+	link := filepath.Join(t.TempDir(), "cleat")
+	Check(t, os.Symlink(Got(os.Executable()), link))
+	args := []string{"--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo", "-np", fmt.Sprint(ranks),
+		link, "trace", "--quiet", "-o", directory + "/t.%h.%p"}
+	return With(exec.Command(Program(t, "mpirun"), slices.Concat(args, strings.Fields(flags), command)...), append(variables, "TMPDIR="+t.TempDir())...)
+}
+
+func TestMPIJobIsMerged(t *testing.T) {
+	host := Got(os.Hostname())
+	for _, flags := range []string{"", "--summary-only", "--scratch=" + t.TempDir()} {
+		directory := t.TempDir()
+		Must(t, mpiJob(t, 3, Only(t, mock.New(t, mock.Config{Devices: 2}).Path), directory, flags, speedClient(t), "dawdle=20"))
+		paths := Got(filepath.Glob(directory + "/t." + host + ".*"))
+		s := totalsOf(t, paths...)
+		for i, p := range s.Processes {
+			if p.Rank == nil || *p.Rank != i || p.Host != host {
+				t.Errorf("process %d is %+v", i, p)
+			}
+		}
+		if len(paths) != 3 || len(s.Processes) != 3 || s.Kernels[0].Count != 60 || len(s.Warnings) != 0 {
+			t.Errorf("%q: %q have %+v", flags, paths, s)
+		}
+		Contains(t, s.finding("shared-device"), "processes on "+host+" shared GPU 0", "speed.c:54", "GPU 1 (Mock device) stood idle")
+	}
+}
+
+func TestMPIJobThatIsTerminatedKeepsItsCalls(t *testing.T) {
+	directory := t.TempDir()
+	cmd := mpiJob(t, 2, Only(t, mock.New(t, mock.Config{}).Path), directory, "", speedClient(t), "launch=1000", "pause")
+	startUntil(t, cmd, 2)
+	Check(t, cmd.Process.Signal(unix.SIGTERM))
+	Fails(t, cmd.Wait(), nil)
+	if s := totalsOf(t, Got(filepath.Glob(directory+"/t.*"))...); s.Kernels[0].Count != 2000 || len(s.Warnings) != 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
+	program, variables := speedClient(t), Only(t, mock.New(t, mock.Config{}).Path)
+	start := func(step string) (cmd *exec.Cmd, path, scratch string) {
+		scratch = t.TempDir()
+		cmd, path = tracedWith(t, append(variables, "TMPDIR="+t.TempDir()), "--scratch="+scratch, program, step, "launch=100000", "pause")
+		cmd.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
+		startUntil(t, cmd, 1)
+		Contains(t, Must(t, cleat(nil, "report", path)).Stderr, "its calls are in "+scratch)
+		Contains(t, Run(t, cleat(nil, "trace", "--scratch", scratch, "-o", path, "true")).Stderr, "another process is recording")
+		Check(t, cmd.Process.Signal(unix.SIGTERM))
+		return cmd, path, scratch
+	}
+
+	cmd, path, scratch := start("-")
+	Fails(t, cmd.Wait(), nil, "exit status 143")
+	if s := totalsOf(t, path); s.Kernels[0].Count != 100_000 || len(s.Warnings) != 0 || sizeOf(path) > 1<<20 || len(Got(os.ReadDir(scratch))) != 0 {
+		t.Errorf("%d bytes hold %+v", sizeOf(path), s)
+	}
+
+	// A program that lingers is killed together with cleat.
+	cmd, path, _ = start("stubborn")
+	for end := time.Now().Add(time.Minute); sizeOf(path) < 1000 && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	Check(t, unix.Kill(-cmd.Process.Pid, unix.SIGKILL))
+	Fails(t, cmd.Wait(), nil, "killed")
+	if s := totalsOf(t, path); len(s.Kernels) != 1 || s.Kernels[0].Count != 100_000 || len(s.Warnings) != 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestProgressShowsOnlyOnATerminal(t *testing.T) {
+	_, path := record(t, "preload", Only(t, mock.New(t, mock.Config{Quirks: mock.Idle}).Path), client(t), "threads=1,1,1000000")
+	paths := slices.Repeat([]string{path}, 10) // no machine reads them within the bar's delay
+	screen := Got(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
+	Check(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	terminal := Got(os.OpenFile(fmt.Sprint("/dev/pts/", Got(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
+	cmd := cleat(nil, append([]string{"report"}, paths...)...)
+	cmd.Stderr = terminal
+	Check(t, cmd.Start())
+	Check(t, terminal.Close())
+	shown, _ := io.ReadAll(screen) // it ends with EIO
+	Check(t, cmd.Wait())
+	Check(t, screen.Close())
+	if Contains(t, shown, "\rreading [", "%"); !bytes.HasSuffix(shown, []byte("\r\x1b[K")) {
+		t.Errorf("the bar was not erased: %q", shown)
+	}
+	if r := Must(t, cleat(nil, cmd.Args[1:]...)); r.Stderr != "" {
+		t.Error(r.Stderr)
+	}
+}
