@@ -2,8 +2,10 @@ package tracer_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/cleat-cl/cleat/internal/diagnose"
+	"github.com/cleat-cl/cleat/internal/report"
 	. "github.com/cleat-cl/cleat/internal/testenv"
 	"github.com/cleat-cl/cleat/tracer"
 )
@@ -22,12 +26,17 @@ var sample = flag.String("sample", "", "write testdata/NAME.trace, the sample of
 // A released sample is never rewritten: its text is what every later reader must find in it.
 func TestReleasedTracesOpenWhole(t *testing.T) {
 	transcript := func(path string) (text string) {
-		readWhole(t, path, func(e *tracer.Event) { text += e.Start.String() + " " + e.Duration.String() + " " + describe(e) })
+		readWhole(t, path, func(e *tracer.Event) {
+			if text += e.Start.String() + " " + e.Duration.String() + " " + describe(e); e.Kind == tracer.Executed {
+				text += fmt.Sprintf("  %+v on %s\n", e.Execution(), e.Device().Name)
+			}
+		})
 		return text
 	}
 	if *sample != "" {
 		useMock(t)
-		path := start(t)
+		path := filepath.Join(t.TempDir(), "t")
+		Check(t, tracer.Start(path, tracer.DeviceTime(1)))
 		newSession(t).work(t)
 		live := Write(t, "testdata", *sample+"-rings.trace", string(Got(os.ReadFile(path))))
 		Check(t, tracer.Stop())
@@ -36,7 +45,7 @@ func TestReleasedTracesOpenWhole(t *testing.T) {
 		}
 	}
 	paths := Got(filepath.Glob("testdata/*.trace"))
-	if len(paths) < 2 {
+	if len(paths) < 4 {
 		t.Error("the samples are missing")
 	}
 	for _, path := range paths {
@@ -49,10 +58,10 @@ func TestReleasedTracesOpenWhole(t *testing.T) {
 const countedCalls = 60_000
 
 // counted returns a trace of calls whose values count up.
-func counted(t testing.TB) []byte {
+func counted(t testing.TB, calls uint64) []byte {
 	useMock(t)
 	s, path := newSession(t), start(t)
-	for i := range uint64(countedCalls) {
+	for i := range calls {
 		s.set(t, i)
 	}
 	Check(t, tracer.Stop())
@@ -60,7 +69,7 @@ func counted(t testing.TB) []byte {
 }
 
 func TestCutOrCorruptTraceKeepsItsReadablePart(t *testing.T) {
-	whole := counted(t)
+	whole := counted(t, countedCalls)
 	directory, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	check := func(data []byte, least int, warning string) {
 		t.Helper()
@@ -84,6 +93,30 @@ func TestCutOrCorruptTraceKeepsItsReadablePart(t *testing.T) {
 		check(damaged, countedCalls*3/4, "corrupt")
 		clear(damaged[at:min(at+4096, len(damaged))])
 		check(damaged, countedCalls/2, "corrupt")
+	}
+}
+
+func TestCutAtEveryByteGivesWhatPrecedesIt(t *testing.T) {
+	const calls, header = 500, 128
+	whole, before, steps := counted(t, calls), uint64(calls), 0
+	path := Write(t, t.TempDir(), "t", string(whole))
+	for size := len(whole) - 1; size >= header; size-- {
+		Check(t, os.Truncate(path, int64(size)))
+		n := uint64(0)
+		r := read(t, path, func(e *tracer.Event) {
+			if n++; e.Arg("arg_value").Uint() != n-1 || e.Kind != tracer.Returned {
+				t.Fatalf("call %d is %s", n, describe(e))
+			}
+		})
+		if warnings := r.Warnings(); n > before || len(warnings) != 1 || !strings.Contains(warnings[0], "cut short") {
+			t.Fatalf("%d of %d bytes give %d calls, and %q", size, len(whole), n, warnings)
+		}
+		if n < before {
+			before, steps = n, steps+1
+		}
+	}
+	if steps < 5 {
+		t.Errorf("the calls were lost in only %d steps", steps)
 	}
 }
 
@@ -130,5 +163,13 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 		Check(t, r.Close())
+
+		source := Got(report.Open(directory + "/t"))
+		s := Got(report.Summarize(source, diagnose.New(source)))
+		if text := s.Text(true) + report.Compare(s, s).String(); strings.Contains(text, "\x1b") {
+			t.Errorf("%q is not safe for a terminal", text)
+		}
+		Got(json.Marshal(s))
+		Check(t, source.Close())
 	})
 }

@@ -30,6 +30,8 @@ var roles = func() (all [api.NumFuncs]role) {
 		switch {
 		case has("clEnqueue") && f.Params[0].Object == api.Queue:
 			r.note = (*counter).enqueue
+		case id == api.EnqueueCommandBufferKHR:
+			r.note = (*counter).enqueueAnywhere
 		case id == api.Finish:
 			r.note = (*counter).finish
 		case id == api.WaitForEvents:

@@ -51,11 +51,7 @@ func (t *counter) createQueue(c *call) {
 func (t *counter) enqueue(c *call) {
 	q := t.queue(c)
 	alone := q.unfinished == 0 && q.idleSince <= c.Start && c.arg(c.role.waits) == 0
-	if q.commands++; q.commands == 1 {
-		q.unfinished++
-		c.p.pending = append(c.p.pending, q)
-	}
-	if q.lastEvent, q.sole = 0, (soleTransfer{}); c.arg(c.role.Event) != 0 {
+	if c.p.occupy(q); c.arg(c.role.Event) != 0 {
 		q.lastEvent, _ = c.raw.Word(record.Item(c.role.Event))
 	}
 	if c.role.marks {
@@ -80,6 +76,21 @@ func (t *counter) enqueue(c *call) {
 	if c.arg(c.role.Blocking) != 0 && (!q.outOfOrder || q.commands == 1) {
 		c.p.settle(q, c.period())
 	}
+}
+
+// enqueueAnywhere is for a command buffer, which need not name its queues.
+func (t *counter) enqueueAnywhere(c *call) {
+	for _, q := range c.p.queues {
+		c.p.occupy(q)
+	}
+}
+
+func (p *process) occupy(q *queue) {
+	if q.commands++; q.commands == 1 {
+		q.unfinished++
+		p.pending = append(p.pending, q)
+	}
+	q.lastEvent, q.sole = 0, soleTransfer{}
 }
 
 // classify finds the totals for a command, whether it has just been enqueued or has run.

@@ -47,9 +47,10 @@ func TestSlowTransfer(t *testing.T) {
 			p.write(1, 64*mib, 30*ms)
 			p.call(api.EnqueueMapBuffer, µs, p.queue, 0, 1, 0, 0, 64*mib)
 		}, nil},
-		"behind a kernel":     {gpu, func(p *program) { p.launch(p.kernel("k"), 1); crawl(p, 1) }, nil},
-		"behind an event":     {gpu, func(p *program) { p.call(api.EnqueueWriteBuffer, slow, p.queue, 0, 1, 0, 4*mib, 0, 1, p.words(77)) }, nil},
-		"waited for too late": {gpu, func(p *program) { p.write(0, 4*mib, µs); p.now += slow; p.call(api.Finish, µs, p.queue) }, nil},
+		"behind a kernel":         {gpu, func(p *program) { p.launch(p.kernel("k"), 1); crawl(p, 1) }, nil},
+		"behind a command buffer": {gpu, func(p *program) { p.call(api.EnqueueCommandBufferKHR, µs); crawl(p, 1) }, nil},
+		"behind an event":         {gpu, func(p *program) { p.call(api.EnqueueWriteBuffer, slow, p.queue, 0, 1, 0, 4*mib, 0, 1, p.words(77)) }, nil},
+		"waited for too late":     {gpu, func(p *program) { p.write(0, 4*mib, µs); p.now += slow; p.call(api.Finish, µs, p.queue) }, nil},
 		"beside another queue's kernel": {gpu, func(p *program) {
 			p.launch(p.kernel("k"), 1)
 			p.queue = p.call(api.CreateCommandQueue, µs, p.context, 1)

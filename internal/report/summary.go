@@ -166,7 +166,12 @@ func (s *Summary) addProcess(process *tracer.Process) {
 func (t *tally) functions() []*Function {
 	list := []*Function{}
 	for name, f := range t.Functions.all {
-		at := func(percent float64) time.Duration { return min(f.Times.percentile(percent), f.Longest) }
+		at := func(percent float64) time.Duration {
+			if float64(f.Count)*(100-percent) < 100 { // no call is above it
+				return f.Longest
+			}
+			return min(f.Times.percentile(percent), f.Longest)
+		}
 		row := &Function{Name: string(name), Count: f.Count, Total: f.Total, Median: at(50), P90: at(90), P99: at(99), Longest: f.Longest, Statuses: f.Statuses}
 		for _, n := range f.Statuses {
 			row.Errors += n

@@ -151,9 +151,8 @@ func summarize(t testing.TB, programs ...*program) *report.Summary {
 	for _, p := range programs {
 		paths = append(paths, p.path)
 	}
-	source := Got(report.Open(paths...))
-	s := Got(report.Summarize(source))
-	if Check(t, source.Close()); len(s.Warnings) > 0 {
+	s := summarizeFiles(t, paths...)
+	if len(s.Warnings) > 0 {
 		t.Error(s.Warnings)
 	}
 	return s
