@@ -66,9 +66,10 @@ func (t *counter) enqueue(c *call) {
 			q.sole = soleTransfer{transfer, bytes, c.period()}
 		}
 	}
-	if c.raw.Func == api.EnqueueMapBuffer {
+	switch c.raw.Func {
+	case api.EnqueueMapBuffer:
 		c.p.memory.pin(c.raw.Args[1], c.result(), bytes)
-	} else if c.raw.Func == api.EnqueueSVMFree || c.raw.Func == api.EnqueueSVMFreeARM {
+	case api.EnqueueSVMFree, api.EnqueueSVMFreeARM:
 		for _, pointer := range c.Arg("svm_pointers").Items() {
 			c.p.memory.release(pointer.Uint())
 		}

@@ -51,8 +51,8 @@ func (t *tally) slowTransfers() []Finding {
 	for k, transfer := range t.Transfers.all {
 		// Where both clocks tell, the host's also has what the driver does before the device begins.
 		p := route{k, transfer, &transfer.Host}
-		if 2*p.timed.Count < transfer.commands.Device.Count {
-			p.timed = &transfer.commands.Device
+		if 2*p.timed.Count < transfer.Device.Count {
+			p.timed = &transfer.Device
 		}
 		if k.Function == "" {
 			continue
@@ -65,13 +65,12 @@ func (t *tally) slowTransfers() []Finding {
 
 	var slow folder
 	for _, p := range routes {
-		device := p.transferKey.Device
-		if f, found := p.judge(best[device], gpus[device]); found {
+		if f, found := p.judge(best[p.Device], gpus[p.Device]); found {
 			slow.add(p.String(), f)
 		}
 	}
 	unpinned := slices.DeleteFunc(routes, func(p route) bool {
-		return p.Ordinary == 0 || !discrete[p.transferKey.Device] || slow.repeats[p.String()] > 0
+		return p.Ordinary == 0 || !discrete[p.Device] || slow.repeats[p.String()] > 0
 	})
 	return append(slow.folded("size"), unpinnedTransfers(unpinned)...)
 }
@@ -118,13 +117,13 @@ const pinning = "keep the data in pinned memory, which is a CL_MEM_ALLOC_HOST_PT
 func unpinnedTransfers(routes []route) []Finding {
 	all, byRoute := map[string]uint64{}, map[string]uint64{}
 	for _, p := range routes {
-		all[p.transferKey.Device] += p.Ordinary
-		byRoute[p.transferKey.Device+p.String()] += p.Ordinary
+		all[p.Device] += p.Ordinary
+		byRoute[p.Device+p.String()] += p.Ordinary
 	}
-	heaviestFirst(routes, func(p route) int64 { return int64(byRoute[p.transferKey.Device+p.String()]) })
+	heaviestFirst(routes, func(p route) int64 { return int64(byRoute[p.Device+p.String()]) })
 	var findings []Finding
 	for _, p := range routes {
-		if device := p.transferKey.Device; all[device] >= leastUnpinned {
+		if device := p.Device; all[device] >= leastUnpinned {
 			findings = append(findings, note("slow-transfer", fmt.Sprintf("%s moved between ordinary memory and %s, which the driver has to copy once more; %s moved %s of it",
 				text.Bytes(all[device]), device, p, text.Bytes(byRoute[device+p.String()])), pinning+"; cleat bench shows what that gains"))
 			delete(all, device)
