@@ -87,9 +87,9 @@ func TestInfoAgreesWithClinfo(t *testing.T) {
 				case name == "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR": // its bits were renamed while it was provisional
 				case name == "CL_DEVICE_LUID_KHR": // it means nothing off Windows
 				case name == "CL_DEVICE_PCI_BUS_INFO_KHR": // clinfo makes an address of it
-					var domain, bus, device, function int
-					Got(fmt.Sscan(strings.Join(got, " "), &domain, &bus, &device, &function))
-					Contains(t, line[3], fmt.Sprintf("%04x:%02x:%02x.%d", domain, bus, device, function))
+					var pci map[string]int
+					Check(t, json.Unmarshal(value, &pci))
+					Contains(t, line[3], fmt.Sprintf("%04x:%02x:%02x.%d", pci["pci_domain"], pci["pci_bus"], pci["pci_device"], pci["pci_function"]))
 				case !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))):
 					t.Errorf("%s is %s, and clinfo has %s", name, got, want)
 				}

@@ -185,6 +185,14 @@ func (f *finding) describeLaunch(c call, k *object) {
 	}
 }
 
+// named spells a status, of which one that follows faults has no name.
+func named(status api.Status) string {
+	if status == api.NvidiaFault {
+		return fmt.Sprintf("NVIDIA's status %d", status)
+	}
+	return status.Error()
+}
+
 // failedWait takes a command for which --sync has waited in vain. Only the first counts: after a fault, all fail.
 func (p *process) failedWait(c call, q *queue, k *object, status api.Status) {
 	if p.lost || p.failedEvents {
@@ -198,7 +206,7 @@ func (p *process) failedWait(c call, q *queue, k *object, status api.Status) {
 	if f := p.find("kernel-fault", isError, c.origin(), c.Kernel()); f != nil {
 		f.headline(c.origin(), "launches %q, which failed on %s", c.Kernel(), q)
 		f.describeLaunch(c, k)
-		f.say("The wait for it returned %s. The cause may be %s.", status.Error(), api.FaultCauses)
+		f.say("The wait for it returned %s. The cause may be %s.", named(status), api.FaultCauses)
 		f.fix = "check the kernel's indexes against those sizes\n" + p.adviseOnFault(q)
 	}
 }
@@ -230,7 +238,7 @@ func (p *process) lateFault(c call, status api.Status) {
 	if f == nil {
 		return
 	}
-	f.headline(c.origin(), "meets %s, because %s failed during an earlier launch", status.Error(), q)
+	f.headline(c.origin(), "meets %s, because %s failed during an earlier launch", named(status), q)
 	if suspects != nil {
 		f.say("Launches since the last good wait:\n%s", strings.Join(suspects, "\n"))
 	}

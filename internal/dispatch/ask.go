@@ -32,6 +32,9 @@ func (a *Asker) Do(target, a0, a1, a2 uintptr) api.Status {
 	return api.Status(a.ask(target, uintptr(missing), a0, a1, a2, 0, 0))
 }
 
+// Make calls a function of three arguments and errcode_ret, and returns the new object or 0.
+func (a *Asker) Make(target, a0, a1, a2 uintptr) uintptr { return a.ask(target, 0, a0, a1, a2, 0, 0) }
+
 // fill calls a function of the form f(handle, what, capacity, buffer, &count).
 func (a *Asker) fill(target, handle, what, capacity uintptr) (uintptr, api.Status) {
 	a.size = 0
@@ -67,6 +70,14 @@ func (a *Asker) Word(getInfo, handle, name uintptr) uintptr {
 func (a *Asker) Int(getInfo, handle, name uintptr) (int32, api.Status) {
 	_, status := a.fill(getInfo, handle, name, 4)
 	return *api.Pointer[int32](a.buffer()), status
+}
+
+// Long returns the answer to a query for a cl_ulong, or 0.
+func (a *Asker) Long(getInfo, handle, name uintptr) uint64 {
+	if size, _ := a.fill(getInfo, handle, name, 8); size < 8 {
+		return 0
+	}
+	return *api.Pointer[uint64](a.buffer())
 }
 
 // Words returns as much of an answer that is a list as fits into room.

@@ -93,7 +93,7 @@ func (e *exam) insteadOf(variable string) string {
 	case "OCL_ICD_FILENAMES":
 		for _, d := range e.drivers {
 			if d.Source == variable && !slices.ContainsFunc(e.drivers, func(other *driver) bool { return other.inFile() && other.original == d }) {
-				commands = append(commands, writeCommand(unusedFile(e.vendorDirectory(), stem(d.Library)), d.Library))
+				commands = append(commands, writeCommand(unusedFile(e.vendorDirectory(), fileNameFor(d.Library)), d.Library))
 			}
 		}
 	}

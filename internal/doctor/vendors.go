@@ -69,6 +69,14 @@ func vendorOf(library string) *vendor {
 	return nil
 }
 
+// fileNameFor gives a driver the same .icd file in every fix, so that pasting two of them registers it once.
+func fileNameFor(library string) string {
+	if v := vendorOf(library); v != nil {
+		return v.file
+	}
+	return stem(library)
+}
+
 // needs explains an empty platform by the absence of a maker's GPUs, or by what stands in the way of them.
 func needs(gpu *maker, otherwise string) func(*machine, *driver) (string, string) {
 	return func(m *machine, _ *driver) (string, string) {

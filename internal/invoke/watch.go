@@ -46,10 +46,12 @@ func (t *thread) sendWatched(id api.ID, frame *ccall.Frame, p *dispatch.Platform
 // collectMeanwhile times the commands that the program never waits for, since a Go program can end without notice.
 func (r *recorder) collectMeanwhile() {
 	defer close(r.collected)
-	for ticks := time.Tick(10 * time.Millisecond); ; {
+	for ticks, seen := time.Tick(10*time.Millisecond), uint64(0); ; seen = r.watcher.Tickets() {
 		select {
 		case <-ticks:
-			r.withThread(r.watcher.Collect)
+			if seen == r.watcher.Tickets() { // it would slow a stream of enqueues
+				r.withThread(r.watcher.Collect)
+			}
 		case <-r.stopping:
 			r.withThread(r.watcher.Finish)
 			return

@@ -27,7 +27,9 @@ func (w *Watcher) keep(t *Thread, c *Call) {
 	kept := w.spare
 	if kept != nil {
 		w.spare, *kept = kept.next, command{nil, c.Platform, c.event, c.ticket}
-		c.queue.push(kept)
+		q := c.queue
+		q.shuffled, q.thread = q.first != nil && (q.shuffled || q.thread != t.Lane.Thread), t.Lane.Thread
+		q.push(kept)
 		w.pending.Add(1)
 	}
 	w.lock.Unlock()
@@ -49,6 +51,20 @@ func (q *queue) push(c *command) {
 // Pending reports whether some commands' times are yet to be recorded.
 func (w *Watcher) Pending() bool { return w.pending.Load() != 0 }
 
+// overdue reports whether to collect during a stream of enqueues. On NVIDIA that costs six times as much as
+// after a wait, so it is done only if the stream is slow enough not to feel it, or very long.
+func (w *Watcher) overdue(t *Thread, ticket uint64) bool {
+	const stride, slowNanos, maxPending = 32, 200_000, 1 << 16
+	if ticket%stride != 0 {
+		return false
+	}
+	now := t.Lane.File.Monotonic(0)
+	return now-w.looked.Swap(now) > stride*slowNanos || w.pending.Load() > maxPending
+}
+
+// Tickets returns how many commands have been picked for timing.
+func (w *Watcher) Tickets() uint64 { return w.tickets.Load() }
+
 // Collect records the times of commands that have ended. It never waits.
 func (w *Watcher) Collect(t *Thread) { w.collect(t, 8) }
 
@@ -59,10 +75,16 @@ func (w *Watcher) collect(t *Thread, misses int64) {
 			continue
 		}
 		// Only the holder of that lock takes commands off the list.
-		for n, left := q.waiting.Load(), misses; n > 0 && left > 0; n-- {
+		w.lock.Lock()
+		n, last, ordered := q.waiting.Load(), q.last, !q.outOfOrder && !q.shuffled
+		w.lock.Unlock()
+		allEnded := n > 1 && ordered && last.state(t) == api.CL_COMPLETE
+		for left := misses; n > 0 && left > 0; n-- {
 			c := q.first
-			ended := c.record(t, w.Every)
-			if !ended && !q.outOfOrder {
+			ended := allEnded || c.state(t) <= api.CL_COMPLETE
+			if ended {
+				c.record(t, w.Every)
+			} else if !q.outOfOrder {
 				break
 			}
 			w.lock.Lock()
@@ -80,21 +102,27 @@ func (w *Watcher) collect(t *Thread, misses int64) {
 	}
 }
 
-// record reports whether the command has ended. If so, it has written its times and let go of its event.
-func (c *command) record(t *Thread, every uint32) bool {
-	entries := &c.platform.Entries
-	state, status := t.Ask.Int(entries[api.GetEventInfo], c.event, api.CL_EVENT_COMMAND_EXECUTION_STATUS)
-	if status == api.CL_SUCCESS && state > api.CL_COMPLETE {
-		return false
+func (c *command) state(t *Thread) api.Status { return stateOf(t, c.platform, c.event) }
+
+// stateOf returns an event's execution status, which is negative if it or the question has failed.
+func stateOf(t *Thread, p *dispatch.Platform, event uintptr) api.Status {
+	state, status := t.Ask.Int(p.Entries[api.GetEventInfo], event, api.CL_EVENT_COMMAND_EXECUTION_STATUS)
+	if status != api.CL_SUCCESS {
+		return status
 	}
-	times := record.Times{Ticket: c.ticket}
-	if get := entries[api.GetEventProfilingInfo]; status == api.CL_SUCCESS && state == api.CL_COMPLETE {
-		times.Queued, times.Submitted = uint64(t.Ask.Word(get, c.event, api.CL_PROFILING_COMMAND_QUEUED)), uint64(t.Ask.Word(get, c.event, api.CL_PROFILING_COMMAND_SUBMIT))
-		times.Start, times.End = uint64(t.Ask.Word(get, c.event, api.CL_PROFILING_COMMAND_START)), uint64(t.Ask.Word(get, c.event, api.CL_PROFILING_COMMAND_END))
+	return api.Status(state)
+}
+
+// record writes the times of a command that has ended, and lets go of its event. One that has failed has none.
+func (c *command) record(t *Thread, every uint32) {
+	get := c.platform.Entries[api.GetEventProfilingInfo]
+	times := record.Times{Ticket: c.ticket, End: t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_END)}
+	if times.End != 0 {
+		times.Queued, times.Submitted = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_QUEUED), t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_SUBMIT)
+		times.Start = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_START)
 	}
 	t.Lane.Executed(&times, every)
-	t.Ask.Do(entries[api.ReleaseEvent], c.event, 0, 0)
-	return true
+	t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event, 0, 0)
 }
 
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,

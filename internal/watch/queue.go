@@ -24,9 +24,13 @@ type queue struct {
 	given      guard.Properties
 	givenWords uintptr
 
-	collecting  bare.Lock
-	waiting     atomic.Int64
-	first, last *command // under the Watcher's lock
+	collecting bare.Lock
+	waiting    atomic.Int64
+
+	// The rest is under the Watcher's lock.
+	first, last *command
+	thread      uint32 // that kept the last
+	shuffled    bool   // several have, so the list may not be in the driver's order
 }
 
 func (w *Watcher) find(handle uintptr) *queue {
@@ -63,7 +67,9 @@ func (c *Call) askForProfiling(args *api.Args, room *guard.Properties) {
 	}
 }
 
-func (w *Watcher) addQueue(c *Call, handle uintptr) {
+func (w *Watcher) addQueue(t *Thread, c *Call, handle uintptr) {
+	hidden := w.Every != 0 && c.lacksProfiling()
+	echoes := hidden && c.echoesList(t)
 	w.lock.Lock()
 	q := w.find(handle)
 	if q == nil {
@@ -76,8 +82,8 @@ func (w *Watcher) addQueue(c *Call, handle uintptr) {
 		q.handle, q.platform = handle, c.Platform
 		q.references.Store(1)
 		q.outOfOrder = c.queueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
-		q.hidden, q.givenWords = w.Every != 0 && c.lacksProfiling(), 0
-		if list := c.Given[2]; c.ID != api.CreateCommandQueue && list != 0 {
+		q.hidden, q.givenWords = hidden, 0
+		if list := c.Given[2]; echoes {
 			n := copy(q.given[:], unsafe.Slice(api.Pointer[uintptr](list), api.PropertyWords(list)))
 			q.given[n], q.givenWords = 0, uintptr(n+1)
 		}
@@ -85,6 +91,22 @@ func (w *Watcher) addQueue(c *Call, handle uintptr) {
 		w.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
 	}
 	w.lock.Unlock()
+}
+
+// echoesList reports whether the driver would have answered CL_QUEUE_PROPERTIES_ARRAY with the program's list.
+// Drivers differ about an empty one, so a queue is made to find out.
+func (c *Call) echoesList(t *Thread) bool {
+	entries, list := &c.Platform.Entries, c.Given[2]
+	if c.ID == api.CreateCommandQueue || list == 0 || api.PropertyWords(list) > 0 {
+		return c.ID != api.CreateCommandQueue && list != 0
+	}
+	var answer [1]uintptr
+	trial := t.Ask.Make(entries[c.ID], c.Given[0], c.Given[1], list)
+	echoes := trial == 0 || len(t.Ask.Words(entries[api.GetCommandQueueInfo], trial, api.CL_QUEUE_PROPERTIES_ARRAY, answer[:])) > 0
+	if trial != 0 {
+		t.Ask.Do(entries[api.ReleaseCommandQueue], trial, 0, 0)
+	}
+	return echoes
 }
 
 // hide makes the answer to a question about the queue what it would have been without profiling.

@@ -47,11 +47,8 @@ func (w *Watcher) wait(t *Thread, c *Call) (status api.Status, ended bool) {
 	const step, patience = 100_000, 1e9
 	t.Ask.Do(entries[api.Flush], c.Given[0], 0, 0)
 	for waited := 0; waited < patience && !t.impatient; waited += step {
-		state, status := t.Ask.Int(entries[api.GetEventInfo], c.event, api.CL_EVENT_COMMAND_EXECUTION_STATUS)
-		if status != api.CL_SUCCESS {
-			return status, true
-		} else if state <= api.CL_COMPLETE {
-			return api.Status(state), true
+		if state := stateOf(t, c.Platform, c.event); state <= api.CL_COMPLETE {
+			return state, true
 		}
 		bare.Sleep(step)
 	}

@@ -56,6 +56,7 @@ type Watcher struct {
 	spare    *command
 	tickets  atomic.Uint64
 	pending  atomic.Int64
+	looked   atomic.Uint64 // see overdue
 	hiding   atomic.Bool
 	turns    [1024]atomic.Uint32 // see due
 
@@ -162,7 +163,7 @@ func (w *Watcher) After(t *Thread, c *Call, result uintptr, now uint64) {
 	case c.timed || c.waits:
 		w.afterEnqueue(t, c, now)
 	case f.Creates == api.Queue:
-		w.addQueue(c, result)
+		w.addQueue(t, c, result)
 	case c.ID == api.GetCommandQueueInfo || c.ID == api.SetCommandQueueProperty:
 		if q := w.find(c.Given[0]); q != nil && q.hidden {
 			q.hide(c)
@@ -200,16 +201,13 @@ func (w *Watcher) afterEnqueue(t *Thread, c *Call, now uint64) {
 	}
 }
 
-// collectEvery keeps the commands that wait for their times few, without asking the driver at each enqueue.
-const collectEvery = 32
-
 // Afterwards follows After, once the return is recorded.
 func (w *Watcher) Afterwards(t *Thread, c *Call) {
 	f := &api.Funcs[c.ID]
 	if c.event != 0 {
 		w.keep(t, c)
 	}
-	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && (c.waits || c.ticket%collectEvery == 0) || c.sawCompletion() {
+	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && (c.waits || w.overdue(t, c.ticket)) || c.sawCompletion() {
 		w.collectInCall(t)
 	}
 }
