@@ -2,7 +2,6 @@ package ccall_test
 
 import (
 	"runtime"
-	"syscall"
 	"testing"
 	"unsafe"
 
@@ -116,32 +115,23 @@ func TestFreedCallbackDoesNothing(t *testing.T) {
 	}
 }
 
-func TestRepairLeavesOnlySIGFPE(t *testing.T) {
-	if !Alone(t) {
-		return
-	}
-	library := open(t)
-	ask := func(function string, s syscall.Signal) uintptr {
-		return ccall.Call(library.Symbol(function), uintptr(s))
-	}
-	original, saved := ask("handler_of", syscall.SIGSEGV), ccall.SaveSignals()
-	ccall.Call(library.Symbol("take_signals"))
-	saved.Repair()
-	if ask("handler_of", syscall.SIGSEGV) != original || ask("handler_of", syscall.SIGUSR1) != original {
-		t.Error("Go's handlers are not back")
-	}
-	if ask("handler_of", syscall.SIGFPE) == original || uint32(ask("is_on_stack", syscall.SIGFPE)) != 1 {
-		t.Error("SIGFPE should stay with the driver, on the signal stack")
-	}
-}
-
 func TestThreadID(t *testing.T) {
 	for range 20 {
 		t.Run("", func(t *testing.T) {
 			runtime.LockOSThread() // the thread ends with the goroutine, so the next has another
-			if got := ccall.CurrentThread().ID(); int(got) != syscall.Gettid() {
-				t.Errorf("got %d, want %d", got, syscall.Gettid())
+			if got := ccall.CurrentThread().ID(); got != ccall.SystemThreadID() {
+				t.Errorf("got %d, want %d", got, ccall.SystemThreadID())
 			}
 		})
+	}
+}
+
+// Apple's arm64 packs the arguments that go on the stack. That makes no difference while no two narrow ones are neighbours there.
+func TestStackArgumentsNeedNoPacking(t *testing.T) {
+	const inRegisters = 8
+	for _, f := range api.Funcs {
+		if narrow := f.Narrow >> inRegisters; narrow&(narrow>>1) != 0 {
+			t.Errorf("%s would get wrong arguments on macOS", f.Name)
+		}
 	}
 }

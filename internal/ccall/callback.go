@@ -39,10 +39,10 @@ var (
 var entries = sync.OnceValue(func() [5]uintptr {
 	return [5]uintptr{
 		// A native kernel has no user_data. Its key is the first word of its argument block.
-		1: purego.NewCallback(func(block uintptr) { deliver(api.Word(block, 0), CallbackArgs{block}) }),
-		2: purego.NewCallback(func(a, key uintptr) { deliver(key, CallbackArgs{a}) }),
-		3: purego.NewCallback(func(a, b, key uintptr) { deliver(key, CallbackArgs{a, b}) }),
-		4: purego.NewCallback(func(a, b, c, key uintptr) { deliver(key, CallbackArgs{a, b, c}) }),
+		1: purego.NewCallback(func(block uintptr) uintptr { return deliver(api.Word(block, 0), CallbackArgs{block}) }),
+		2: purego.NewCallback(func(a, key uintptr) uintptr { return deliver(key, CallbackArgs{a}) }),
+		3: purego.NewCallback(func(a, b, key uintptr) uintptr { return deliver(key, CallbackArgs{a, b}) }),
+		4: purego.NewCallback(func(a, b, c, key uintptr) uintptr { return deliver(key, CallbackArgs{a, b, c}) }),
 	}
 })
 
@@ -56,16 +56,18 @@ func NewCallback(n int, lifetime Lifetime, run func(CallbackArgs)) Callback {
 // Free forgets the callback. Keys are not reused, so a late call does nothing.
 func (c Callback) Free() { registrations.Delete(c.Key) }
 
-func deliver(key uintptr, args CallbackArgs) {
+// deliver has a result, which C ignores, because Windows takes no callback without one.
+func deliver(key uintptr, args CallbackArgs) uintptr {
 	value, ok := registrations.Load(key)
 	if !ok {
-		return
+		return 0
 	}
 	r := value.(registration)
 	if r.lifetime == Once {
 		registrations.Delete(key)
 	}
 	r.run(args)
+	return 0
 }
 
 // LiveCallbacks counts the callbacks that are registered.

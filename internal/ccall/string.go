@@ -1,12 +1,11 @@
 package ccall
 
 import (
+	"math"
 	"sync"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/bare"
 )
 
 // String is a copy of a Go string that ends with NUL, on loan until Free.
@@ -28,4 +27,4 @@ func (s *String) Address() uintptr { return uintptr(unsafe.Pointer(&s.bytes[0]))
 func (s *String) Free() { stringPool.Put(s) }
 
 // GoString copies the C string at address, which may be NULL.
-func GoString(address uintptr) string { return unix.BytePtrToString(api.Pointer[byte](address)) }
+func GoString(address uintptr) string { return string(bare.CString(address, math.MaxInt)) }

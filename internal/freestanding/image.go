@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package freestanding cuts Go code out of a program, and proves that it needs no Go runtime.
 //
 // Freestanding code is ordinary Go that does not allocate and uses no maps, defer, closures, interfaces

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package ldso predicts what the dynamic linker will do.
 package ldso
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 package probe
 
 // registerArgs is how many arguments C passes in registers.

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package probe is the code that runs inside traced programs. Package shim wraps it into a library.
 //
 // It is freestanding: see package freestanding. It decides as little as it can, and leaves

@@ -1,3 +1,5 @@
+//go:build linux
+
 package probe
 
 import (
@@ -94,7 +96,7 @@ func (t *thread) writeSite(address uintptr) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_NEWFSTATAT, 0, uintptr(unsafe.Pointer(&m.path)), uintptr(unsafe.Pointer(&file)), 0, 0, 0)
 	n.Number(record.HandleField, uint64(address))
 	n.Number(record.OffsetField, uint64(address-m.start+m.offset))
-	n.Number(record.StampField, record.Stamp(&file))
+	n.Number(record.StampField, record.Stamp(file.Mtim.Nano(), file.Size))
 	n.Text(record.PathField, m.name())
 	t.lane.File.Write(record.SiteNote, &n)
 }

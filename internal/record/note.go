@@ -2,9 +2,6 @@ package record
 
 import (
 	"encoding/binary"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/dispatch"
@@ -36,7 +33,7 @@ const (
 )
 
 // Stamp changes when a file is built again.
-func Stamp(s *unix.Stat_t) uint64 { return uint64(s.Mtim.Sec*1e9+s.Mtim.Nsec) ^ uint64(s.Size)<<32 }
+func Stamp(modifiedNanos, size int64) uint64 { return uint64(modifiedNanos) ^ uint64(size)<<32 }
 
 // Note collects facts about one thing.
 type Note struct {
@@ -70,34 +67,34 @@ func (f *File) Announce(parent uint32) {
 	f.Process = f.Header.Processes.Add(1)
 	var n Note
 	n.Number(ParentField, uint64(parent))
-	var host unix.Utsname
+	var host [maxHostName]byte
 	var command [2048]byte
 	n.Number(NumberField, ProcessID())
 	n.Text(HostField, hostName(&host))
-	if rank, known := findRank(); known {
-		n.Number(RankField, rank)
+	r := ranking{variable: len(rankVariables)}
+	if r.readEnvironment(); r.variable < len(rankVariables) {
+		n.Number(RankField, r.rank)
 	}
-	n.Text(CommandField, ReadFile("/proc/self/cmdline\x00", command[:]))
+	n.Text(CommandField, commandLine(command[:]))
 	f.Write(ProcessNote, &n)
 }
 
 // rankVariables are set by the launchers of MPI jobs. A batch system's come last, since mpirun may run within one.
 var rankVariables = [...]string{"OMPI_COMM_WORLD_RANK=", "MV2_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "PALS_RANKID=", "SLURM_PROCID="}
 
-func findRank() (rank uint64, known bool) {
-	var lines Lines
-	best := len(rankVariables)
-	lines.Open(unsafe.StringData("/proc/self/environ\x00"))
-	for line, more := lines.Next(0); more; line, more = lines.Next(0) {
-		for i, prefix := range rankVariables[:best] {
-			if len(line) > len(prefix) && string(line[:len(prefix)]) == prefix {
-				best = i
-				rank, _ = Number(line[len(prefix):], 10)
-			}
+// ranking holds the first of rankVariables that is set, and its value.
+type ranking struct {
+	variable int
+	rank     uint64
+}
+
+func (r *ranking) consider(setting []byte) {
+	for i, prefix := range rankVariables[:r.variable] {
+		if len(setting) > len(prefix) && string(setting[:len(prefix)]) == prefix {
+			r.variable = i
+			r.rank, _ = Number(setting[len(prefix):], 10)
 		}
 	}
-	lines.Close()
-	return rank, best < len(rankVariables)
 }
 
 // WritePlatform describes a platform and the devices that it is known to have.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -9,13 +10,14 @@ import (
 
 // These go straight to the kernel, which needs neither Go's runtime nor libc, and leaves errno alone.
 
-// mapAlignment is a multiple of every page size.
-const mapAlignment = 64 << 10
-
 func openFile(path *byte, flags uintptr) (uintptr, syscall.Errno) {
 	cwd := unix.AT_FDCWD
 	fd, _, errno := syscall.RawSyscall6(unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(path)), flags|unix.O_NOCTTY, 0o600, 0, 0)
 	return fd, errno
+}
+
+func openTrace(path []byte) (uintptr, syscall.Errno) {
+	return openFile(&path[0], unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC)
 }
 
 func call(number, a, b, c uintptr) syscall.Errno {
@@ -25,9 +27,15 @@ func call(number, a, b, c uintptr) syscall.Errno {
 
 func closeFile(fd uintptr) { _ = call(unix.SYS_CLOSE, fd, 0, 0) }
 
-func stat(fd uintptr, s *unix.Stat_t) syscall.Errno {
-	_, _, errno := syscall.RawSyscall6(unix.SYS_FSTAT, fd, uintptr(unsafe.Pointer(s)), 0, 0, 0, 0)
-	return errno
+func examine(fd uintptr) (facts, syscall.Errno) {
+	var s unix.Stat_t
+	_, _, errno := syscall.RawSyscall6(unix.SYS_FSTAT, fd, uintptr(unsafe.Pointer(&s)), 0, 0, 0, 0)
+	return factsOf(&s), errno
+}
+
+func empty(fd uintptr) syscall.Errno {
+	_ = call(unix.SYS_FCHMOD, fd, 0o600, 0) // traces hold kernel sources
+	return call(unix.SYS_FTRUNCATE, fd, 0, 0)
 }
 
 func readAt(fd uintptr, buffer []byte, offset uint64) []byte {
@@ -67,43 +75,23 @@ func writeAt(fd uintptr, data []byte, offset uint64) syscall.Errno {
 	return 0
 }
 
-// mapFile returns the address of the byte at offset.
-func mapFile(fd uintptr, offset uint64, size uintptr) (uintptr, syscall.Errno) {
-	skip := uintptr(offset) % mapAlignment
-	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, skip+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd, uintptr(offset)-skip)
-	return address + skip, errno
+func mapPages(fd uintptr, offset uint64, size uintptr) (uintptr, syscall.Errno) {
+	address, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd, uintptr(offset))
+	return address, errno
 }
 
-func unmapFile(address uintptr, offset uint64, size uintptr) {
-	skip := uintptr(offset) % mapAlignment
-	_ = call(unix.SYS_MUNMAP, address-skip, skip+size, 0)
-}
+func unmapPages(address, size uintptr) { _ = call(unix.SYS_MUNMAP, address, size, 0) }
 
 // prefault takes a mapping's page faults all at once, where the kernel can.
-func prefault(address uintptr, offset uint64, size uintptr) {
-	skip := uintptr(offset) % mapAlignment
-	_ = call(unix.SYS_MADVISE, address-skip, skip+size, unix.MADV_POPULATE_WRITE)
+func prefault(address, size uintptr) {
+	_ = call(unix.SYS_MADVISE, address, size, unix.MADV_POPULATE_WRITE)
 }
 
-// lock names one byte of the file. Locks belong to the open file, and so end with the process.
-type lock int64
+const setLockCommand, getLockCommand = unix.F_OFD_SETLK, unix.F_OFD_GETLK
 
-const (
-	setupLock     lock = iota // exclusive, while the file is begun, joined or replaced
-	writerLock                // shared, by all who record or collect
-	collectorLock             // exclusive
-)
-
-func (f *File) setLock(which lock, mode int16) syscall.Errno {
-	request := unix.Flock_t{Type: mode, Start: int64(which), Len: 1}
-	_, _, errno := syscall.RawSyscall6(unix.SYS_FCNTL, f.FD, unix.F_OFD_SETLK, uintptr(unsafe.Pointer(&request)), 0, 0, 0)
+func controlLock(fd, command uintptr, request *unix.Flock_t) syscall.Errno {
+	_, _, errno := syscall.RawSyscall6(unix.SYS_FCNTL, fd, command, uintptr(unsafe.Pointer(request)), 0, 0, 0)
 	return errno
-}
-
-func (f *File) othersHold(which lock) bool {
-	request := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(which), Len: 1}
-	_, _, errno := syscall.RawSyscall6(unix.SYS_FCNTL, f.FD, unix.F_OFD_GETLK, uintptr(unsafe.Pointer(&request)), 0, 0, 0)
-	return errno == 0 && request.Type != unix.F_UNLCK
 }
 
 const futexWait, futexWake = 0, 1
@@ -111,7 +99,6 @@ const futexWait, futexWake = 0, 1
 var (
 	shortNap = unix.Timespec{Nsec: 1e6}
 	longNap  = unix.Timespec{Nsec: 50e6}
-	idle     uint32 // never changes
 )
 
 // sleepWhile waits until a word is no longer value, it is woken, or the time is up.
@@ -130,10 +117,14 @@ func wallClock() int64 {
 // kernelTrustsCounter reports whether the counter is steady and the same on every core.
 // The kernel takes it off this list when it is not.
 func kernelTrustsCounter() bool {
+	counterSource := "tsc "
+	if runtime.GOARCH == "arm64" {
+		counterSource = "arch_sys_counter "
+	}
 	var buffer [256]byte
 	list := ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource\x00", buffer[:])
-	for i := 0; i+len(counterSource) < len(list); i++ {
-		if string(list[i:i+len(counterSource)+1]) == counterSource+" " {
+	for i := 0; i+len(counterSource) <= len(list); i++ {
+		if string(list[i:i+len(counterSource)]) == counterSource {
 			return true
 		}
 	}
@@ -146,11 +137,23 @@ func ProcessID() uint64 {
 	return uint64(pid)
 }
 
-func hostName(u *unix.Utsname) []byte {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_UNAME, uintptr(unsafe.Pointer(u)), 0, 0, 0, 0, 0)
+func hostName(room *[maxHostName]byte) []byte {
+	var u unix.Utsname
+	_, _, _ = syscall.RawSyscall6(unix.SYS_UNAME, uintptr(unsafe.Pointer(&u)), 0, 0, 0, 0, 0)
 	n := 0
 	for n < len(u.Nodename) && u.Nodename[n] != 0 {
 		n++
 	}
-	return u.Nodename[:n]
+	return room[:copy(room[:], u.Nodename[:n])]
+}
+
+func commandLine(room []byte) []byte { return ReadFile("/proc/self/cmdline\x00", room) }
+
+func (r *ranking) readEnvironment() {
+	var lines Lines
+	lines.Open(unsafe.StringData("/proc/self/environ\x00"))
+	for line, more := lines.Next(0); more; line, more = lines.Next(0) {
+		r.consider(line)
+	}
+	lines.Close()
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package shim writes the library that traces foreign programs, and starts programs with it.
 package shim
 

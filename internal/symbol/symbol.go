@@ -7,10 +7,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/ianlancetaylor/demangle"
-	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/record"
 )
@@ -72,15 +72,15 @@ func (f *Files) Close() (err error) {
 // read takes what it can get: most installed programs have neither lines nor all their symbols.
 func (f *Files) read(path string) *module {
 	m := new(module)
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return m
 	}
 	file, err := elf.Open(path)
 	if err != nil {
 		return m
 	}
-	m.stamp, m.segments, f.open = record.Stamp(&stat), file.Progs, append(f.open, file)
+	m.stamp, m.segments, f.open = record.Stamp(info.ModTime().UnixNano(), info.Size()), file.Progs, append(f.open, file)
 	exported, _ := file.DynamicSymbols()
 	if separate, err := elf.Open(debugPath(file)); err == nil {
 		file, f.open = separate, append(f.open, separate)

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Gen cuts package probe out of a Go program for each architecture, and fails unless it is freestanding.
 // It runs in the directory of package shim.
 package main
@@ -9,7 +11,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 
 	"github.com/cleat-cl/cleat/internal/freestanding"
 	"github.com/cleat-cl/cleat/internal/shim"
@@ -38,6 +40,9 @@ func generate(arch string) error {
 	return errors.Join(err, os.WriteFile("probe_"+arch+".image", data, 0o644))
 }
 
+// unused matches the files that are no part of an image.
+var unused = regexp.MustCompile(`_(test|darwin|windows|other)\.go$`)
+
 // hashSources lets a test notice a stale image, whichever Go release runs it.
 func hashSources(internal string) (string, error) {
 	sum := sha256.New()
@@ -51,7 +56,7 @@ func hashSources(internal string) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			if !strings.HasSuffix(path, "_test.go") {
+			if !unused.MatchString(path) {
 				sum.Write(source)
 			}
 		}

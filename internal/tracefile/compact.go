@@ -12,7 +12,7 @@ import (
 
 // copyOut puts a copy of the trace at its destination. It may leave the rings out once all their records are in blocks.
 // It renames, so that a crash leaves one whole file or the other.
-func (c *Collector) copyOut(withRings bool) (err error) {
+func (c *Collector) copyOut(withRings bool) error {
 	path, err := filepath.EvalSymlinks(c.Destination())
 	if err != nil {
 		return err
@@ -21,7 +21,7 @@ func (c *Collector) copyOut(withRings bool) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, old.Close()) }()
+	defer func() { _ = old.Close() }()
 	if !c.file.Is(old.Fd()) {
 		return errors.New("another file has taken its name")
 	}
@@ -29,8 +29,8 @@ func (c *Collector) copyOut(withRings bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(copyChunks(out, old, withRings), out.Close()); err == nil {
-		err = os.Rename(out.Name(), path)
+	if err = errors.Join(copyChunks(out, old, withRings), out.Close(), old.Close()); err == nil { // Windows renames no file that Go has open
+		err = replace(out.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(out.Name()))

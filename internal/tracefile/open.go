@@ -4,18 +4,13 @@ package tracefile
 import (
 	"fmt"
 	"strings"
-	"syscall"
-	_ "unsafe" // for go:linkname
 
 	"github.com/cleat-cl/cleat/internal/record"
 )
 
-//go:linkname nanotime runtime.nanotime
-func nanotime() int64
-
 // OpenForWriting begins or joins a trace from Go.
 func OpenForWriting(name string, mode record.Mode) (*record.File, error) {
-	f := &record.File{Monotonic: func(uintptr) uint64 { return uint64(nanotime()) }, Block: syscall.Syscall6}
+	f := newFile()
 	switch problem, errno := f.Open([]byte(name), mode); problem {
 	case record.NoProblem:
 		return f, nil

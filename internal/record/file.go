@@ -4,8 +4,6 @@ import (
 	"syscall"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/bare"
 )
@@ -19,9 +17,9 @@ const (
 
 // File is one process's hold on a trace file, which any number of processes may write at once.
 type File struct {
-	// Monotonic reads CLOCK_MONOTONIC, in nanoseconds. It ignores its argument.
+	// Monotonic reads the system's steady clock, in nanoseconds. It ignores its argument.
 	Monotonic func(uintptr) uint64
-	// Block makes a system call that may sleep.
+	// Block makes a system call that may sleep, on Linux.
 	Block func(number, a, b, c, d, e, f uintptr) (uintptr, uintptr, syscall.Errno)
 	// Help, unless nil, may drain a ring that the collector has let become half full.
 	Help func(*File, Mapping)
@@ -34,7 +32,7 @@ type File struct {
 	counter       bool
 	run           uint32
 	device, inode uint64
-	path          [unix.PathMax]byte
+	path          [maxPath]byte
 	pathLength    int
 }
 
@@ -84,8 +82,10 @@ func (f *File) Path() []byte { return f.path[:f.pathLength] }
 
 // Open begins or joins a trace. In the name, %h is the host, %p the process and %% a percent sign.
 func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
-	if !f.expand(name) {
-		return SystemError, unix.ENAMETOOLONG
+	if len(name) == 0 {
+		return SystemError, syscall.ENOENT
+	} else if !f.expand(name) {
+		return SystemError, syscall.ENAMETOOLONG
 	}
 	if mode == JoinRun {
 		f.run = identifyRun(name)
@@ -93,11 +93,11 @@ func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
 	const tries = 10_000 // of a millisecond each
 	for range tries {
 		var errno syscall.Errno
-		if f.FD, errno = openFile(&f.path[0], unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC); errno != 0 {
+		if f.FD, errno = openTrace(f.Path()); errno != 0 {
 			return SystemError, errno
 		}
 		problem, errno := f.setUp(mode)
-		_ = f.setLock(setupLock, unix.F_UNLCK)
+		_ = f.setLock(setupLock, unlocked)
 		if problem != NoProblem {
 			closeFile(f.FD)
 		}
@@ -110,26 +110,26 @@ func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
 }
 
 func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
-	locking := f.setLock(setupLock, unix.F_WRLCK)
-	var s unix.Stat_t
-	switch errno := stat(f.FD, &s); {
+	locking := f.setLock(setupLock, exclusive)
+	s, errno := examine(f.FD)
+	switch {
 	case errno != 0:
 		return SystemError, errno
-	case s.Mode&unix.S_IFMT != unix.S_IFREG:
+	case !s.regular:
 		return NotRegular, 0
-	case locking == unix.EAGAIN || locking == unix.EACCES || s.Nlink == 0: // a collector has just replaced it
+	case locking == syscall.EAGAIN || locking == syscall.EACCES || s.removed: // a collector has just replaced it
 		return Busy, 0
 	case locking != 0:
 		return NoLocks, locking
 	}
-	f.device, f.inode = s.Dev, s.Ino
+	f.device, f.inode = s.device, s.inode
 
 	var h Header
 	whole := len(readAt(f.FD, Bytes(&h), 0)) == int(HeaderSize)
 	switch {
-	case s.Size != 0 && string(h.Magic[:]) != Magic:
+	case !s.empty && string(h.Magic[:]) != Magic:
 		return NotATrace, 0
-	case s.Size == 0 || mode != Join && (f.run == 0 || f.run != h.Run) && !f.othersHold(writerLock):
+	case s.empty || mode != Join && (f.run == 0 || f.run != h.Run) && !f.othersHold(writerLock):
 		if errno := f.begin(); errno != 0 {
 			return SystemError, errno
 		}
@@ -138,7 +138,7 @@ func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
 	default:
 		f.chooseClock(h.Counter != 0)
 	}
-	if errno := f.setLock(writerLock, unix.F_RDLCK); errno != 0 {
+	if errno := f.setLock(writerLock, shared); errno != 0 {
 		return NoLocks, errno
 	}
 	address, errno := mapFile(f.FD, 0, HeaderSize)
@@ -155,15 +155,14 @@ func (f *File) begin() syscall.Errno {
 	f.startClock(&h)
 	h.Check = h.Expected()
 	h.End.Store(uint64(HeaderSize))
-	_ = call(unix.SYS_FCHMOD, f.FD, 0o600, 0) // traces hold kernel sources
-	if errno := call(unix.SYS_FTRUNCATE, f.FD, 0, 0); errno != 0 {
+	if errno := empty(f.FD); errno != 0 {
 		return errno
 	}
 	return writeAt(f.FD, Bytes(&h), 0)
 }
 
 func (f *File) expand(name []byte) bool {
-	var host unix.Utsname
+	var host [maxHostName]byte
 	var digits [20]byte
 	n := 0
 	for i := 0; i < len(name); i++ {
@@ -192,32 +191,32 @@ func (f *File) expand(name []byte) bool {
 // Is reports whether a descriptor leads to this file. Even FD may not:
 // some programs close every descriptor, and then reuse the numbers.
 func (f *File) Is(fd uintptr) bool {
-	var s unix.Stat_t
-	return stat(fd, &s) == 0 && s.Dev == f.device && s.Ino == f.inode
+	s, errno := examine(fd)
+	return errno == 0 && s.device == f.device && s.inode == f.inode
 }
 
 // Leave tells the others that this process records no more. Calls in flight may still write.
 func (f *File) Leave() {
-	_ = f.setLock(collectorLock, unix.F_UNLCK)
-	_ = f.setLock(writerLock, unix.F_UNLCK)
-	_ = f.setLock(setupLock, unix.F_UNLCK)
+	_ = f.setLock(collectorLock, unlocked)
+	_ = f.setLock(writerLock, unlocked)
+	_ = f.setLock(setupLock, unlocked)
 }
 
 // Close frees the file, once nothing can write to it.
 func (f *File) Close() {
-	unmapFile(uintptr(unsafe.Pointer(f.Header)), 0, HeaderSize)
+	unmapPages(uintptr(unsafe.Pointer(f.Header)), HeaderSize)
 	closeFile(f.FD)
 }
 
 // BecomeCollector reports whether this is the one opening of the file that drains its rings.
-func (f *File) BecomeCollector() bool { return f.setLock(collectorLock, unix.F_WRLCK) == 0 }
+func (f *File) BecomeCollector() bool { return f.setLock(collectorLock, exclusive) == 0 }
 
 // Resign makes writers grow the file from now on, instead of waiting for this collector.
-func (f *File) Resign() { _ = f.setLock(collectorLock, unix.F_UNLCK) }
+func (f *File) Resign() { _ = f.setLock(collectorLock, unlocked) }
 
 // Seize reports whether nobody else is recording. If so, nobody can join until Leave.
 func (f *File) Seize() bool {
-	return f.setLock(setupLock, unix.F_WRLCK) == 0 && !f.othersHold(writerLock)
+	return f.setLock(setupLock, exclusive) == 0 && !f.othersHold(writerLock)
 }
 
 // Ring calls the collector.

@@ -4,8 +4,6 @@ import (
 	"syscall"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/internal/api"
 )
 
@@ -36,7 +34,7 @@ func (f *File) written(end uint64) {
 // Append adds a chunk whose Sum is set. Its payload starts at data[ChunkSize].
 func (f *File) Append(c *Chunk, data []byte) syscall.Errno {
 	if !f.Is(f.FD) {
-		return unix.EBADF
+		return syscall.EBADF
 	}
 	c.Size = uint32(uintptr(len(data)) - ChunkSize)
 	f.seal(c)
@@ -62,9 +60,13 @@ func (m Mapping) Words() []uint64 {
 
 func (m Mapping) start() uintptr { return uintptr(unsafe.Pointer(m.Ring)) + RingSize }
 
+func (m Mapping) pages() (address, size uintptr) {
+	return pagesOf(uintptr(unsafe.Pointer(m.Ring)), m.Offset, ChunkSize+uintptr(m.Size))
+}
+
 // Unmap ends the mapping.
 func (m Mapping) Unmap() {
-	unmapFile(uintptr(unsafe.Pointer(m.Ring)), m.Offset, ChunkSize+uintptr(m.Size))
+	unmapPages(m.pages())
 }
 
 // Drained frees the ring's words before a position.
@@ -79,7 +81,7 @@ func (m Mapping) Drained(position uint64) {
 func (f *File) MapRing(offset uint64) (Mapping, syscall.Errno) {
 	var c Chunk
 	if len(readAt(f.FD, Bytes(&c), offset)) != int(ChunkSize) || c.Check != c.Expected() || c.Kind != RingChunk {
-		return Mapping{}, unix.EIO
+		return Mapping{}, syscall.EIO
 	}
 	address, errno := mapFile(f.FD, offset, ChunkSize+uintptr(c.Size))
 	if errno != 0 {
@@ -117,7 +119,7 @@ func (f *File) newRing(lane uint32, position, words uint64) Mapping {
 		return m
 	}
 	if words == MaxRingWords {
-		prefault(uintptr(unsafe.Pointer(m.Ring)), offset, uintptr(size))
+		prefault(m.pages())
 	}
 	for {
 		if m.Previous = f.Header.LastRing.Load(); f.Header.LastRing.CompareAndSwap(m.Previous, offset) {

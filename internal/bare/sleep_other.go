@@ -1,0 +1,8 @@
+//go:build !linux
+
+package bare
+
+import "time"
+
+// Sleep sleeps for less than a second.
+func Sleep(nanos int64) { time.Sleep(time.Duration(nanos)) }

@@ -1,0 +1,19 @@
+package tracefile
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// On these, a store to a mapping may wait for the network: NFS, SMB in three forms, Ceph, AFS in two, 9P, FUSE,
+// OCFS2, GFS2, Lustre, GPFS, BeeGFS, PanFS, OrangeFS and WekaFS.
+var remoteTypes = []uint32{unix.NFS_SUPER_MAGIC, unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC,
+	unix.AFS_SUPER_MAGIC, unix.AFS_FS_MAGIC, unix.V9FS_MAGIC, unix.FUSE_SUPER_MAGIC, unix.OCFS2_SUPER_MAGIC,
+	0x01161970, 0x0bd00bd0, 0x47504653, 0x19830326, 0xaad7aaea, 0x20030528, 0x18031977}
+
+// isRemote is also true of what does not exist.
+func isRemote(path string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(path, &fs) != nil || slices.Contains(remoteTypes, uint32(fs.Type))
+}
