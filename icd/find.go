@@ -12,11 +12,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/environ"
 )
 
-const (
-	vendorDirectory = "/etc/OpenCL/vendors"
-	layerDirectory  = "/etc/OpenCL/layers"
-)
-
 // Find lists drivers without loading any. Each name is a library, an .icd file or a directory of them.
 // With no names, it lists the machine's drivers and layers.
 func Find(names ...string) *Set {
@@ -28,17 +23,37 @@ func Find(names ...string) *Set {
 		return s
 	}
 
-	s.Drivers = listedIn("OCL_ICD_FILENAMES")
-	directory := cmp.Or(environ.Get("OPENCL_VENDOR_PATH"), vendorDirectory)
-	if name := strings.TrimSpace(environ.Get("OCL_ICD_VENDORS")); name != "" {
-		s.add(name, "OCL_ICD_VENDORS", directory)
-	} else {
-		s.addDirectory(directory)
+	if library := chosenLibrary(); library != "" { // if it is a loader, the layers are its business
+		s.addLibrary(library, libraryVariable)
+		return s
 	}
-	s.Layers = readDirectory(cmp.Or(environ.Get("OPENCL_LAYER_PATH"), layerDirectory), ".lay")
+
+	if directory := environ.Get("OPENCL_LAYER_PATH"); directory != "" {
+		s.Layers = readDirectory(directory, ".lay")
+	} else {
+		s.Layers = installedLayers()
+	}
 	s.Layers = append(s.Layers, listedIn("OPENCL_LAYERS")...)
+	s.Drivers = listedIn("OCL_ICD_FILENAMES")
+	switch name, directory := strings.TrimSpace(environ.Get("OCL_ICD_VENDORS")), environ.Get("OPENCL_VENDOR_PATH"); {
+	case name != "":
+		s.add(name, "OCL_ICD_VENDORS", cmp.Or(directory, vendorDirectory))
+	case directory != "":
+		s.addDirectory(directory)
+	default:
+		s.addInstalled()
+	}
 	return s
 }
+
+const (
+	// libraryVariable names a whole libOpenCL, which is used alone and in the same way as the framework.
+	libraryVariable = "CLEAT_LIBRARY"
+	// framework is Apple's OpenCL. It is no ICD: its functions are found by symbol, and its handles point at no table.
+	framework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+)
+
+func chosenLibrary() string { return strings.TrimSpace(environ.Get(libraryVariable)) }
 
 func listedIn(variable string) (drivers []*Driver) {
 	for _, name := range filepath.SplitList(environ.Get(variable)) {
@@ -61,9 +76,13 @@ func (s *Set) add(name, source, directory string) {
 		s.Searched = append(s.Searched, name)
 		s.Drivers = append(s.Drivers, readFile(name)...)
 	default:
-		s.Searched = append(s.Searched, name)
-		s.Drivers = append(s.Drivers, &Driver{Source: source, Library: name})
+		s.addLibrary(name, source)
 	}
+}
+
+func (s *Set) addLibrary(name, source string) {
+	s.Searched = append(s.Searched, name)
+	s.Drivers = append(s.Drivers, &Driver{Source: source, Library: name})
 }
 
 func (s *Set) addDirectory(directory string) {

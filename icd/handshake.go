@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -19,14 +20,14 @@ type handshake struct {
 	err       error
 }
 
-func greet(library ccall.Library, path string) *handshake {
+func greet(library ccall.Library, d *Driver) *handshake {
 	defer ccall.SaveSignals().Repair()
 	h := new(handshake)
-	invoke.Ask(func(ask *dispatch.Asker) { h.err = h.run(ask, library, path) })
+	invoke.Ask(func(ask *dispatch.Asker) { h.err = h.run(ask, library, d) })
 	return h
 }
 
-func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, path string) error {
+func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, d *Driver) error {
 	const listName = "clIcdGetPlatformIDsKHR"
 	driver := dispatch.Driver{
 		ID:              uintptr(library),
@@ -34,42 +35,75 @@ func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, path string)
 		GetPlatformInfo: library.Symbol("clGetPlatformInfo"),
 		List:            library.Symbol(listName),
 	}
-	if driver.List == 0 && isLoader(path) { // asking a loader anything would start it, and it might load itself
+	switch {
+	case d.Library == framework || d.Library == chosenLibrary():
+		return h.bySymbol(ask, library, &driver, d.Path, true)
+	case isSystemLoader(d.Path):
+		return h.bySymbol(ask, library, &driver, d.Path, false)
+	case driver.List == 0 && isLoader(d.Path): // asking a loader anything would start it, and it might load itself
 		return errors.New("it is an OpenCL loader, not a driver: name the vendor's library instead")
 	}
 	list := driver.Lister(ask)
 	if list == 0 {
 		return errors.New("it is not an OpenCL driver, because it does not offer " + listName + ": name the vendor's ICD library")
 	}
-
-	handles, err := listPlatforms(ask, list)
+	handles, err := listPlatforms(ask, list, listName)
 	if err != nil {
 		return err
 	}
+	for _, handle := range handles {
+		if known := invoke.Platform(handle); known != nil && known.Driver != driver.ID {
+			return fmt.Errorf("%w: it passes on the platform %q of %q", ErrDuplicate, &known.Name, &known.Library)
+		}
+	}
+	return h.register(handles, d.Path, func(p *dispatch.Platform, handle uintptr) (string, api.Status) { return p.Build(ask, &driver, handle) })
+}
+
+// errNothingMore is no failure: the system's loader is only asked in case it finds what cleat has not.
+var errNothingMore = fmt.Errorf("%w, in that it is the system's loader and finds no other platform", ErrDuplicate)
+
+// bySymbol opens the platforms of a whole libOpenCL, whose exports take the place of a driver's table.
+func (h *handshake) bySymbol(ask *dispatch.Asker, library ccall.Library, driver *dispatch.Driver, path string, opaque bool) error {
+	exports := new(dispatch.Table)
+	for id := range exports {
+		exports[id] = library.Symbol(api.Funcs[id].Name)
+	}
+	if exports[api.GetPlatformIDs] == 0 {
+		return errors.New("it is not a whole OpenCL library, because it does not export clGetPlatformIDs: name a libOpenCL")
+	}
+	handles, err := listPlatforms(ask, exports[api.GetPlatformIDs], "clGetPlatformIDs")
+	if !opaque && !slices.ContainsFunc(handles, func(handle uintptr) bool { return invoke.Platform(handle) == nil }) {
+		return errNothingMore
+	} else if err != nil {
+		return err
+	}
+	return h.register(handles, path, func(p *dispatch.Platform, handle uintptr) (string, api.Status) {
+		return p.Adopt(ask, driver, exports, handle, opaque)
+	})
+}
+
+// register builds the platforms that are not open yet. It fails if none is usable.
+func (h *handshake) register(handles []uintptr, path string, build func(*dispatch.Platform, uintptr) (string, api.Status)) (err error) {
 	for i, handle := range handles {
-		if known := invoke.Platform(handle); known != nil {
-			if known.Driver != driver.ID {
-				return fmt.Errorf("%w: it passes on the platform %q of %q", ErrDuplicate, &known.Name, &known.Library)
-			}
+		if invoke.Platform(handle) != nil {
 			continue
 		}
 		p := new(dispatch.Platform)
 		p.Library.Set([]byte(path))
-		fault, status := p.Build(ask, &driver, handle)
+		fault, status := build(p, handle)
 		if status != api.CL_SUCCESS {
 			fault += ": " + status.Error()
 		}
-		if fault == "" && !invoke.Register(p) {
-			fault = fmt.Sprintf("is one more than the %d that a process can open", dispatch.MaxPlatforms)
-		}
 		if fault != "" {
-			h.warnings = append(h.warnings, fmt.Sprintf("its platform %d %s", i, fault))
+			fault += ": reinstall or update the driver"
+		} else if fault = invoke.Register(p); fault == "" {
+			h.platforms = append(h.platforms, p)
 			continue
 		}
-		h.platforms = append(h.platforms, p)
+		h.warnings = append(h.warnings, fmt.Sprintf("its platform %d %s", i, fault))
 	}
 	if len(h.platforms) == 0 {
-		err, h.warnings = errors.New(strings.Join(h.warnings, "; ")+": reinstall or update the driver"), nil
+		err, h.warnings = errors.New(strings.Join(h.warnings, "; ")), nil
 	}
 	return err
 }
@@ -78,16 +112,16 @@ func isLoader(path string) bool {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return strings.HasPrefix(filepath.Base(path), "libOpenCL.so")
+	return strings.HasPrefix(filepath.Base(path), "libOpenCL.")
 }
 
-func listPlatforms(ask *dispatch.Asker, list uintptr) ([]uintptr, error) {
+func listPlatforms(ask *dispatch.Asker, list uintptr, name string) ([]uintptr, error) {
 	handles := new([dispatch.MaxPlatforms]uintptr)
 	switch count, status := ask.Platforms(list, handles); {
 	case status == api.CL_PLATFORM_NOT_FOUND_KHR || status == api.CL_SUCCESS && count == 0:
 		return nil, fmt.Errorf("%w: its hardware or its kernel module is absent", ErrNoPlatform)
 	case status != api.CL_SUCCESS:
-		return nil, fmt.Errorf("clIcdGetPlatformIDsKHR failed with %w: reinstall or update the driver", status)
+		return nil, fmt.Errorf("%s failed with %w: reinstall or update the driver", name, status)
 	case count > dispatch.MaxPlatforms:
 		return nil, fmt.Errorf("it claims %d platforms, and the limit is %d: reinstall or update the driver", count, dispatch.MaxPlatforms)
 	default:

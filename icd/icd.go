@@ -1,5 +1,5 @@
 // Package icd finds and opens the vendors' OpenCL drivers, and keeps the reason for each one that it skips.
-// It needs no libOpenCL. docs/environment.md lists the variables that it obeys.
+// It needs no libOpenCL. docs/systems.md says where it looks, and docs/environment.md lists the variables that it obeys.
 //
 // Most programs leave this to package loader, whose Drivers function returns the [Set] in use.
 package icd
@@ -16,7 +16,7 @@ type Set struct {
 	Searched []string
 	// Drivers lists all that were found, whether or not they work.
 	Drivers []*Driver
-	// Layers lists the layers of OPENCL_LAYER_PATH and OPENCL_LAYERS, innermost first.
+	// Layers lists the layers that are installed and those of OPENCL_LAYERS, innermost first.
 	Layers []*Driver
 
 	// Platforms is set by Open. Those with GPUs come first, then those with other devices,
@@ -32,7 +32,7 @@ type Set struct {
 
 // Driver is a vendor's library, or an attempt to name one.
 type Driver struct {
-	// Source is the file or the variable that names the library, or "" if the caller did.
+	// Source is the file, the variable or the registry key that names the library, or "" if the caller did.
 	Source string
 	// Library is the name as given.
 	Library string
@@ -92,6 +92,5 @@ func (s *Set) Explain() string {
 	case err != nil:
 		return "no OpenCL driver works: " + strings.ReplaceAll(err.Error(), "\n", "; ")
 	}
-	return fmt.Sprintf("no OpenCL driver is registered in %s: install your GPU's driver, or PoCL for the CPU (Debian: pocl-opencl-icd)",
-		strings.Join(s.Searched, ", "))
+	return fmt.Sprintf("no OpenCL driver is registered in %s: %s", strings.Join(s.Searched, ", "), installAdvice)
 }

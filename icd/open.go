@@ -45,7 +45,7 @@ func (s *Set) Open() {
 			continue
 		}
 		if greeted[library] == nil {
-			greeted[library] = greet(library, d.Path)
+			greeted[library] = greet(library, d)
 		}
 		h := greeted[library]
 		d.Err, d.Warnings = h.err, append(d.Warnings, h.warnings...)

@@ -106,7 +106,7 @@ func (p *Platform) DropMissing(surveyed bool) {
 	for id := api.GetDeviceIDs; id < api.NumSlots; id++ {
 		switch f := &api.Funcs[id]; {
 		case f.Traits&api.Local != 0 || f.Since == 0 && !surveyed:
-		case f.Since > p.Version, !p.ICD2 && (!p.Covers(id) || slot(p.Table, id) == 0):
+		case f.Since > p.Version, !p.ICD2 && !p.Opaque() && (!p.Covers(id) || slot(p.Table, id) == 0):
 			p.Entries[id] = 0
 		}
 	}

@@ -83,7 +83,10 @@ func TableOf(handle uintptr) uintptr {
 // Owner returns the first platform whose table an object points at, or nil.
 // It also reports whether that settles it; if not, [Registry.Exact] can.
 func (r *Registry) Owner(handle uintptr) (p *Platform, certain bool) {
-	table := TableOf(handle)
+	table := r.entries[0].table.Load()
+	if table != opaqueTable {
+		table = TableOf(handle)
+	}
 	for i := uint8(0); ; i++ {
 		e := &r.entries[i]
 		switch e.table.Load() {

@@ -32,7 +32,7 @@ func Call(id api.ID, frame *ccall.Frame) error {
 	f, detour := &api.Funcs[id], detours.Load()
 	var t *thread
 	var p *dispatch.Platform
-	if detour&strict != 0 {
+	if detour&(strict|opaque) != 0 {
 		return callStrictly(id, frame)
 	} else if detour&recording != 0 {
 		t, p = beginRecord(id, &frame.Args, &rules.Platforms)
@@ -61,7 +61,7 @@ func Call(id api.ID, frame *ccall.Frame) error {
 	return nil
 }
 
-// callStrictly follows no handle before it knows that none has been released.
+// callStrictly follows no handle before it knows that none has been released, and never an opaque one.
 func callStrictly(id api.ID, frame *ccall.Frame) error {
 	t, _ := beginRecord(id, &frame.Args, nil)
 	if verdict := new(guard.Verdict); !rules.Alive(&api.Funcs[id], &frame.Args, verdict) {

@@ -1,6 +1,7 @@
 package invoke
 
 import (
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,7 @@ const (
 	layered
 	strict
 	watched
+	opaque
 )
 
 func init() { bare.Yield = runtime.Gosched }
@@ -33,18 +35,26 @@ func init() { bare.Yield = runtime.Gosched }
 // been chosen yet and open is set, it opens the machine's. Package loader sets it.
 var Defaults = func(open bool) []*dispatch.Platform { return nil }
 
-// Register makes calls on a platform's objects possible. It reports false if too many are open.
-func Register(p *dispatch.Platform) bool {
+// Register makes calls on a platform's objects possible. If it cannot, it says what is wrong with the platform.
+func Register(p *dispatch.Platform) (fault string) {
 	StartFromEnvironment()
 	changes.Lock()
 	defer changes.Unlock()
+	if rules.Platforms.Len() > 0 {
+		if first := rules.Platforms.Numbered(1); (first.Opaque() || p.Opaque()) && first.Driver != p.Driver {
+			return fmt.Sprintf("cannot share a process with %q, because nothing tells their handles apart: use one or the other", &first.Name)
+		}
+	}
+	if p.Opaque() {
+		detours.Or(opaque)
+	}
 	if !rules.Platforms.Add(p) {
-		return false
+		return fmt.Sprintf("is one more than the %d that a process can open: name fewer drivers", dispatch.MaxPlatforms)
 	}
 	if r := current.Load(); r != nil {
 		r.file.WritePlatform(p)
 	}
-	return true
+	return ""
 }
 
 // Platform returns the open platform with this handle, or nil.

@@ -22,7 +22,8 @@ var (
 	compiled  = map[string]string{} // by compiler
 )
 
-func link(t testing.TB, name string, quirks Quirk) string {
+// object returns the driver's object file, which each compiler makes once.
+func object(t testing.TB) string {
 	t.Helper()
 	directory := t.TempDir()
 	compiling.Lock()
@@ -34,15 +35,31 @@ func link(t testing.TB, name string, quirks Quirk) string {
 		object := testenv.Compile(t, "mock.o", "-c", "-fPIC", "-g0", filepath.Join(directory, "c/driver.c"))
 		compiled[cc] = string(testenv.Got(os.ReadFile(object)))
 	}
-	exports := "clGetExtensionFunctionAddress;"
+	return testenv.Write(t, directory, "mock.o", compiled[cc])
+}
+
+// exporting holds the quirks that change what a library exports.
+const exporting = InfoByExport | ListByExport
+
+func exports(quirks Quirk) []string {
+	names := []string{"clGetExtensionFunctionAddress"}
 	if quirks&InfoByExport != 0 {
-		exports += "clGetPlatformInfo;"
+		names = append(names, "clGetPlatformInfo")
 	}
 	if quirks&ListByExport != 0 {
-		exports += "clIcdGetPlatformIDsKHR;"
+		names = append(names, "clIcdGetPlatformIDsKHR")
 	}
-	script := testenv.Write(t, directory, "exports", "{global: "+exports+" local: *;};")
-	return testenv.Compile(t, name, "-shared", testenv.Write(t, directory, "mock.o", compiled[cc]), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
+	return names
+}
+
+func dllName(quirks Quirk) string { return fmt.Sprintf("mock%d.dll", quirks&exporting) }
+
+// BuildDLLs has a cross-compiler, which CC names, prepare all that New needs on Windows. CLEAT_TEST_BIN must lead there.
+func BuildDLLs(t testing.TB, directory string) {
+	for _, quirks := range []Quirk{0, InfoByExport, ListByExport, exporting} {
+		definition := testenv.Write(t, t.TempDir(), "mock.def", "EXPORTS\n"+strings.Join(exports(quirks), "\n"))
+		testenv.Compile(t, filepath.Join(directory, dllName(quirks)), "-shared", "-static", object(t), definition)
+	}
 }
 
 // table writes what the C source needs to know about the state and the API.

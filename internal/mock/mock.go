@@ -5,13 +5,12 @@
 package mock
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"sync/atomic"
 	"testing"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/testenv"
@@ -111,10 +110,9 @@ func New(t testing.TB, c Config) *Driver {
 	file := testenv.Got(os.Create(d.Path + ".state"))
 	size := int(unsafe.Sizeof(state{}))
 	testenv.Check(t, file.Truncate(int64(size)))
-	memory := testenv.Got(unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED))
+	s := (*state)(mapShared(file, size))
 	testenv.Check(t, file.Close())
 
-	s := (*state)(unsafe.Pointer(&memory[0]))
 	copy(s.Name[:], d.Name)
 	copy(s.Version[:], cmp.Or(c.Version, "OpenCL 3.1 mock"))
 	copy(s.Suffix[:], c.Suffix)
@@ -148,7 +146,7 @@ func AllExtensions() (list string) {
 
 // TakeViolations returns how often the driver has been misused and how at first, and forgives it.
 func (d *Driver) TakeViolations() (uint64, string) {
-	return atomic.SwapUint64(&d.state.Violations, 0), unix.ByteSliceToString(d.state.Violation[:])
+	return atomic.SwapUint64(&d.state.Violations, 0), string(bytes.TrimRight(d.state.Violation[:], "\x00"))
 }
 
 // Count returns how often an entry point has been called, in all processes.

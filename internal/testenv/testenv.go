@@ -33,12 +33,15 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Compile runs the C compiler, and returns the path of its output, which has the given name.
+// Compile runs the C compiler, and returns the path of its output, which has the given name or absolute path.
 func Compile(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	_, err := os.Stat("/usr/include/CL/cl.h")
 	Need(t, "the OpenCL headers", err == nil)
-	path := filepath.Join(t.TempDir(), name)
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(t.TempDir(), name)
+	}
 	flags := []string{"-g", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-D_GNU_SOURCE", "-idirafter", "/usr/include", "-DCL_TARGET_OPENCL_VERSION=300", "-o", path}
 	Must(t, exec.Command(Program(t, cmp.Or(os.Getenv("CC"), "gcc")), append(flags, args...)...))
 	return path

@@ -33,7 +33,7 @@ static cl_int transfer(struct object *buffer, size_t offset, size_t size, void *
 static size_t device_clock(void) {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (now.tv_sec * 1000000000L + now.tv_nsec) / 100 * (state->Quirks & FastClock ? 101 : state->Quirks & SlowClock ? 99 : 100) + (1L << 60);
+	return (now.tv_sec * 1000000000LL + now.tv_nsec) / 100 * (state->Quirks & FastClock ? 101 : state->Quirks & SlowClock ? 99 : 100) + (1LL << 60);
 }
 
 static cl_int work(int id, word *args, word *result) {

@@ -1,7 +1,5 @@
 // The mock driver's entry points and handshake.
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -9,9 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "system.h"
 
 typedef uintptr_t word;
 
@@ -49,7 +48,7 @@ static cl_int compare(int id, word *args, word *result) {
 	state->Actions[id] = Work;
 	for (int i = 0; i < functions[id].count; i++)
 		if (state->Compared >> i & 1 && args[i] != state->Expected[i])
-			violation("%s: argument %d is %#lx, not %#lx", functions[id].name, i, args[i], state->Expected[i]);
+			violation("%s: argument %d is %p, not %p", functions[id].name, i, (void *)args[i], (void *)state->Expected[i]);
 	*result = state->Result;
 	return state->Status;
 }
@@ -67,7 +66,7 @@ static word call(int id, word *args) {
 	if (action == Dawdle)
 		usleep(50000);
 	if (action == Kill)
-		raise(SIGKILL);
+		kill_self();
 	while (__atomic_load_n(&state->Actions[id], __ATOMIC_SEQ_CST) == Hang)
 		usleep(1000);
 	if (status == CL_SUCCESS)
@@ -131,10 +130,9 @@ static word rubbish(void) {
 }
 
 static void **make_table(void) {
-	size_t page = getpagesize();
 	int slots = state->Quirks & ICD2 ? UnloadCompiler + 1 : state->Slots;
-	char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	void **table = (void **)(memory + page) - slots;
+	char *cliff = make_cliff();
+	void **table = (void **)cliff - slots;
 	for (int id = 0; id < slots; id++)
 		table[id] = state->Missing[id] ? NULL : offered(id) && !(state->Quirks & ICD2) ? functions[id].thunk : (void *)rubbish;
 	void *tag = (void *)0x4F50454E434C3331;
@@ -144,20 +142,13 @@ static void **make_table(void) {
 		table[UnloadCompiler] = tag;
 	if (state->Quirks & (InfoByLookup | NoInfo))
 		table[GetPlatformInfo] = NULL;
-	mprotect(memory + page, page, PROT_NONE);
 	if (state->Quirks & ReadOnlyTable)
-		mprotect(memory, page, PROT_READ);
+		seal_before(cliff);
 	return table;
 }
 
 __attribute__((constructor)) static void start(void) {
-	Dl_info self;
-	char path[4200];
-	dladdr(start, &self);
-	strcat(realpath(self.dli_fname, path), ".state");
-	int fd = open(path, O_RDWR);
-	state = mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	close(fd);
+	state = map_state(start, sizeof *state);
 	state->Loaded = 1;
 	idle = state->Quirks & Idle;
 

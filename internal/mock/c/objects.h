@@ -49,9 +49,9 @@ static void release(struct object *o) {
 
 static int check_handle(const struct function *f, int i, word handle, int kind) {
 	if (handle && !is_mine(handle))
-		violation("%s: argument %d holds %#lx, which is another driver's", f->name, i, handle);
+		violation("%s: argument %d holds %p, which is another driver's", f->name, i, (void *)handle);
 	else if (handle && ((struct object *)handle)->kind != kind)
-		violation("%s: argument %d holds %#lx, which has been released or is of another kind", f->name, i, handle);
+		violation("%s: argument %d holds %p, which has been released or is of another kind", f->name, i, (void *)handle);
 	else
 		return 1;
 	return 0;
