@@ -103,6 +103,12 @@ func TestOldDrivers(t *testing.T) {
 	}
 }
 
+// This is the way to Apple's framework, with a real library in its place.
+func TestBySymbol(t *testing.T) {
+	t.Parallel()
+	suite(t, append(Only(t, PoCL.Path(t)), "CLEAT_LIBRARY=libOpenCL.so.1", "CLEAT_TEST_LOADER=libOpenCL.so.1")...)
+}
+
 func TestNoHandleIsLeaked(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "trace")

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
 const (
@@ -45,7 +47,7 @@ func (s *Set) addSystemLoader() {
 	case s.Layers != nil:
 		s.Warnings = append(s.Warnings, path+" is not asked for more platforms, because it would start the layers a second time")
 	default:
-		s.addLibrary(path, "Windows")
+		s.addLibrary(path, lineup.SystemLoader)
 	}
 }
 

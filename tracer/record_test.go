@@ -4,17 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/mock"
 	. "github.com/cleat-cl/cleat/internal/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -117,7 +119,7 @@ func TestArgumentsAreDecodedOnRealDrivers(t *testing.T) {
 			log, last := "", time.Duration(0)
 			readWhole(t, path, func(e *tracer.Event) {
 				log += describe(e)
-				if e.Start < last || e.Duration < 0 || e.Start+e.Duration > time.Since(began) || e.TID != syscall.Gettid() || e.Process.PID != os.Getpid() {
+				if e.Start < last || e.Duration < 0 || e.Start+e.Duration > time.Since(began) || e.TID != int(ccall.SystemThreadID()) || e.Process.PID != os.Getpid() {
 					t.Errorf("%+v follows a call that ended at %v", e, last)
 				}
 				last = e.Start + e.Duration - 1
@@ -130,7 +132,7 @@ func TestArgumentsAreDecodedOnRealDrivers(t *testing.T) {
 			if n := strings.Count(log, "\n"); n != 17 {
 				t.Errorf("%d calls:\n%s", n, log)
 			}
-			if mode := Got(os.Stat(path)).Mode().Perm(); mode != 0o600 {
+			if mode := Got(os.Stat(path)).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
 				t.Errorf("the trace has mode %o", mode)
 			}
 		})
@@ -276,37 +278,44 @@ func TestTraceSurvivesEveryEnd(t *testing.T) {
 	}
 }
 
-func TestFullDiskCountsTheLoss(t *testing.T) {
-	const calls = 200_000
-	if IsChild() {
-		s := newSession(t)
-		Check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: 1 << 20}))
-		for i := range uint64(calls) {
-			s.set(t, i)
-		}
-		Fails(t, tracer.Stop(), nil, "lacks", "disk full")
-		return
-	}
-	result, path := traceChild(t, mock.New(t, mock.Config{}))
-	kept := uint64(0)
-	r := read(t, path, func(e *tracer.Event) {
-		if e.Function == "clSetKernelArg" && e.Kind == tracer.Returned {
-			kept++
-		}
-	})
-	if result.Exit != 0 || kept == 0 || r.Dropped() == 0 || kept+r.Dropped() != calls || r.Warnings() != nil {
-		t.Errorf("%d kept, %d dropped, %q; %s", kept, r.Dropped(), r.Warnings(), result)
-	}
-}
-
 func TestStartSparesOtherFiles(t *testing.T) {
 	directory := t.TempDir()
-	path, fifo := Write(t, directory, "thesis.tex", "years of work"), filepath.Join(directory, "fifo")
+	path := Write(t, directory, "thesis.tex", "years of work")
 	Fails(t, tracer.Start(path), nil, path, "not a trace")
 	Contains(t, Got(os.ReadFile(path)), "years of work")
 	Fails(t, tracer.Start(directory+"/absent/t"), os.ErrNotExist)
-	Check(t, syscall.Mkfifo(fifo, 0o600))
-	_, err := tracer.Open(fifo)
-	Fails(t, tracer.Start(fifo), nil, "not a regular file")
-	Fails(t, err, nil, "not a regular file")
+	Fails(t, tracer.Start(os.DevNull), nil, "not a regular file")
+}
+
+func TestProcessesShareATrace(t *testing.T) {
+	const calls = 100_000 // several rings' worth, so that each waits for the collector of another process
+	if IsChild() {
+		s := newSession(t)
+		for i := range uint64(calls) {
+			s.set(t, i)
+		}
+		Check(t, tracer.Stop())
+		return
+	}
+	variables, path := Only(t, useMock(t).Path), start(t)
+	var children sync.WaitGroup
+	for range 2 {
+		cmd := Child(t, append(variables, "CLEAT_TRACE="+path)...)
+		children.Go(func() {
+			if out, err := cmd.CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, out)
+			}
+		})
+	}
+	children.Wait()
+	Check(t, tracer.Stop())
+	next := map[int]uint64{}
+	readWhole(t, path, func(e *tracer.Event) {
+		if e.Function == "clSetKernelArg" && e.Arg("arg_value").Uint() == next[e.Process.PID] {
+			next[e.Process.PID]++
+		}
+	})
+	if got := slices.Collect(maps.Values(next)); !slices.Equal(got, []uint64{calls, calls}) {
+		t.Errorf("calls in order, by process: %v", got)
+	}
 }

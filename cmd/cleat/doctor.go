@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/doctor"
 	"github.com/cleat-cl/cleat/internal/text"
@@ -20,7 +20,7 @@ func doctorCommand() *cobra.Command {
 		Short: "Say what is wrong with this OpenCL installation, and how to fix it",
 		Long: "Say what is wrong with this OpenCL installation, and how to fix it. It changes nothing.\n" +
 			"Each driver runs a kernel in a process of its own, and then beside the others.\n\n" +
-			"Given a program or a shared library, it also says which loader that would get and what it would see,\n" +
+			"On Linux, given a program or a shared library, it also says which loader that would get and what it would see,\n" +
 			"without running it. It exits with 1 if a finding is an error.",
 	}
 	cmd.Flags().SetInterspersed(false)
@@ -62,12 +62,12 @@ func whileProbing[T any](options *doctor.Options, work func(context.Context) (T,
 			warn("waiting for " + step)
 		}
 	}
-	if size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ); err == nil && os.Getenv("TERM") != "dumb" {
+	if width, ok := terminal(); ok && os.Getenv("TERM") != "dumb" {
 		const erase = "\r\x1b[K"
-		options.Progress = func(step string, _ bool) { fmt.Fprintf(os.Stderr, erase+"%.*s", max(size.Col, 40)-1, text.Safe(step)) }
+		options.Progress = func(step string, _ bool) { fmt.Fprintf(os.Stderr, erase+"%.*s", max(width, 40)-1, text.Safe(step)) }
 		defer fmt.Fprint(os.Stderr, erase)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return work(ctx)
 }

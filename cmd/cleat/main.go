@@ -4,14 +4,12 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/shim"
 	"github.com/cleat-cl/cleat/internal/text"
 )
 
@@ -24,13 +22,11 @@ func main() {
 		// Usage helps with a wrong command line, and is noise after any other error.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
-	root.AddCommand(infoCommand(), doctorCommand(), probeCommand(), traceCommand(), runCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand(), shimCommand())
+	root.AddCommand(infoCommand(), doctorCommand(), probeCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand())
+	root.AddCommand(shimCommands()...)
 	if err := root.Execute(); err != nil {
 		warn(err.Error())
-		if failed, ok := errors.AsType[*shim.StartError](err); ok {
-			exitStatus = failed.Status
-		}
-		exitStatus = cmp.Or(exitStatus, 1)
+		exitStatus = cmp.Or(startStatus(err), exitStatus, 1)
 	}
 	os.Exit(exitStatus)
 }

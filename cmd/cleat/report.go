@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/report"
 )
@@ -86,7 +85,7 @@ func readTraces(paths []string, read func(*report.Source) error) error {
 	if err != nil {
 		return err
 	}
-	if _, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS); err == nil {
+	if _, ok := terminal(); ok {
 		source.ShowProgress(os.Stderr)
 	}
 	err = read(source)

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/text"
@@ -88,7 +86,7 @@ func query(of api.Object, handle uintptr, name uint32) ([]byte, bool) {
 // queryText is query for a string, which is empty if there is no answer.
 func queryText(of api.Object, handle uintptr, name uint32) string {
 	data, _ := query(of, handle, name)
-	return unix.ByteSliceToString(data)
+	return text.BeforeNUL(data)
 }
 
 func versionOf(claim string) api.Version {
@@ -129,9 +127,9 @@ func decode(a api.Attribute, data []byte) Value {
 	q := api.FindQuery(uintptr(a.Query))
 	switch a.Query {
 	case api.CL_PLATFORM_EXTENSIONS, api.CL_DEVICE_EXTENSIONS:
-		return words(strings.Fields(unix.ByteSliceToString(data)))
+		return words(strings.Fields(text.BeforeNUL(data)))
 	case api.CL_DEVICE_BUILT_IN_KERNELS:
-		return words(strings.FieldsFunc(unix.ByteSliceToString(data), func(r rune) bool { return r == ';' }))
+		return words(strings.FieldsFunc(text.BeforeNUL(data), func(r rune) bool { return r == ';' }))
 	case api.CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS, api.CL_DEVICE_SPIRV_EXTENSIONS:
 		var names []string
 		for pointer := range slices.Chunk(data, 8) {
@@ -165,7 +163,7 @@ func decodeArray(id api.TypeID, data []byte) Value {
 	t := &api.Types[id]
 	switch t.Class {
 	case api.Char:
-		return word(strings.TrimSpace(unix.ByteSliceToString(data)))
+		return word(strings.TrimSpace(text.BeforeNUL(data)))
 	case api.Byte:
 		return word(hex.EncodeToString(data))
 	}

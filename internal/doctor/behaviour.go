@@ -30,8 +30,7 @@ func (e *exam) checkDriver(d *driver) {
 		if p.Error != "" {
 			e.find("no-devices", failure, e.repairCommand(d), "%s fails to list the devices of %q%s", d, p.Name, quoteLines("the error", p.Error))
 		} else if len(p.Devices) == 0 {
-			first := e.active != nil && len(e.active.Platforms) > 0 && e.active.Platforms[0].Name == p.Name
-			e.reportEmpty(d, "the platform "+quote(p.Name)+" of "+d.String()+" has no devices", first)
+			e.reportEmpty(d, "the platform "+quote(p.Name)+" of "+d.String()+" has no devices", e.comesFirst(p))
 		}
 		for _, device := range p.Devices {
 			if device.Error != "" {
@@ -42,25 +41,15 @@ func (e *exam) checkDriver(d *driver) {
 }
 
 func (e *exam) reportEmpty(d *driver, message string, first bool) {
-	cause, fix, expected := "", d.disableCommand(), false
-	if v := vendorOf(d.Library); v != nil {
-		var remedy string
-		cause, remedy = v.whyEmpty(e.machine, d)
-		cause, fix, expected = ": "+cause, cmp.Or(remedy, fix), v.maker != nil && e.machine.has(v.maker)
-	}
+	cause, fix, expected := e.whyEmpty(d)
 	if first {
 		cause += "\n  It is platform 0, the only one that many programs try."
 	}
-	e.find("no-devices", severity(!e.hasDevice(), failure, severity(first || expected, warning, note)), fix, "%s%s%s", message, cause, quoteLines("it printed", d.output))
+	e.find("no-devices", severity(!e.hasDevice(), failure, severity(first || expected, warning, note)), cmp.Or(fix, d.disableCommand()), "%s%s%s", message, cause, quoteLines("it printed", d.output))
 }
 
 func (e *exam) reportFailure(d *driver, p Platform, device Device) {
-	fix, cause := e.repairCommand(d), ""
-	if v := vendorOf(d.Library); v != nil && v.whyBroken != nil {
-		if why, remedy := v.whyBroken(); why != "" {
-			fix, cause = remedy, ": "+why
-		}
-	}
-	e.find("cannot-run", failure, fix, "%q, on the platform %q of %s, fails to run a tiny kernel%s%s%s",
+	cause, fix := whyBroken(d)
+	e.find("cannot-run", failure, cmp.Or(fix, e.repairCommand(d)), "%q, on the platform %q of %s, fails to run a tiny kernel%s%s%s",
 		device.Name, p.Name, d, cause, quoteLines("the error", device.Error), quoteLines("it printed", d.output))
 }

@@ -8,14 +8,13 @@ import (
 	"runtime"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/cl"
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
+	"github.com/cleat-cl/cleat/internal/text"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -29,14 +28,13 @@ type child struct {
 
 // Serve does the job that comes on the standard input, and exits. It returns only if it cannot begin.
 func Serve() error {
-	const results = 3
-	c := &child{parent: gob.NewEncoder(os.NewFile(results, "results"))}
+	c := new(child)
 	if err := gob.NewDecoder(os.Stdin).Decode(&c.job); err != nil {
 		return fmt.Errorf("this command serves cleat doctor and cleat info, so run one of those: %w", err)
 	}
 	runtime.LockOSThread()
-	unix.CloseOnExec(results)
-	dieAsCWould()
+	c.parent = gob.NewEncoder(os.NewFile(c.Results, "results"))
+	beginChild(c.Results)
 	switch {
 	case c.Loader != "":
 		c.askLoader()
@@ -227,7 +225,7 @@ func (c *child) askLoader() {
 		if getInfo := ask.Function(library.Symbol("clGetExtensionFunctionAddress"), 0, "clGetICDLoaderInfoOCLICD"); getInfo != 0 {
 			version := new([64]byte)
 			ccall.Call(getInfo, api.CL_ICDL_VERSION, uintptr(len(version)), uintptr(unsafe.Pointer(version)), 0)
-			c.LoaderVersion = unix.ByteSliceToString(version[:])
+			c.LoaderVersion = text.BeforeNUL(version[:])
 		}
 		for _, handle := range handles[:min(count, dispatch.MaxPlatforms)] {
 			name, _ := ask.Text(library.Symbol("clGetPlatformInfo"), handle, api.CL_PLATFORM_NAME)

@@ -2,11 +2,8 @@ package doctor
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/cleat-cl/cleat/internal/ldso"
 )
 
 // complaints lists all that went wrong in a probe, short of a crash or a hang.
@@ -120,38 +117,6 @@ func (c clash) lesser() *driver {
 	return least
 }
 
-var release = regexp.MustCompile(`-[\d.]+$`)
-
-// rivals lists the libraries of which the drivers bring different copies, such as LLVM or libstdc++.
-func (c clash) rivals() string {
-	var copies grouping
-	for _, d := range c.drivers {
-		if d.object == nil {
-			continue
-		}
-		loaded, _ := d.object.Load()
-		for _, o := range loaded[1:] {
-			if family, path := release.ReplaceAllString(stem(o.Path), ""), ldso.RealPath(o.Path); !slices.Contains(copies.names[family], path) {
-				copies.add(family, path)
-			}
-		}
-	}
-	var lines []string
-	for _, family := range copies.keys {
-		if len(copies.names[family]) > 1 {
-			lines = append(lines, copies.joined(family))
-		}
-	}
-	return quoteLines("they bring different copies of", strings.Join(lines, "\n"))
-}
-
-// spares reports whether a loader lists the platforms of all these drivers, and lives.
-func (l *Loader) spares(drivers []*driver) bool {
-	return l != nil && l.answered() && l.ending == "" && !slices.ContainsFunc(drivers, func(d *driver) bool {
-		return len(d.Platforms) > 0 && !slices.Contains(l.names(), d.Platforms[0].Name)
-	})
-}
-
 func (e *exam) reportClashes(clashes []*clash) {
 	for _, c := range clashes {
 		var names []string
@@ -163,7 +128,7 @@ func (e *exam) reportClashes(clashes []*clash) {
 			what = c.mishap()
 		}
 		// If neither cleat nor the loader in use takes them in that order, no program suffers yet.
-		level := severity(c.reversed && e.active.spares(c.drivers), warning, failure)
+		level := severity(c.reversed && e.spares(c.drivers), warning, failure)
 		e.find("driver-conflict", level, c.lesser().disableCommand(), "%s each work alone, but loaded in this order they %s%s", strings.Join(names, " and "), what, c.rivals())
 	}
 }

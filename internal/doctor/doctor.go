@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/cleat-cl/cleat/icd"
-	"github.com/cleat-cl/cleat/internal/ldso"
 	"github.com/cleat-cl/cleat/internal/report"
 )
 
@@ -19,8 +17,7 @@ type Diagnosis struct {
 	Findings  []report.Finding `json:"findings"`
 	Searched  []string         `json:"searched"`
 	Platforms []Platform       `json:"platforms"`
-	Loaders   []*Loader        `json:"loaders"`
-	Program   *Program         `json:"program,omitempty"`
+	linkage
 }
 
 // The severities, worst first.
@@ -55,10 +52,8 @@ func (d *Diagnosis) Failed() bool { return d.count(failure) > 0 }
 type exam struct {
 	Diagnosis
 	*prober
-	machine *machine
 	drivers []*driver
-	// active is the loader that the program gets, or that any would which has no search path of its own.
-	active *Loader
+	surroundings
 }
 
 // Examine diagnoses the installation and, unless it is "", what a program would see of it.
@@ -68,13 +63,10 @@ func Examine(ctx context.Context, options Options, program string) (*Diagnosis, 
 		return nil, err
 	}
 	set := icd.Find()
-	e := &exam{Diagnosis: Diagnosis{Findings: []report.Finding{}, Searched: set.Searched}, prober: p, machine: newMachine(options.Root), drivers: survey(set)}
-	if program != "" {
-		if e.Program, err = readProgram(program); err != nil {
-			return nil, err
-		}
+	e := &exam{Diagnosis: Diagnosis{Findings: []report.Finding{}, Searched: set.Searched}, prober: p, drivers: survey(set)}
+	if err := e.lookAround(set, program); err != nil {
+		return nil, err
 	}
-	e.findLoaders()
 
 	var loaders sync.WaitGroup
 	loaders.Go(e.probeLoaders)
@@ -91,13 +83,7 @@ func Examine(ctx context.Context, options Options, program string) (*Diagnosis, 
 		e.checkDriver(d)
 	}
 	e.reportClashes(clashes)
-	e.checkTwins()
-	e.checkRegistration()
-	e.checkPermissions()
-	e.checkHardware()
-	e.checkProgram()
-	e.checkLoaders()
-	e.checkEnvironment()
+	e.checkSystem()
 	slices.SortStableFunc(e.Findings, func(a, b report.Finding) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	})
@@ -107,10 +93,6 @@ func Examine(ctx context.Context, options Options, program string) (*Diagnosis, 
 // find adds a finding. Its fix is a command for a shell.
 func (e *exam) find(kind, severity, fix, format string, args ...any) {
 	e.Findings = append(e.Findings, report.Finding{Kind: kind, Severity: severity, Message: fmt.Sprintf(format, args...), Fix: fix})
-}
-
-func (e *exam) found(kinds ...string) bool {
-	return slices.ContainsFunc(e.Findings, func(f report.Finding) bool { return f.Severity != note && slices.Contains(kinds, f.Kind) })
 }
 
 func (e *exam) hasDevice() bool { return slices.ContainsFunc(e.Platforms, Platform.hasDevice) }
@@ -127,16 +109,3 @@ func quoteLines(heading, evidence string) string {
 	}
 	return "\n  " + heading + ":\n    " + strings.Join(lines[max(0, len(lines)-most):], "\n    ")
 }
-
-// readText returns a small file that the system keeps, or "".
-func readText(path string) string {
-	content, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(content))
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func samePath(a, b string) bool { return ldso.RealPath(a) == ldso.RealPath(b) }

@@ -1,23 +1,18 @@
 package doctor
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/cleat-cl/cleat/icd"
-	"github.com/cleat-cl/cleat/internal/ldso"
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
 // driver is one attempt to name a driver or a layer, and what came of it.
 type driver struct {
 	*icd.Driver
 	layer bool
-	// The linker's choice is either object or missing, unless the name could not be read.
-	object  *ldso.Object
-	missing *ldso.Missing
+	location
 	// original is an earlier driver with the same library, or nil.
 	original *driver
 	// The outcome is empty if there was nothing to probe.
@@ -32,16 +27,11 @@ func survey(set *icd.Set) (drivers []*driver) {
 		if drivers = append(drivers, d); d.Err != nil {
 			continue
 		}
-		if d.object, d.missing = ldso.Plain().Find(d.Library); d.object != nil {
-			d.object.Parent = nil
-			key := [2]string{d.role(), ldso.RealPath(d.object.Path)}
+		if path := d.locate(); path != "" {
+			key := [2]string{d.role(), path}
 			if d.original = firsts[key]; d.original == nil {
 				firsts[key] = d
 			}
-		} else if info, err := os.Stat(d.missing.Path); err == nil && !info.Mode().IsRegular() { // the linker would wait for a FIFO's writer
-			d.Skips = []skip{{Reason: "cannot load it: it is not a regular file", Unloadable: true}}
-		} else if errors.Is(d.missing.Err, ldso.ErrNotELF) { // and may crash on a library that is cut short
-			d.Skips = []skip{{Reason: "cannot load it: " + d.missing.Err.Error(), Unloadable: true}}
 		}
 	}
 	return drivers
@@ -64,19 +54,29 @@ func (p *prober) probeAlone(drivers []*driver, depth depth) {
 			o.Platforms[j].Source = drivers[i].Source
 			o.Platforms[j].Devices = append([]Device{}, o.Platforms[j].Devices...)
 		}
+		if drivers[i].Source == lineup.SystemLoader {
+			drivers[i].dropPlatformsOf(drivers[:i])
+		}
 	}
+}
+
+// dropPlatformsOf leaves a loader the platforms that it would add in a process that has the drivers.
+func (d *driver) dropPlatformsOf(drivers []*driver) {
+	var others []Platform
+	for _, p := range d.Platforms {
+		same := func(seen Platform) bool { return seen.Name == p.Name && seen.Version == p.Version }
+		if !slices.ContainsFunc(drivers, func(earlier *driver) bool { return slices.ContainsFunc(earlier.Platforms, same) }) {
+			others = append(others, p)
+		}
+	}
+	d.Platforms = others
 }
 
 func (d *driver) role() string { return map[bool]string{true: "layer", false: "driver"}[d.layer] }
 
 // String names it in a sentence.
 func (d *driver) String() string {
-	return "the " + d.role() + " " + text.ShellWord(d.Library) + " (from " + text.ShellWord(d.Source) + ")"
-}
-
-// inFile reports whether a file names the library, and not a variable.
-func (d *driver) inFile() bool {
-	return filepath.Base(d.Source) != d.Source || filepath.Ext(d.Source) != ""
+	return "the " + d.role() + " " + quote(d.Library) + " (from " + quote(d.Source) + ")"
 }
 
 // trouble says why it is not in use, or returns "".
@@ -92,4 +92,9 @@ func (d *driver) trouble() string {
 		return d.Skips[0].Reason
 	}
 	return ""
+}
+
+// inFile reports whether a file names the library, and not a variable.
+func (d *driver) inFile() bool {
+	return filepath.Base(d.Source) != d.Source || filepath.Ext(d.Source) != ""
 }

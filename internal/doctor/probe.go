@@ -10,13 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Options say how drivers are probed.
@@ -37,6 +33,7 @@ type job struct {
 	Drivers       []string
 	Layer, Loader string
 	Depth         depth
+	Results       uintptr // the descriptor to which it reports
 }
 
 type depth int
@@ -100,8 +97,7 @@ func newProber(ctx context.Context, options Options) (*prober, error) {
 	if options.Timeout <= 0 {
 		return nil, fmt.Errorf("the timeout is %s: give a positive one, such as 10s", options.Timeout)
 	}
-	// What a driver leaves running becomes this process's child, even if it has left its group.
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	adoptOrphans()
 	return &prober{Options: options, ctx: ctx, slots: make(chan struct{}, max(8, runtime.NumCPU()))}, nil
 }
 
@@ -110,34 +106,8 @@ const dying = time.Second
 
 // close ends what the children left running. It says why the probes do not count, if they do not.
 func (p *prober) close() error {
-	for start := time.Now(); time.Since(start) < dying; time.Sleep(time.Millisecond) {
-		orphans := orphans()
-		if len(orphans) == 0 {
-			break
-		}
-		for _, pid := range orphans {
-			_ = unix.Kill(pid, unix.SIGKILL)
-			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
-		}
-	}
+	endOrphans()
 	return errors.Join(context.Cause(p.ctx), p.err)
-}
-
-// orphans lists this process's children, but for those that a shell passed on with exec: they share its group.
-func orphans() (pids []int) {
-	if _, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) {
-		return nil
-	}
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat := readText(path)
-		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]) // state, parent, group
-		if len(fields) > 2 && fields[1] == strconv.Itoa(os.Getpid()) && fields[2] != strconv.Itoa(unix.Getpgrp()) {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			pids = append(pids, pid)
-		}
-	}
-	return pids
 }
 
 // all runs jobs, and returns their outcomes in the same order.
@@ -189,10 +159,10 @@ func (p *prober) run(j job, o *outcome) error {
 	}()
 
 	p.follow(j, o, steps, ended)
-	_ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL)
+	kill(cmd.Process)
 	select {
 	case <-ended:
-		o.output, o.ending = string(output), describeEnding(cmd.ProcessState, o.Finished)
+		o.output, o.ending = string(output), describeEnding(cmd.ProcessState, string(output), o.Finished)
 	case <-time.After(dying):
 	}
 	if o.hung {
@@ -209,19 +179,19 @@ func start(j job, output *tail) (*exec.Cmd, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var request bytes.Buffer
-	if err := gob.NewEncoder(&request).Encode(j); err != nil {
-		return nil, nil, err
-	}
 	results, childEnd, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = childEnd.Close() }()
+	var request bytes.Buffer
 	cmd := &exec.Cmd{Path: self, Args: []string{"cleat", ProbeCommand}, Env: append(os.Environ(), "CLEAT_TRACE="),
-		Stdin: &request, Stdout: output, Stderr: output, ExtraFiles: []*os.File{childEnd}, WaitDelay: dying / 10,
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}}
-	if err := cmd.Start(); err != nil {
+		Stdin: &request, Stdout: output, Stderr: output, WaitDelay: dying / 10}
+	j.Results = prepareChild(cmd, childEnd)
+	if err = gob.NewEncoder(&request).Encode(j); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		return nil, nil, errors.Join(err, results.Close())
 	}
 	return cmd, results, nil
@@ -259,9 +229,9 @@ func (p *prober) follow(j job, o *outcome, steps <-chan observation, ended <-cha
 	}
 }
 
-func describeEnding(state *os.ProcessState, finished bool) string {
-	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		return fmt.Sprintf("crashed with %s", unix.SignalName(status.Signal()))
+func describeEnding(state *os.ProcessState, output string, finished bool) string {
+	if cause := crashCause(state, output); cause != "" {
+		return "crashed with " + cause
 	} else if !finished || !state.Success() {
 		return fmt.Sprintf("ended the process with status %d", state.ExitCode())
 	}

@@ -84,7 +84,9 @@ func replace(path string, write func(io.Writer) error) error {
 		if s, interrupted := <-signals; interrupted {
 			_ = os.Remove(draft.Name())
 			signal.Reset(s)
-			_ = syscall.Kill(os.Getpid(), s.(syscall.Signal))
+			if self, _ := os.FindProcess(os.Getpid()); self.Signal(s) != nil { // Windows cannot send it again
+				os.Exit(1)
+			}
 		}
 	}()
 	if err = errors.Join(buffered(draft, write), draft.Close()); err == nil {

@@ -255,7 +255,7 @@ func TestOutputNeverReplacesATrace(t *testing.T) {
 func TestInterruptedOutputLeavesNothing(t *testing.T) {
 	if IsChild() {
 		Check(t, ToFile(os.Getenv("OUT"), func(io.Writer) error {
-			Check(t, syscall.Kill(os.Getpid(), syscall.SIGTERM))
+			Check(t, Got(os.FindProcess(os.Getpid())).Signal(syscall.SIGTERM))
 			time.Sleep(time.Minute)
 			return nil
 		}))

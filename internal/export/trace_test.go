@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -45,7 +44,7 @@ func newRecorder(t testing.TB, name string) *recorder {
 	h.Check = h.Expected()
 	h.End.Store(uint64(record.HeaderSize))
 	Check(t, os.WriteFile(r.path, record.Bytes(h), 0o600))
-	r.file = &record.File{Monotonic: r.clock, Block: syscall.Syscall6, Process: 1}
+	r.file = &record.File{Monotonic: r.clock, Process: 1}
 	if problem, errno := r.file.Open([]byte(r.path), record.Join); problem != record.NoProblem {
 		t.Fatal(problem, errno)
 	}

@@ -14,3 +14,6 @@ func Sort[P any](platforms []P, key func(P) dispatch.Key) {
 		slices.SortStableFunc(platforms, func(a, b P) int { return key(a).Compare(key(b)) })
 	}
 }
+
+// SystemLoader is the source of a loader that comes after the drivers, for the platforms that they lack.
+const SystemLoader = "Windows"

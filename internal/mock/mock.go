@@ -5,7 +5,6 @@
 package mock
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/text"
 )
 
 // Config describes a driver. Its zero value is a plain OpenCL 3.1 driver with one GPU.
@@ -146,7 +146,7 @@ func AllExtensions() (list string) {
 
 // TakeViolations returns how often the driver has been misused and how at first, and forgives it.
 func (d *Driver) TakeViolations() (uint64, string) {
-	return atomic.SwapUint64(&d.state.Violations, 0), string(bytes.TrimRight(d.state.Violation[:], "\x00"))
+	return atomic.SwapUint64(&d.state.Violations, 0), text.BeforeNUL(d.state.Violation[:])
 }
 
 // Count returns how often an entry point has been called, in all processes.

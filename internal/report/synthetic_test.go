@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -52,7 +51,7 @@ func newProgram(t testing.TB, devices ...device) *program {
 	h.Check = h.Expected()
 	h.End.Store(uint64(record.HeaderSize))
 	p := &program{path: Write(t, t.TempDir(), "t", string(record.Bytes(&h))), now: time.Second, line: 1, handles: 0x10000}
-	p.file = &record.File{Monotonic: func(uintptr) uint64 { return uint64(p.now) }, Block: syscall.Syscall6}
+	p.file = &record.File{Monotonic: func(uintptr) uint64 { return uint64(p.now) }}
 	if problem, errno := p.file.Open([]byte(p.path), record.Join); problem != record.NoProblem {
 		t.Fatal(problem, errno)
 	}

@@ -20,7 +20,13 @@ var (
 
 func init() { _ = os.Setenv("RUSTICL_ENABLE", "llvmpipe") }
 
+// throughLoader, unless "", is a whole libOpenCL that takes the place of PoCL, which is then the only driver.
+var throughLoader = os.Getenv("CLEAT_TEST_LOADER")
+
 func (d Driver) find() string {
+	if d == PoCL && throughLoader != "" {
+		return throughLoader
+	}
 	for _, pattern := range []string{"/usr/lib/*-linux-gnu", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/nvidia/lib64"} {
 		if paths, _ := filepath.Glob(filepath.Join(pattern, d.Library)); paths != nil {
 			return paths[0]
@@ -39,7 +45,9 @@ func (d Driver) Path(t testing.TB) string {
 
 // Drivers returns the drivers to test on: NVIDIA's with PoCL where there is one, else the three for CPUs.
 func Drivers() []Driver {
-	if NVIDIA.find() != "" {
+	if throughLoader != "" {
+		return []Driver{PoCL}
+	} else if NVIDIA.find() != "" {
 		return []Driver{NVIDIA, PoCL}
 	}
 	return []Driver{PoCL, Rusticl, Oclgrind}

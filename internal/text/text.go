@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -101,4 +102,10 @@ func ShellWord(s string) string {
 		return "$'" + strings.ReplaceAll(Safe(s), "'", `\'`) + "'"
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// BeforeNUL returns the C string at the start of data.
+func BeforeNUL(data []byte) string {
+	text, _, _ := bytes.Cut(data, []byte{0})
+	return string(text)
 }

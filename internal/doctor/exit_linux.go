@@ -5,33 +5,19 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/ldso"
 )
-
-// libc is the global scope.
-const libc = ccall.Library(0)
-
-// dieAsCWould lets a fault end the process by its signal, and not with Go's account of its goroutines or a core file.
-func dieAsCWould() {
-	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	signal := libc.Symbol("signal")
-	for _, fault := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGABRT, unix.SIGILL, unix.SIGFPE, unix.SIGTRAP, unix.SIGSYS} {
-		ccall.Call(signal, uintptr(fault), 0)
-	}
-}
 
 // exitAsCWould runs the exit handlers, and then the libraries' destructors. C's exit does the second only in a program
 // that libc started, as with cgo. Otherwise they are called here, since dlclose would unmap code under a driver's threads.
 func exitAsCWould(libraries []ccall.Library) {
 	_, imports := (&ldso.Object{Path: "/proc/self/exe"}).Symbols()
 	if slices.ContainsFunc(imports, func(s ldso.Symbol) bool { return s.Name == "__libc_start_main" }) {
-		ccall.Call(libc.Symbol("exit"), 0)
+		ccall.Call(ccall.Global.Symbol("exit"), 0)
 	}
-	ccall.Call(libc.Symbol("__cxa_finalize"), 0)
+	ccall.Call(ccall.Global.Symbol("__cxa_finalize"), 0)
 	for _, library := range slices.Compact(slices.Sorted(slices.Values(libraries))) {
 		// A handle is a struct link_map, which starts with the base, the name and the dynamic section.
 		base, dynamic := api.Word(uintptr(library), 0), map[elf.DynTag]uintptr{}
@@ -42,6 +28,6 @@ func exitAsCWould(libraries []ccall.Library) {
 			ccall.Call(api.Word(base+dynamic[elf.DT_FINI_ARRAY], i-1))
 		}
 	}
-	ccall.Call(libc.Symbol("fflush"), 0)
+	ccall.Call(ccall.Global.Symbol("fflush"), 0)
 	os.Exit(0)
 }

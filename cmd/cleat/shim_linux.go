@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -40,4 +41,17 @@ func shimCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// shimCommands are those that need the shim.
+func shimCommands() []*cobra.Command {
+	return []*cobra.Command{traceCommand(), runCommand(), shimCommand()}
+}
+
+// startStatus returns what a shell would exit with if a program could not be started, or 0.
+func startStatus(err error) int {
+	if failed, ok := errors.AsType[*shim.StartError](err); ok {
+		return failed.Status
+	}
+	return 0
 }

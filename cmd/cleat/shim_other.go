@@ -1,0 +1,25 @@
+//go:build !linux
+
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// shimCommands only say that they are missing.
+func shimCommands() (commands []*cobra.Command) {
+	const record = "set CLEAT_TRACE=FILE to record a Go program that uses cleat, and read it with cleat report"
+	for name, instead := range map[string]string{
+		"trace": record,
+		"shim":  record,
+		"run":   "run the program by itself, and check the installation with cleat doctor",
+	} {
+		commands = append(commands, &cobra.Command{Use: name, Short: "Only on Linux: " + instead, DisableFlagParsing: true,
+			RunE: func(*cobra.Command, []string) error { return fmt.Errorf("%s works only on Linux: %s", name, instead) }})
+	}
+	return commands
+}
+
+func startStatus(error) int { return 0 }

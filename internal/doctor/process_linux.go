@@ -1,0 +1,50 @@
+package doctor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
+}
+
+// adoptOrphans makes what a driver leaves running this process's child, even if it has left its group.
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+func endOrphans() {
+	for start := time.Now(); time.Since(start) < dying; time.Sleep(time.Millisecond) {
+		orphans := orphans()
+		if len(orphans) == 0 {
+			break
+		}
+		for _, pid := range orphans {
+			_ = unix.Kill(pid, unix.SIGKILL)
+			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
+		}
+	}
+}
+
+// orphans lists this process's children, but for those that a shell passed on with exec: they share its group.
+func orphans() (pids []int) {
+	if _, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) {
+		return nil
+	}
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range paths {
+		stat := readText(path)
+		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]) // state, parent, group
+		if len(fields) > 2 && fields[1] == strconv.Itoa(os.Getpid()) && fields[2] != strconv.Itoa(unix.Getpgrp()) {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,42 @@
+package tracer_test
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/cleat-cl/cleat/internal/mock"
+	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+func TestFullDiskCountsTheLoss(t *testing.T) {
+	const calls = 200_000
+	if IsChild() {
+		s := newSession(t)
+		Check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: 1 << 20}))
+		for i := range uint64(calls) {
+			s.set(t, i)
+		}
+		Fails(t, tracer.Stop(), nil, "lacks", "disk full")
+		return
+	}
+	result, path := traceChild(t, mock.New(t, mock.Config{}))
+	kept := uint64(0)
+	r := read(t, path, func(e *tracer.Event) {
+		if e.Function == "clSetKernelArg" && e.Kind == tracer.Returned {
+			kept++
+		}
+	})
+	if result.Exit != 0 || kept == 0 || r.Dropped() == 0 || kept+r.Dropped() != calls || r.Warnings() != nil {
+		t.Errorf("%d kept, %d dropped, %q; %s", kept, r.Dropped(), r.Warnings(), result)
+	}
+}
+
+func TestFIFOIsRefused(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	Check(t, syscall.Mkfifo(fifo, 0o600))
+	_, err := tracer.Open(fifo)
+	Fails(t, tracer.Start(fifo), nil, "not a regular file")
+	Fails(t, err, nil, "not a regular file")
+}
