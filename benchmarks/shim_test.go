@@ -98,12 +98,16 @@ func BenchmarkShimEnqueue(b *testing.B) {
 	b.ReportMetric(100*(times[1]/times[0]-1), "%slower")
 }
 
-// With a second driver loaded, cleat run also has to look up each kernel argument that may be a handle.
+// With a second driver loaded, cleat run also has to mind kernel arguments. The enqueue goes to a driver that returns at once.
 func BenchmarkRun(b *testing.B) {
-	for _, what := range []string{"set", "buffer"} {
+	for _, what := range []string{"set", "buffer", "enqueue"} {
 		b.Run(what, func(b *testing.B) {
-			f := newForeign(b, Drivers()[0].Path(b))
-			f.variables = append(f.variables, Only(b, Drivers()[0].Path(b), mock.New(b, mock.Config{Quirks: mock.NoDevices}).Path)...)
+			driver := Drivers()[0].Path(b)
+			if what == "enqueue" {
+				driver = mock.New(b, mock.Config{Quirks: mock.Idle}).Path
+			}
+			f := newForeign(b, driver)
+			f.variables = append(f.variables, Only(b, driver, mock.New(b, mock.Config{Quirks: mock.NoDevices}).Path)...)
 			under := func(prefix ...string) func(int) time.Duration {
 				return func(n int) time.Duration { return f.time(prefix, what, 1, n) }
 			}

@@ -4,12 +4,16 @@
 package guard
 
 import (
+	"sync/atomic"
+
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 )
 
 // Guard holds what the rules need to know about a process.
 type Guard struct {
+	// Keeper is the table of the one platform that has made all the Objects, if there is one. It is first, because assembly reads it.
+	Keeper    atomic.Uintptr
 	Platforms dispatch.Registry
 	Objects   Objects
 	// Strict adds the rules that cost more: Alive and Mapped. It is set before the first call.
@@ -176,7 +180,7 @@ func NoLists(id api.ID, f *api.Func, args *api.Args) bool {
 
 // Native is the shortcut for a kernel argument of eight bytes: it reports whether they are plainly no handle of another driver than the kernel's.
 func (g *Guard) Native(kernel, value uintptr) bool {
-	if value == 0 || !g.Platforms.Mixed() {
+	if value == 0 || !g.Platforms.Mixed() || g.Keeper.Load() == api.Word(kernel, 0) {
 		return true
 	}
 	kind, number := g.Objects.Find(api.Word(value, 0))
@@ -274,14 +278,22 @@ func (g *Guard) After(id api.ID, args *api.Args, result uintptr, p *dispatch.Pla
 		g.Objects.Count(args[0], 1)
 	}
 	if g.needsTracking(f.Creates) {
-		g.Objects.Add(result, f.Creates, p.Number)
+		g.add(result, f.Creates, p)
 	}
 	for set := f.Outputs; set != 0; set = set.Rest() {
 		param, list := &f.Params[set.First()], args[set.First()]
 		if list != 0 && param.New && g.needsTracking(param.Object) {
 			for i := range param.Written(args) {
-				g.Objects.Add(api.Word(list, i), param.Object, p.Number)
+				g.add(api.Word(list, i), param.Object, p)
 			}
 		}
 	}
+}
+
+func (g *Guard) add(handle uintptr, kind api.Object, p *dispatch.Platform) {
+	const several = 1
+	if g.Keeper.Load() != p.Table && !g.Keeper.CompareAndSwap(0, p.Table) {
+		g.Keeper.Store(several)
+	}
+	g.Objects.Add(handle, kind, p.Number)
 }

@@ -39,22 +39,18 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 	if target = r.target.Load(); target == 0 || t == nil {
 		return enterSlowly(c, stub, t, site, stack)
 	}
-	// Two shortcuts are all that most calls cost under cleat run. The first is for the only call that is both frequent and short.
-	id, lean := r.id, target == byHandle && t.lean
-	if c.followed = false; lean && id == api.SetKernelArg {
-		if p := rules.Platforms.Sole(dispatch.TableOf(c.args[0])); p != nil && p.Entries[api.SetKernelArg] != 0 && (c.args[2] != 8 || rules.Native(c.args[0], c.args[3])) {
-			return p.Entries[api.SetKernelArg], 4
-		}
-	}
+	id := r.id
 	f := &api.Funcs[id]
 	count = uintptr(len(f.Params))
 	for i := uintptr(registerArgs); i < min(count, api.MaxArgs); i++ {
 		c.args[i] = api.Word(stack, i-registerArgs)
 	}
 	f.Normalize(&c.args)
-	if lean && f.Traits&api.Direct != 0 {
+	if c.followed = false; target == byHandle && t.lean && f.Traits&api.Direct != 0 {
 		p := rules.Platforms.Sole(dispatch.TableOf(c.args[0]))
-		if p != nil && p.Entries[id] != 0 && (guard.SameTable(f, &c.args, p.Table) && guard.NoLists(id, f, &c.args) || owns(f, &c.args, p)) {
+		if p != nil && p.Entries[id] != 0 && (guard.SameTable(f, &c.args, p.Table) && guard.NoLists(id, f, &c.args) ||
+			id == api.SetKernelArg && rules.Native(c.args[0], c.args[3]) || owns(f, &c.args, p)) {
+			openShortcut(stub, id, p)
 			return p.Entries[id], count
 		}
 	}

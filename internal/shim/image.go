@@ -17,8 +17,11 @@ var images embed.FS
 
 const probePrefix = "github.com/cleat-cl/cleat/internal/probe."
 
-// EntrySymbol is the root from which an image is cut.
-const EntrySymbol = probePrefix + "Entry.abi0"
+// The roots from which an image is cut.
+const (
+	EntrySymbol    = probePrefix + "Entry.abi0"
+	ShortcutSymbol = probePrefix + "Shortcut.abi0"
+)
 
 func loadImage(arch string) (*freestanding.Image, error) {
 	data, err := images.ReadFile("probe_" + arch + ".image")

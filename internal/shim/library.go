@@ -55,6 +55,9 @@ func stubAddress(index int) uint64 { return uint64(stubsAddress + index*probe.St
 func (l *library) addCode() {
 	l.text, _ = l.reserve(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, imageAddress+l.image.DataAddress-stubsAddress, 0, 0)
 	entry := l.addressOf(EntrySymbol)
+	if l.config.Attach == probe.Loader {
+		entry = l.addressOf(ShortcutSymbol)
+	}
 	for i := range probe.NumStubs {
 		l.machine.stub(l.bytes[stubAddress(i):][:0], uint32(i), int64(entry-stubAddress(i)))
 	}

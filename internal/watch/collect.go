@@ -51,10 +51,12 @@ func (q *queue) push(c *command) {
 // Pending reports whether some commands' times are yet to be recorded.
 func (w *Watcher) Pending() bool { return w.pending.Load() != 0 }
 
-// overdue reports whether to collect during a stream of enqueues. On NVIDIA that costs six times as much as
+const stride = 32
+
+// overdue reports whether to collect a few during a stream of enqueues. On NVIDIA that costs six times as much as
 // after a wait, so it is done only if the stream is slow enough not to feel it, or very long.
 func (w *Watcher) overdue(t *Thread, ticket uint64) bool {
-	const stride, slowNanos, maxPending = 32, 200_000, 1 << 16
+	const slowNanos, maxPending = 200_000, 1 << 16
 	if ticket%stride != 0 {
 		return false
 	}
@@ -66,10 +68,12 @@ func (w *Watcher) overdue(t *Thread, ticket uint64) bool {
 func (w *Watcher) Tickets() uint64 { return w.tickets.Load() }
 
 // Collect records the times of commands that have ended. It never waits.
-func (w *Watcher) Collect(t *Thread) { w.collect(t, 8) }
+func (w *Watcher) Collect(t *Thread) { w.collect(t, w.pending.Load(), fewMisses) }
 
-// collect gives up on a queue that runs out of order after so many commands that have not ended. They go to the back.
-func (w *Watcher) collect(t *Thread, misses int64) {
+const fewMisses = 8
+
+// collect looks at up to so many commands of each queue. It gives up on one that runs out of order after some misses: commands that have not ended. They go to the back.
+func (w *Watcher) collect(t *Thread, most, misses int64) {
 	for q := w.newest(); q != nil && w.Pending(); q = q.next {
 		if q.waiting.Load() == 0 || !q.collecting.TryLock() {
 			continue
@@ -79,7 +83,7 @@ func (w *Watcher) collect(t *Thread, misses int64) {
 		n, last, ordered := q.waiting.Load(), q.last, !q.outOfOrder && !q.shuffled
 		w.lock.Unlock()
 		allEnded := n > 1 && ordered && last.state(t) == api.CL_COMPLETE
-		for left := misses; n > 0 && left > 0; n-- {
+		for n, left := min(n, most), misses; n > 0 && left > 0; n-- {
 			c := q.first
 			ended := allEnded || c.state(t) <= api.CL_COMPLETE
 			if ended {
@@ -128,7 +132,7 @@ func (c *command) record(t *Thread, every uint32) {
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,
 // but not while a user event may be holding them back.
 func (w *Watcher) Finish(t *Thread) {
-	w.collect(t, w.pending.Load())
+	w.collect(t, w.pending.Load(), w.pending.Load())
 	for q := w.newest(); q != nil; q = q.next {
 		if q.waiting.Load() > 0 && q.references.Load() > 0 { // its release has flushed any other
 			t.Ask.Do(q.platform.Entries[api.Flush], q.handle, 0, 0)
@@ -138,7 +142,7 @@ func (w *Watcher) Finish(t *Thread) {
 	for waited := 0; waited < patience && w.anyFree(); waited += step {
 		before := w.pending.Load()
 		bare.Sleep(step)
-		if w.collect(t, before); w.pending.Load() < before {
+		if w.collect(t, before, before); w.pending.Load() < before {
 			waited = 0
 		}
 	}

@@ -207,8 +207,10 @@ func (w *Watcher) Afterwards(t *Thread, c *Call) {
 	if c.event != 0 {
 		w.keep(t, c)
 	}
-	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && (c.waits || w.overdue(t, c.ticket)) || c.sawCompletion() {
+	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && c.waits || c.sawCompletion() {
 		w.collectInCall(t)
+	} else if c.event != 0 && w.overdue(t, c.ticket) && !w.inCallback(t) {
+		w.collect(t, 2*stride, fewMisses)
 	}
 }
 

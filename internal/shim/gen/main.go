@@ -29,7 +29,7 @@ func main() {
 }
 
 func generate(arch string) error {
-	image, err := freestanding.Link(arch, shim.EntrySymbol)
+	image, err := freestanding.Link(arch, shim.EntrySymbol, shim.ShortcutSymbol)
 	if err != nil {
 		return err
 	}
