@@ -72,6 +72,15 @@ func TestMaxSizeKeepsTheNewestCallsAndCountsTheRest(t *testing.T) {
 	}
 }
 
+func TestMaxSizeKeepsTheDeviceOfAnEarlyContext(t *testing.T) {
+	cmd, path := tracedWith(t, Only(t, mock.New(t, mock.Config{Devices: 2}).Path), "--max-size=100K --device-time", speedClient(t), "launch=200000", "rebuild=1", "image")
+	Must(t, cmd)
+	s := totalsOf(t, path)
+	if k := s.Kernels[0]; s.Trimmed == 0 || len(s.Devices) != 1 || s.Devices[0].Name != "Mock device" || s.Builds[0].Device != "Mock device" || k.Name != "spin" || k.Sizes[0].Timed != k.Count {
+		t.Errorf("%d calls were trimmed, and %+v ran on %+v", s.Trimmed, k.Sizes[0], s.Devices)
+	}
+}
+
 func TestMaxSizeKeepsACallThatHangsEarly(t *testing.T) {
 	d := mock.New(t, mock.Config{})
 	d.Do(api.EnqueueNDRangeKernel, mock.Kill)

@@ -74,7 +74,7 @@ func (t *counter) build(c *call) {
 	}
 	p := c.p.programs[handle]
 	if p == nil {
-		p = &program{on: t.use(c, nil)}
+		p = &program{on: t.context(c)}
 	}
 	on := p.on
 	if device, listed := c.raw.Word(deviceList); listed {

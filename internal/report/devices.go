@@ -110,7 +110,11 @@ func (t *counter) context(c *call) *use {
 	if u := c.p.contexts[c.raw.Args[0]]; u != nil {
 		return u
 	}
-	return t.use(c, nil)
+	d := c.p.DeviceOf(c.raw.Args[0]) // its creation has been trimmed away
+	if p := c.Platform(); d == nil && p != nil && len(p.Devices) == 1 {
+		d = p.Devices[0]
+	}
+	return t.use(c, d)
 }
 
 func (u *use) enqueued(c *call, w *commands) {

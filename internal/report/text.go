@@ -42,6 +42,10 @@ func first[T any](p *page, items []T, n int, noun string) (shown []T, rest strin
 	return items[:n], fmt.Sprintf("and %s\n", text.Count(len(items)-n, "more "+noun))
 }
 
+func (p *page) fit(rows [][]string) {
+	p.shortened = !p.all && text.Narrow(rows, shownColumns) || p.shortened
+}
+
 func (p *page) addTables(tables []Table) {
 	for _, t := range tables {
 		shown, rest := first(p, t.Rows, shownRows, "row")
@@ -53,9 +57,7 @@ func (p *page) addTables(tables []Table) {
 			}
 			rows = append(rows, row)
 		}
-		if !p.all && text.Narrow(rows, shownColumns) {
-			p.shortened = true
-		}
+		p.fit(rows)
 		p.add(text.Table(rows) + rest)
 	}
 }
@@ -87,7 +89,7 @@ func (s *Summary) Text(all bool) string {
 	p.add(lines("In flight when the recording ended:\n", calls, func(u Unfinished) string { return "  " + text.Safe(u.String()) }) + rest)
 	p.addTables(s.Tables())
 	processes, rest := first(p, s.Processes, shownProcesses, "process")
-	p.add(lines("", processes, Process.describe) + rest + lines("", s.Platforms, (*Platform).describe))
+	p.add(lines("", processes, p.describe) + rest + lines("", s.Platforms, (*Platform).describe))
 
 	if len(s.Kernels) > 0 && !slices.ContainsFunc(s.Devices, func(d *DeviceUse) bool { return d.Busy != nil }) {
 		p.hint = "Kernels were not timed: cleat trace --device-time does that.\n"
@@ -105,12 +107,14 @@ func (s *Summary) missing() string {
 		when(s.Dropped > s.Trimmed, DroppedNotice(s.Dropped-s.Trimmed)+"\n")
 }
 
-func (p Process) describe() string {
-	name := fmt.Sprint("process ", p.PID)
-	if p.Rank != nil {
-		name = fmt.Sprintf("rank %d, %s on %s", *p.Rank, name, text.Safe(p.Host))
+func (p *page) describe(process Process) string {
+	name := fmt.Sprint("process ", process.PID)
+	if process.Rank != nil {
+		name = fmt.Sprintf("rank %d, %s on %s", *process.Rank, name, text.Safe(process.Host))
 	}
-	return fmt.Sprintf("%s: %.100s", name, text.Safe(strings.Join(p.Command, " "))) + when(p.Loader != "", "\n  loader "+text.Safe(p.Loader))
+	line := [][]string{{name + ": " + text.Safe(strings.Join(process.Command, " "))}}
+	p.fit(line)
+	return line[0][0] + when(process.Loader != "", "\n  loader "+text.Safe(process.Loader))
 }
 
 func (p *Platform) describe() string {

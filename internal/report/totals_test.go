@@ -151,7 +151,7 @@ func TestManyNamesAndSizesStayWithinATerminal(t *testing.T) {
 	}
 	short, all := s.String(), s.Text(true)
 	for line := range strings.Lines(short) {
-		if utf8.RuneCountInString(line) > 81 && !strings.HasPrefix(line, "process") {
+		if utf8.RuneCountInString(line) > 81 {
 			t.Errorf("too long: %s", line)
 		}
 	}

@@ -48,6 +48,10 @@ func appendDescriptions(list []description, c *Call, time uint64) []description 
 	case f.Creates == api.Queue:
 		queue, _ := c.Word(record.ResultItem)
 		add(queue, DeviceItem, wordBytes(c.Args[1:2]))
+	case c.Func == api.CreateContext:
+		context, _ := c.Word(record.ResultItem)
+		devices, _ := c.Captured(2)
+		add(context, DeviceItem, devices[:min(len(devices), 8)])
 	case c.Func == api.CreateSubDevices || c.Func == api.CreateSubDevicesEXT:
 		for parts, _ := c.Captured(record.Item(f.Outputs.First())); len(parts) >= 8; parts = parts[8:] {
 			add(binary.LittleEndian.Uint64(parts), DeviceItem, wordBytes(c.Args[:1]))

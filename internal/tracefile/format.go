@@ -11,7 +11,7 @@ const (
 	// movedChunk is text that says where the trace is while it is recorded.
 	movedChunk
 
-	// DeviceItem, in an Object record, is the device of a queue or the parent of a sub-device.
+	// DeviceItem, in an Object record, is the device of a queue, the first of a context, or the parent of a sub-device.
 	DeviceItem record.Item = 0xc0
 )
 
