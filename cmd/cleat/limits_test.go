@@ -73,10 +73,11 @@ func TestMaxSizeKeepsTheNewestCallsAndCountsTheRest(t *testing.T) {
 }
 
 func TestMaxSizeKeepsTheDeviceOfAnEarlyContext(t *testing.T) {
-	cmd, path := tracedWith(t, Only(t, mock.New(t, mock.Config{Devices: 2}).Path), "--max-size=100K --device-time", speedClient(t), "launch=200000", "rebuild=1", "image")
+	command := slices.Concat([]string{speedClient(t)}, slices.Repeat([]string{"profile"}, 1000), []string{"rebuild=1", "image"})
+	cmd, path := tracedWith(t, Only(t, mock.New(t, mock.Config{Devices: 2}).Path), "--max-size=100K --device-time", command...)
 	Must(t, cmd)
 	s := totalsOf(t, path)
-	if k := s.Kernels[0]; s.Trimmed == 0 || len(s.Devices) != 1 || s.Devices[0].Name != "Mock device" || s.Builds[0].Device != "Mock device" || k.Name != "spin" || k.Sizes[0].Timed != k.Count {
+	if k := s.Kernels[0]; s.Trimmed == 0 || len(s.Devices) != 1 || s.Devices[0].Name != "Mock device" || s.Builds[0].Device != "Mock device" || k.Name != "spin" || k.Sizes[0].Timed != k.Sizes[0].Count {
 		t.Errorf("%d calls were trimmed, and %+v ran on %+v", s.Trimmed, k.Sizes[0], s.Devices)
 	}
 }
@@ -145,6 +146,14 @@ func TestSummaryOnlyReportsAndMergesLikeAWholeTrace(t *testing.T) {
 	Contains(t, Must(t, cleat(nil, "report", Write(t, t.TempDir(), "t", string(data)))).Stderr, "the totals in the trace are damaged")
 }
 
+func TestSummaryOnlyKeepsTheOrderOfThreads(t *testing.T) {
+	cmd, path := tracedWith(t, Only(t, PoCL.Path(t)), "--summary-only", speedClient(t), "swap")
+	Must(t, cmd)
+	if s := totalsOf(t, path); len(s.Findings) != 0 || s.Devices[0].PeakBytes > 4<<20+4*64 {
+		t.Errorf("the peak is %d bytes; %s", s.Devices[0].PeakBytes, s.Findings)
+	}
+}
+
 func TestSummaryOnlyDoesNotGrowAndSeesACrash(t *testing.T) {
 	d := mock.New(t, mock.Config{})
 	d.Do(api.Finish, mock.Crash)
@@ -185,7 +194,7 @@ func TestMPIJobIsMerged(t *testing.T) {
 		if len(paths) != 3 || len(s.Processes) != 3 || s.Kernels[0].Count != 60 || len(s.Warnings) != 0 {
 			t.Errorf("%q: %q have %+v", flags, paths, s)
 		}
-		Contains(t, s.finding("shared-device"), "processes on "+host+" shared GPU 0", "speed.c:54", "GPU 1 (Mock device) stood idle")
+		Contains(t, s.finding("shared-device"), "processes on "+host+" shared GPU 0", "speed.c:74", "GPU 1 (Mock device) stood idle")
 	}
 }
 

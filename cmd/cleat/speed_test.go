@@ -69,7 +69,7 @@ func TestIdleDeviceAndDiff(t *testing.T) {
 	after, b := tracedWith(t, variables, "--device-time", program, "dawdle=8")
 	Must(t, before)
 	Must(t, after)
-	Contains(t, Must(t, cleat(nil, "report", "--diff", a, b)).Stdout, "Only in B:", "enqueued at speed.c:25 [device-idle]", "2 -> 8")
+	Contains(t, Must(t, cleat(nil, "report", "--diff", a, b)).Stdout, "Only in B:", "enqueued at speed.c:26 [device-idle]", "2 -> 8")
 	var d report.Diff
 	Check(t, json.Unmarshal([]byte(Must(t, cleat(nil, "report", "--diff", "--json", a, b)).Stdout), &d))
 	if k := d.Kernels[0]; k.Name != "spin" || k.A.Count != 2 || k.B.Count != 8 || k.Percent == nil {
@@ -98,5 +98,5 @@ func TestSlowImageIsFoundWithoutDeviceTimes(t *testing.T) {
 	d := Drivers()[0]
 	_, path := record(t, "preload", append(Only(t, d.Path(t)), "OPENCL_LAYERS="+layer), speedClient(t), "image")
 	s, severity := totalsOf(t, path), map[Driver]string{PoCL: "note", NVIDIA: "warning"}[d]
-	Contains(t, s.finding("slow-transfer"), severity+": clEnqueueWriteImage at speed.c:45 moved 12.0 MiB at ", " MB/s, in 3 transfers", "clEnqueueCopyBufferToImage")
+	Contains(t, s.finding("slow-transfer"), severity+": clEnqueueWriteImage at speed.c:46 moved 12.0 MiB at ", " MB/s, in 3 transfers", "clEnqueueCopyBufferToImage")
 }

@@ -1,6 +1,7 @@
 // A program whose arguments are steps that are slow in some way, or that measure themselves.
 #include <CL/cl.h>
 #include <assert.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -47,6 +48,25 @@ static void write_both(void) {
 	clReleaseMemObject(image);
 }
 
+// Each thread releases what another has made.
+static void *swap_buffers(void *slot) {
+	for (int i = 0; i < 200000; i++) {
+		cl_mem other = __atomic_exchange_n((cl_mem *)slot, clCreateBuffer(context, 0, 64, NULL, NULL), __ATOMIC_SEQ_CST);
+		assert(clReleaseMemObject(other) == CL_SUCCESS);
+	}
+	return NULL;
+}
+
+static void swap_in_threads(void) {
+	pthread_t threads[3];
+	cl_mem slot = clCreateBuffer(context, 0, 64, NULL, NULL);
+	for (int i = 0; i < 3; i++)
+		pthread_create(&threads[i], NULL, swap_buffers, &slot);
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+	clReleaseMemObject(slot);
+}
+
 int main(int argc, char **argv) {
 	cl_platform_id platform;
 	assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS && clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
@@ -66,6 +86,8 @@ int main(int argc, char **argv) {
 			launch(kernel, 1, NULL);
 		for (sscanf(*step, "dawdle=%ld", &n); n > 0; n--)
 			launch(kernel, 1, NULL), clFinish(queue), usleep(50000);
+		if (!strcmp(*step, "swap"))
+			swap_in_threads();
 		if (!strcmp(*step, "stubborn"))
 			signal(SIGTERM, SIG_IGN);
 		if (!strcmp(*step, "pause"))
