@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cleat-cl/cleat/internal/diagnose"
+	"github.com/cleat-cl/cleat/internal/report"
 	. "github.com/cleat-cl/cleat/internal/testenv"
 )
 
@@ -18,8 +20,16 @@ func TestEachExampleOnEachDevice(t *testing.T) {
 			t.Parallel()
 			program := Build(t, "examples/"+filepath.Dir(main))
 			for _, d := range Drivers() {
-				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform)...)).Stdout
+				trace := filepath.Join(t.TempDir(), "t")
+				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform, "CLEAT_TRACE="+trace)...)).Stdout
 				Contains(t, out, "ok  ", "("+d.Platform+")")
+				source := Got(report.Open(trace))
+				for _, f := range Got(report.Summarize(source, diagnose.New(source))).Findings {
+					if f.Severity != "note" {
+						t.Errorf("on %s: %s", d.Platform, f)
+					}
+				}
+				Check(t, source.Close())
 			}
 		})
 	}

@@ -219,3 +219,14 @@ func TestOtherFindings(t *testing.T) {
 	commit("crash").finds(t, "crash", "error", "died of SIGSEGV outside any OpenCL call", "The last calls of thread", "global_work_size=[7]",
 		`"fill" on [7], by clEnqueueNDRangeKernel at mistakes.c:`, `Loaded: "`+driver.Platform+`" (OpenCL `, "cleat trace --sync -- ")
 }
+
+func TestHistoryOfReleasedObjectsIsBounded(t *testing.T) {
+	t.Parallel()
+	driver := mock.New(t, mock.Config{})
+	d := traceOf(t, Only(t, driver.Path), program(t, "mistakes"), "many", "")
+	driver.TakeViolations()
+	d.finds(t, "use-after-release", "error", place(t, "mistakes.c", "remembered"))
+	if strings.Contains(d.Stderr, place(t, "mistakes.c", "forgotten")) {
+		t.Errorf("all 60,000 were kept: %s", d.Stderr)
+	}
+}
