@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -57,11 +59,12 @@ func newDevice(p Platform, handle loader.DeviceID) (*Device, error) {
 	d.category, d.computeUnits = DeviceType(api.DeviceKind(number(loader.CL_DEVICE_TYPE))), uint32(number(loader.CL_DEVICE_MAX_COMPUTE_UNITS))
 	d.memory, d.maxAllocation = number(loader.CL_DEVICE_GLOBAL_MEM_SIZE), number(loader.CL_DEVICE_MAX_MEM_ALLOC_SIZE)
 	d.localMemory, d.maxWorkGroupSize = int(number(loader.CL_DEVICE_LOCAL_MEM_SIZE)), int(number(loader.CL_DEVICE_MAX_WORK_GROUP_SIZE))
-	d.images, d.discrete = uint32(number(loader.CL_DEVICE_IMAGE_SUPPORT)) != 0, d.category == GPU
-	if d.discrete && p.table.Version >= 110 { // a driver may have dropped this query, which is deprecated
-		unified, _ := queryValue[loader.Bool](d.query(loader.CL_DEVICE_HOST_UNIFIED_MEMORY))
-		d.discrete = unified == loader.CL_FALSE
-	}
+	d.images = uint32(number(loader.CL_DEVICE_IMAGE_SUPPORT)) != 0
+	invoke.Ask(func(ask *dispatch.Asker) {
+		described := dispatch.Device{Handle: d.handle}
+		described.Describe(ask, p.table.Entries[api.GetDeviceInfo], p.table.Version)
+		d.discrete = described.Discrete
+	})
 	return d, err
 }
 

@@ -11,7 +11,7 @@ import (
 // Execution is when a device dealt with a command. The times are aligned with the host's, and count
 // from when the recording began. Their differences are exactly those that the driver reported.
 type Execution struct {
-	Queued, Submitted, Start, End time.Duration
+	Queued, Submitted, Started, Ended time.Duration
 	// Every is N if one command in N was timed, among those that are alike, and 1 if all were.
 	Every int
 }
@@ -19,7 +19,7 @@ type Execution struct {
 // Execution returns the times of an [Executed] event. For other kinds it is zero.
 func (e *Event) Execution() Execution {
 	if x := e.execution; e.Kind == Executed {
-		return Execution{e.Start + x.Queued, e.Start + x.Submitted, e.Start + x.Start, e.Start + x.End, x.Every}
+		return Execution{e.Start + x.Queued, e.Start + x.Submitted, e.Start + x.Started, e.Start + x.Ended, x.Every}
 	}
 	return Execution{}
 }

@@ -68,7 +68,7 @@ func (e *Event) Kernel() string {
 	}
 	for i := range e.function.Params {
 		if p := &e.function.Params[i]; p.Object == api.Kernel && p.Shape == api.Value {
-			return e.Process.kernels[e.call.Args[i]]
+			return e.Process.kernelName(e.call.Args[i])
 		}
 	}
 	return ""
@@ -164,7 +164,7 @@ func (e *Event) raw(name string) uint64 {
 // Args returns the arguments, under their C names, except for errcode_ret. A pointer comes as what
 // it led to: on entry, or after a successful call if the driver writes there. They outlast the event.
 func (e *Event) Args() Values {
-	var args Values
+	args := make(Values, 0, len(e.call.Args))
 	for i := range e.call.Args {
 		if i != int(e.function.Errcode) {
 			args = append(args, e.arg(i))

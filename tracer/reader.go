@@ -30,6 +30,8 @@ type Process struct {
 	sites      map[uint64]*site
 	numbered   map[uint32]*Platform
 	kernels    map[uint64]string
+	lastKernel uint64 // which is lastName
+	lastName   string
 	pixelSizes map[uint64]uint64
 	commands   commands
 }
@@ -49,6 +51,7 @@ type Device struct {
 	Name          string
 	Type          string // GPU, CPU, accelerator or custom
 	DriverVersion string
+	Discrete      bool // it is a GPU with memory of its own
 }
 
 // Run is a command that cleat trace has run to its end.
@@ -57,8 +60,8 @@ type Run struct {
 	Attach  string // preload, layer or icd
 	Status  int    // its exit status, or 128 plus Signal
 	Signal  int    // that ended it, or 0
-	// Silence is the likely reason that no call was seen, if none was, and Remedy is what to try.
-	Silence, Remedy string
+	// If no call was seen, Reason is the likely one, and Fix is what to try.
+	Reason, Fix string
 }
 
 // Reader reads a trace as a stream. Its memory does not grow with the number of calls.
@@ -145,7 +148,7 @@ func (p *Process) apply(n tracefile.Note) {
 		if platform := p.numbered[uint32(n.Number(record.PlatformField))]; platform != nil {
 			platform.missing = n.Text(record.MissingField)
 			platform.Devices = append(platform.Devices, &Device{Handle: n.Number(record.HandleField), Name: n.Text(record.NameField),
-				Type: api.DeviceKind(n.Number(record.TypeField)), DriverVersion: n.Text(record.VersionField)})
+				Type: api.DeviceKind(n.Number(record.TypeField)), DriverVersion: n.Text(record.VersionField), Discrete: n.Number(record.DiscreteField) != 0})
 		}
 	}
 }
@@ -215,8 +218,15 @@ func (p *Process) describe(object *tracefile.Call) {
 
 func (p *Process) nameKernel(handle uint64, name []byte) {
 	if !bytes.Equal([]byte(p.kernels[handle]), name) {
-		p.kernels[handle] = string(name)
+		p.kernels[handle], p.lastKernel, p.lastName = string(name), 0, ""
 	}
+}
+
+func (p *Process) kernelName(handle uint64) string {
+	if handle != p.lastKernel {
+		p.lastKernel, p.lastName = handle, p.kernels[handle]
+	}
+	return p.lastName
 }
 
 func capturedWord(call *tracefile.Call, tag record.Item) uint64 {

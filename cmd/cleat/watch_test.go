@@ -25,8 +25,8 @@ func executed(t *testing.T, path string) (counts map[string]int, totals map[stri
 		if direction, _ := e.Transfer(); e.Kind == tracer.Executed {
 			x := e.Execution()
 			counts[e.Kernel()+direction]++
-			totals[e.Kernel()+direction] += x.End - x.Start
-			if x.Queued < e.Start || x.Queued > e.Start+e.Duration || x.Submitted < x.Queued || x.Start < x.Submitted || x.End < x.Start || e.Device() == nil {
+			totals[e.Kernel()+direction] += x.Ended - x.Started
+			if x.Queued < e.Start || x.Queued > e.Start+e.Duration || x.Submitted < x.Queued || x.Started < x.Submitted || x.Ended < x.Started || e.Device() == nil {
 				t.Errorf("enqueued at %v for %v, and then %+v on %v", e.Start, e.Duration, x, e.Device())
 			}
 		}

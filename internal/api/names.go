@@ -11,21 +11,21 @@ type Status int32
 
 // String returns the status's C name, or its number if it has none.
 func (s Status) String() string {
-	if name := s.Name(); name != "" {
+	if name := StatusName(s); name != "" {
 		return name
 	}
 	return fmt.Sprint(int32(s))
 }
 
-// Name returns the status's C name, or "".
-func (s Status) Name() string {
+// StatusName returns a status's C name, or "". It is no method, because those of Status are public.
+func StatusName(s Status) string {
 	name, _ := findName(statusNames[:], int64(s))
 	return name
 }
 
 // Error returns the status's name and number.
 func (s Status) Error() string {
-	return fmt.Sprintf("%s (%d)", cmp.Or(s.Name(), "unknown status"), int32(s))
+	return fmt.Sprintf("%s (%d)", cmp.Or(StatusName(s), "unknown status"), int32(s))
 }
 
 // ConstantName names a value from the range in which all of OpenCL's enumerations are distinct.

@@ -17,7 +17,7 @@ type builds struct {
 	recovered []*finding
 }
 
-func (p *process) checkBuild(c call, uses []use) {
+func (p *process) checkBuild(c *call, uses []use) {
 	log, logged := c.raw.Captured(record.LogItem)
 	program := first(uses, api.Program)
 	switch c.Status {
@@ -54,7 +54,7 @@ func (p *process) checkBuild(c call, uses []use) {
 	f.fix += "; to see the source as the compiler got it: cleat export --format sources -o DIR TRACE"
 }
 
-func (p *process) noteBuild(c call) {
+func (p *process) noteBuild(c *call) {
 	if c.id == api.BuildProgram {
 		p.recovered, p.pending = append(p.recovered, p.pending...), nil
 	}

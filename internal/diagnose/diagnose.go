@@ -4,7 +4,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +31,7 @@ type Analysis struct {
 	processes map[*tracer.Process]*process
 	order     []*process
 	current   *process
+	call      call
 	objects   int // alive, in all processes
 
 	findings []*finding
@@ -67,21 +67,21 @@ type call struct {
 	f   *api.Func
 }
 
-func (c call) succeeded() bool { return c.raw.Returned && c.raw.Status == api.CL_SUCCESS }
+func (c *call) succeeded() bool { return c.raw.Returned && c.raw.Status == api.CL_SUCCESS }
 
-func (c call) origin() origin { return origin{c.id, c.Site()} }
+func (c *call) origin() origin { return origin{c.id, c.Site()} }
 
 // refusal returns the words of guard.Verdict.Words, which are 0 if the call was sent.
-func (c call) refusal() (words [5]uint64) {
+func (c *call) refusal() (words [5]uint64) {
 	data, _ := c.raw.Captured(record.RefusedItem)
 	copy(record.Bytes(&words), data)
 	return words
 }
 
-func (c call) refused() bool { return guard.Fault(c.refusal()[0]) != guard.NoFault }
+func (c *call) refused() bool { return guard.Fault(c.refusal()[0]) != guard.NoFault }
 
 // outcome tells how a call ended, as a sentence.
-func (c call) outcome() string {
+func (c *call) outcome() string {
 	switch {
 	case !c.raw.Returned:
 		return "The call never returned."
@@ -99,7 +99,8 @@ func (a *Analysis) Add(e *tracer.Event) {
 	if e.Kind == tracer.Executed || int(raw.Func) >= api.NumFuncs || len(raw.Args) != len(api.Funcs[raw.Func].Params) {
 		return
 	}
-	c := call{e, raw, raw.Func, &api.Funcs[raw.Func]}
+	c := &a.call
+	c.Event, c.raw, c.id, c.f = e, raw, raw.Func, &api.Funcs[raw.Func]
 	if a.current == nil || a.current.Process != e.Process {
 		a.current = a.process(c)
 	}
@@ -113,8 +114,8 @@ func (a *Analysis) Add(e *tracer.Event) {
 		p.checkSearch(c)
 	}
 	if c.succeeded() {
+		p.noteCommand(c, uses) // first, so that its event knows of it
 		p.noteLives(c, uses)
-		p.noteCommand(c, uses)
 		return
 	}
 	p.checkBuild(c, uses)
@@ -124,7 +125,7 @@ func (a *Analysis) Add(e *tracer.Event) {
 	}
 }
 
-func (a *Analysis) process(c call) *process {
+func (a *Analysis) process(c *call) *process {
 	p := a.processes[c.Process]
 	if p == nil {
 		if _, known := a.runs[c.Process]; !known {
@@ -177,9 +178,6 @@ func (a *Analysis) Findings() (list []report.Finding) {
 			list = append(list, f.final())
 		}
 	}
-	// A crash goes after what may have caused it.
-	rank := func(f report.Finding) int { return slices.Index([]string{isError, isWarning, isNote}, f.Severity) }
-	slices.SortStableFunc(list, func(a, b report.Finding) int { return cmp.Compare(rank(a), rank(b)) })
 	return list
 }
 

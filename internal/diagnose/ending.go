@@ -38,7 +38,7 @@ type thread struct {
 
 func (t *thread) last() *tracer.Event { return &t.calls[(t.count-1)%lastCalls] }
 
-func (p *process) remember(c call) {
+func (p *process) remember(c *call) {
 	if p.latest = c.Start; !c.raw.Returned {
 		kept := new(tracer.Event)
 		c.CopyTo(kept)
@@ -77,7 +77,7 @@ func (p *process) recentThreads() []*thread {
 	})
 }
 
-func (p *process) checkFork(c call) {
+func (p *process) checkFork(c *call) {
 	if p.Parent == nil {
 		return
 	}

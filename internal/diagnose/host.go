@@ -5,7 +5,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/guard"
 )
 
-func (p *process) checkHostRange(c call) {
+func (p *process) checkHostRange(c *call) {
 	words := c.refusal()
 	if guard.Fault(words[0]) != guard.BadHostRange || words[1] >= uint64(len(c.f.Params)) {
 		return

@@ -34,7 +34,7 @@ const (
 	pointer
 )
 
-func (k *kernel) set(c call, embedded []use) {
+func (k *kernel) set(c *call, embedded []use) {
 	index := c.raw.Args[1]
 	if k == nil || index >= guard.MaxArguments {
 		return
@@ -95,9 +95,11 @@ type run struct {
 	first, last uint64 // the counts before and after
 }
 
-func (p *process) noteLaunch(c call, q *queue, k *kernel) {
+func (p *process) noteLaunch(c *call, q *queue, k *kernel) {
 	sizes := [3]uint64{1}
-	if c.id == api.EnqueueNDRangeKernel {
+	if c.id == api.EnqueueNDRangeKernel && c.raw.Args[2] == 1 {
+		sizes[0], _ = c.raw.Word(4)
+	} else if c.id == api.EnqueueNDRangeKernel {
 		for i, size := range c.words(4) {
 			sizes[i%3] = size
 		}
@@ -124,7 +126,7 @@ func (q *queue) unlist() bool {
 }
 
 // noteCommand learns from a call that has succeeded.
-func (p *process) noteCommand(c call, uses []use) {
+func (p *process) noteCommand(c *call, uses []use) {
 	p.failedEvents = p.failedEvents || c.id == api.SetUserEventStatus && int32(c.raw.Args[1]) < 0
 	if c.id == api.WaitForEvents {
 		for _, u := range uses {
@@ -139,9 +141,6 @@ func (p *process) noteCommand(c call, uses []use) {
 	q, k := uses[0].queue, first(uses, api.Kernel)
 	if c.f.Traits&api.Launches != 0 && k != nil && k.kernel != nil {
 		p.noteLaunch(c, q, k.kernel)
-		if handle, _ := c.raw.Word(record.Item(c.f.Event)); handle != 0 && p.lookUp(handle) != nil {
-			p.lookUp(handle).size = q.launches
-		}
 	}
 	status, waited := c.raw.Word(record.WaitedItem)
 	switch {
@@ -174,7 +173,7 @@ func (p *process) suspects() (lines []string, last *queue) {
 	return lines, last
 }
 
-func (f *finding) describeLaunch(c call, k *object) {
+func (f *finding) describeLaunch(c *call, k *object) {
 	if c.id == api.EnqueueNDRangeKernel {
 		f.say("global size %s, local size %s", c.Arg("global_work_size"), c.Arg("local_work_size"))
 	}
@@ -194,7 +193,7 @@ func named(status api.Status) string {
 }
 
 // failedWait takes a command for which --sync has waited in vain. Only the first counts: after a fault, all fail.
-func (p *process) failedWait(c call, q *queue, k *object, status api.Status) {
+func (p *process) failedWait(c *call, q *queue, k *object, status api.Status) {
 	if p.lost || p.failedEvents {
 		return
 	}
@@ -219,14 +218,14 @@ func (q *queue) String() string {
 }
 
 // checkFault takes a call that has failed though its objects are sound.
-func (p *process) checkFault(c call, uses []use) {
+func (p *process) checkFault(c *call, uses []use) {
 	waitFailed := c.Status == api.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && !p.failedEvents
 	if !p.lost && (api.MayFollowFault(c.id, c.Status) || waitFailed) && (c.Status != api.CL_INVALID_COMMAND_QUEUE || first(uses, api.Queue) != nil) {
 		p.lateFault(c, c.Status)
 	}
 }
 
-func (p *process) lateFault(c call, status api.Status) {
+func (p *process) lateFault(c *call, status api.Status) {
 	suspects, q := p.suspects()
 	if q == nil && status != api.NvidiaFault {
 		return

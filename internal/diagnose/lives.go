@@ -33,7 +33,7 @@ type grave struct {
 }
 
 // checkLives reports whether a call uses only objects that are alive. Calls that overlap in time prove nothing.
-func (p *process) checkLives(c call, uses []use) bool {
+func (p *process) checkLives(c *call, uses []use) bool {
 	for i, u := range uses {
 		again := i == 0 && c.f.Traits&api.Releases != 0
 		if u.references == 0 && (u.ended() || again && !u.root) && u.since < c.Start && (!p.blind || !c.succeeded()) {
@@ -55,7 +55,7 @@ func (p *process) checkLives(c call, uses []use) bool {
 	return true
 }
 
-func (p *process) usedAfterRelease(c call, o *object, name string, again bool) {
+func (p *process) usedAfterRelease(c *call, o *object, name string, again bool) {
 	f := p.find("use-after-release", isError, c.origin(), o.kind.String())
 	if f == nil {
 		return
@@ -78,7 +78,7 @@ func (p *process) usedAfterRelease(c call, o *object, name string, again bool) {
 }
 
 // noteLives learns from a call that has succeeded.
-func (p *process) noteLives(c call, uses []use) {
+func (p *process) noteLives(c *call, uses []use) {
 	var subject *object
 	if len(uses) > 0 && uses[0].param == &c.f.Params[max(c.f.Route, 0)] || c.id == api.CreateContext && len(uses) > 0 {
 		subject = uses[0].object
@@ -117,7 +117,7 @@ func (p *process) noteLives(c call, uses []use) {
 	}
 }
 
-func (p *process) noteOutputs(c call, i int, subject *object) {
+func (p *process) noteOutputs(c *call, i int, subject *object) {
 	param := &c.f.Params[i]
 	// Without a count, the rest of the caller's array comes too.
 	uncertain := param.Other != api.None && c.raw.Args[param.Other] == 0
@@ -135,7 +135,7 @@ func (p *process) noteOutputs(c call, i int, subject *object) {
 }
 
 // create takes over the references of an object that seems to be at the address still: its release has yet to return.
-func (p *process) create(c call, handle uint64, kind api.Object, parent *object) *object {
+func (p *process) create(c *call, handle uint64, kind api.Object, parent *object) *object {
 	o, references := p.lookUp(handle), int32(1)
 	if o != nil && !o.ended() && !o.root {
 		references += o.references
@@ -168,7 +168,7 @@ func (p *process) create(c call, handle uint64, kind api.Object, parent *object)
 }
 
 // describe fills in what the call that made an object tells about it.
-func (p *process) describe(c call, o *object, uses []use) {
+func (p *process) describe(c *call, o *object, uses []use) {
 	for _, u := range uses {
 		if u.kind == api.Device && (o.device == nil || o.kind == api.Queue) {
 			o.device = u.device

@@ -82,7 +82,7 @@ func (u use) name() string {
 }
 
 // words yields a captured array.
-func (c call) words(param int) iter.Seq2[int, uint64] {
+func (c *call) words(param int) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
 		data, _ := c.raw.Captured(record.Item(param))
 		for i := 0; 8*i+8 <= len(data) && yield(i, binary.LittleEndian.Uint64(data[8*i:])); i++ {
@@ -91,7 +91,7 @@ func (c call) words(param int) iter.Seq2[int, uint64] {
 }
 
 // property returns the value of a key in a captured list, or 0.
-func (c call) property(param int, key uint64) uint64 {
+func (c *call) property(param int, key uint64) uint64 {
 	found := false
 	for i, word := range c.words(param) {
 		if found {
@@ -103,7 +103,7 @@ func (c call) property(param int, key uint64) uint64 {
 }
 
 // uses lists the known objects that a call is given, in the order of its parameters. The list lasts until the next call.
-func (p *process) uses(c call) []use {
+func (p *process) uses(c *call) []use {
 	p.scratch = p.scratch[:0]
 	if c.f.Route == api.None {
 		return nil

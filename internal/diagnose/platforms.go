@@ -18,7 +18,7 @@ func foreign(a, b *tracer.Platform) bool {
 }
 
 // provider returns the platform that the shim says has got a call, or nil.
-func (p *process) provider(c call) *tracer.Platform {
+func (p *process) provider(c *call) *tracer.Platform {
 	if number, _ := c.raw.Word(record.ProviderItem); number > 0 && number <= uint64(len(p.Platforms)) {
 		return p.Platforms[number-1]
 	}
@@ -26,7 +26,7 @@ func (p *process) provider(c call) *tracer.Platform {
 }
 
 // checkOwners reports whether all of a call belongs to one driver.
-func (p *process) checkOwners(c call, uses []use) bool {
+func (p *process) checkOwners(c *call, uses []use) bool {
 	for _, u := range uses[min(len(uses), 1):] {
 		if foreign(uses[0].platform, u.platform) {
 			p.mixed(c, uses[0], u)
@@ -49,7 +49,7 @@ func (p *process) checkOwners(c call, uses []use) bool {
 	return false
 }
 
-func (p *process) mixed(c call, a, b use) {
+func (p *process) mixed(c *call, a, b use) {
 	f := p.find("wrong-platform", isError, c.origin(), b.param.Name)
 	if f == nil {
 		return
@@ -74,7 +74,7 @@ func (p *process) mixed(c call, a, b use) {
 }
 
 // checkEntry looks at calls that fail, and at those that are newer than their platform.
-func (p *process) checkEntry(c call) {
+func (p *process) checkEntry(c *call) {
 	if c.succeeded() && c.f.Since <= 100 {
 		return
 	}
@@ -144,7 +144,7 @@ type failedSearch struct {
 	at origin
 }
 
-func (p *process) checkSearch(c call) {
+func (p *process) checkSearch(c *call) {
 	route, platform := int(c.f.Route), c.Platform()
 	null := c.raw.Args[route] == 0
 	if c.f.Params[route].Shape == api.Properties {
@@ -174,7 +174,7 @@ func (p *process) checkSearch(c call) {
 	p.asked[s] = true
 }
 
-func (p *process) nullPlatform(c call, got *tracer.Platform) {
+func (p *process) nullPlatform(c *call, got *tracer.Platform) {
 	refused := c.Status == api.CL_INVALID_PLATFORM || !c.raw.Returned
 	f := p.find("null-platform", isNote, origin{}, fmt.Sprint(refused)) // a program that does it once does it everywhere
 	if f == nil {
@@ -193,7 +193,7 @@ func (p *process) nullPlatform(c call, got *tracer.Platform) {
 	}
 }
 
-func (p *process) noteContext(c call, o *object, uses []use) {
+func (p *process) noteContext(c *call, o *object, uses []use) {
 	if provider := p.provider(c); o.platform == nil {
 		o.platform = provider
 	}

@@ -138,7 +138,7 @@ func (p *Platform) findDevices(ask *Asker) {
 	}
 	for i := range count {
 		device := &p.Devices[i]
-		device.Describe(ask, p.Entries[api.GetDeviceInfo])
+		device.Describe(ask, p.Entries[api.GetDeviceInfo], p.Version)
 		p.DeviceTypes |= device.Type
 	}
 	p.NumDevices = int(count)

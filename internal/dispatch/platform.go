@@ -38,6 +38,7 @@ type Platform struct {
 type Device struct {
 	Handle              uintptr
 	Type                uint64
+	Discrete            bool
 	Name, DriverVersion Text
 }
 
@@ -82,9 +83,13 @@ func ParseVersion(text []byte) api.Version {
 	return api.Version(major)*100 + api.Version(minor)*10
 }
 
-// Describe reads a device's type, name and driver version with the given clGetDeviceInfo.
-func (d *Device) Describe(ask *Asker, getInfo uintptr) {
-	d.Type = uint64(ask.Word(getInfo, d.Handle, api.CL_DEVICE_TYPE))
+// Describe fills in a device from its Handle, with the clGetDeviceInfo of a platform of some version.
+func (d *Device) Describe(ask *Asker, getInfo uintptr, version api.Version) {
+	d.Type = ask.Long(getInfo, d.Handle, api.CL_DEVICE_TYPE)
+	if d.Discrete = api.DeviceKind(d.Type) == "GPU"; d.Discrete && version >= 110 { // a driver may have dropped this query, which is deprecated
+		unified, status := ask.Int(getInfo, d.Handle, api.CL_DEVICE_HOST_UNIFIED_MEMORY)
+		d.Discrete = status != api.CL_SUCCESS || unified == api.CL_FALSE
+	}
 	text, _ := ask.Text(getInfo, d.Handle, api.CL_DEVICE_NAME)
 	d.Name.Set(text)
 	text, _ = ask.Text(getInfo, d.Handle, api.CL_DRIVER_VERSION)

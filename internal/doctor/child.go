@@ -245,7 +245,7 @@ func devicesThrough(ask *dispatch.Asker, library ccall.Library, platform uintptr
 	}
 	for _, handle := range handles[:min(*count, dispatch.MaxDevices)] {
 		d := dispatch.Device{Handle: handle}
-		d.Describe(ask, library.Symbol("clGetDeviceInfo"))
+		d.Describe(ask, library.Symbol("clGetDeviceInfo"), 100)
 		devices = append(devices, Device{Name: d.Name.String(), Type: api.DeviceKind(d.Type)})
 	}
 	return devices

@@ -134,7 +134,7 @@ func (c *chrome) call(e *tracer.Event) {
 
 func (c *chrome) command(e *tracer.Event) {
 	queue, in, x := c.queue(e), intervalOf(e), e.Execution()
-	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Start - x.Submitted, Every: x.Every}
+	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Started - x.Submitted, Every: x.Every}
 	_, args.Bytes = e.Transfer()
 	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
 	pid := c.track(queue, tid)

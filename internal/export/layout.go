@@ -18,7 +18,7 @@ type interval struct{ start, end time.Duration }
 func intervalOf(e *tracer.Event) interval {
 	if e.Kind == tracer.Executed {
 		x := e.Execution()
-		return interval{x.Start, x.End}
+		return interval{x.Started, x.Ended}
 	}
 	return interval{e.Start, e.Start + e.Duration}
 }

@@ -71,7 +71,7 @@ func (p *profiler) add(e *tracer.Event) {
 		sample = p.newSample(key)
 	}
 	if x := e.Execution(); e.Kind == tracer.Executed {
-		sample.Value[deviceValue] += int64(x.End-x.Start) * int64(x.Every)
+		sample.Value[deviceValue] += int64(x.Ended-x.Started) * int64(x.Every)
 		return
 	}
 	sample.Value[callsValue]++

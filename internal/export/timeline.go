@@ -194,7 +194,7 @@ func describe(w *bytes.Buffer, e *tracer.Event) {
 		fmt.Fprintf(w, "bytes=%d\t", size)
 	}
 	if x := e.Execution(); e.Kind == tracer.Executed {
-		fmt.Fprintf(w, "queued=%d\tsubmitted=%d\tevery=%d\t", x.Start-x.Queued, x.Start-x.Submitted, x.Every)
+		fmt.Fprintf(w, "queued=%d\tsubmitted=%d\tevery=%d\t", x.Started-x.Queued, x.Started-x.Submitted, x.Every)
 	} else if result, ok := e.Result(); ok {
 		fmt.Fprintf(w, "result=%s\t", result)
 	}

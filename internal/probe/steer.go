@@ -152,7 +152,7 @@ func (t *thread) refuse(c *call, verdict *guard.Verdict) outcome {
 		t.lane.Remark(c.id, record.RefusedItem, record.Bytes(&words), t.lane.Now())
 	}
 	if line := t.explainOnce(c.id, verdict.Fault); line != nil {
-		verdict.Explain(line.Add(" was refused with ", verdict.Status.Name(), ": "), c.id, &c.args, c.platform)
+		verdict.Explain(line.Add(" was refused with ", api.StatusName(verdict.Status), ": "), c.id, &c.args, c.platform)
 		say(line)
 	}
 	return outcome{0, api.Funcs[c.id].Fail(&c.args, verdict.Status)}

@@ -30,6 +30,7 @@ const (
 	FixField                       // for that
 	MissingField                   // of a platform, and again of each device: a bit for each slot that the platform lacks
 	RankField                      // of a process, in an MPI job
+	DiscreteField                  // of a device: 1 for a GPU with memory of its own
 )
 
 // Stamp changes when a file is built again.
@@ -132,6 +133,9 @@ func (f *File) writeDevice(p *dispatch.Platform, d *dispatch.Device) {
 	n.Number(PlatformField, uint64(p.Number))
 	n.Number(HandleField, uint64(d.Handle))
 	n.Number(TypeField, d.Type)
+	if d.Discrete {
+		n.Number(DiscreteField, 1)
+	}
 	n.Text(NameField, d.Name.Bytes())
 	n.Text(VersionField, d.DriverVersion.Bytes())
 	n.missing(p)

@@ -100,14 +100,15 @@ func (c *call) site() string {
 // process is what has to be remembered of a process's objects.
 type process struct {
 	*tracer.Process
-	sites    map[uint64]string
-	uses     map[*tracer.Device]*use
-	contexts map[uint64]*use
-	queues   map[uint64]*queue
-	pending  []*queue // that may have unfinished commands
-	memory   memory
-	programs map[uint64]*program
-	built    map[builtKey]bool
+	sites     map[uint64]string
+	uses      map[*tracer.Device]*use
+	contexts  map[uint64]*use
+	queues    map[uint64]*queue
+	lastQueue *queue
+	pending   []*queue // that may have unfinished commands
+	memory    memory
+	programs  map[uint64]*program
+	built     map[builtKey]bool
 
 	platforms [256]*uint64 // their counts of calls, by number
 }

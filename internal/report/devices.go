@@ -31,16 +31,17 @@ type deviceKey struct {
 	Host, Platform, Name, Type string
 	Index, Among               int
 	Rank                       int // one more than it, or 0
+	Discrete                   bool
 }
 
 func (k deviceKey) coarser() deviceKey {
-	return deviceKey{Platform: k.Platform, Name: k.Name, Type: k.Type}
+	return deviceKey{Platform: k.Platform, Name: k.Name, Type: k.Type, Discrete: k.Discrete}
 }
 
 func newDeviceKey(p *tracer.Process, d *tracer.Device) deviceKey {
 	for _, platform := range p.Platforms {
 		if i := slices.Index(platform.Devices, d); i >= 0 {
-			k := deviceKey{p.Host, platform.Name, d.Name, d.Type, i, len(platform.Devices), 0}
+			k := deviceKey{p.Host, platform.Name, d.Name, d.Type, i, len(platform.Devices), 0, d.Discrete}
 			if k.Among == 1 && d.Type == "GPU" { // launchers often show each rank only its own
 				k.Rank = p.Rank + 1
 			}
@@ -60,9 +61,11 @@ type deviceTally struct {
 	// Starved is the time in which it had nothing to do, by the site of the enqueue that ended it.
 	Starved map[string]time.Duration
 
-	enqueued map[*commands]uint64
-	recent   []interval
-	retired  period // of the intervals that are in Busy
+	enqueued  map[*commands]*uint64
+	last      *commands // which has lastCount
+	lastCount *uint64
+	recent    []interval
+	retired   period // of the intervals that are in Busy
 }
 
 // user is a process that enqueued commands.
@@ -122,10 +125,16 @@ func (u *use) enqueued(c *call, w *commands) {
 	if d.Commands++; c.Launches() {
 		d.Launches++
 	}
-	if d.enqueued == nil {
-		d.enqueued = map[*commands]uint64{}
+	if w != d.last {
+		if d.enqueued == nil {
+			d.enqueued = map[*commands]*uint64{}
+		}
+		if d.last, d.lastCount = w, d.enqueued[w]; d.lastCount == nil {
+			d.lastCount = new(uint64)
+			d.enqueued[w] = d.lastCount
+		}
 	}
-	d.enqueued[w]++
+	*d.lastCount++
 	u.Active.include(c.period())
 }
 
@@ -148,8 +157,8 @@ const maxRecent = 1 << 13
 
 func (d *deviceTally) ran(x tracer.Execution, site string) {
 	d.Estimated = d.Estimated || x.Every > 1
-	d.Timed.include(period{x.Start, x.End})
-	if d.recent = append(d.recent, interval{period{x.Start, x.End}, x.Queued, site}); len(d.recent) == maxRecent {
+	d.Timed.include(period{x.Started, x.Ended})
+	if d.recent = append(d.recent, interval{period{x.Started, x.Ended}, x.Queued, site}); len(d.recent) == maxRecent {
 		d.retire(maxRecent / 2)
 	}
 }
@@ -184,7 +193,7 @@ func (d *deviceTally) close() {
 	}
 	d.Busy = 0
 	for w, n := range d.enqueued {
-		d.Busy += scale(w.time(), n, w.Count)
+		d.Busy += scale(w.time(), *n, w.Count)
 	}
 	for _, u := range d.Users { // the last commands are unlikely to be among the samples
 		d.Timed.To = max(d.Timed.To, u.Active.To)

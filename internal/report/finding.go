@@ -27,8 +27,8 @@ func nothingTraced(s *Source) Finding {
 	f := Finding{"nothing-traced", "warning", "no OpenCL call was seen", "check that the program uses OpenCL in this run"}
 	for _, in := range s.inputs {
 		for _, run := range in.Runs() {
-			if run.Silence != "" {
-				f.Message, f.Fix = f.Message+": "+run.Silence, run.Remedy
+			if run.Reason != "" {
+				f.Message, f.Fix = f.Message+": "+run.Reason, run.Fix
 				return f
 			}
 		}

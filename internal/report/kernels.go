@@ -50,7 +50,11 @@ type kernelKey struct {
 func (k kernelKey) coarser() kernelKey { return kernelKey{Name: k.Name, Device: k.Device} }
 
 func (s *workSize) read(c *call, parameter record.Item) {
-	if c.raw.Args[parameter] != 0 {
+	if c.raw.Args[parameter] == 0 {
+		return
+	} else if c.raw.Args[2] == 1 { // the number of dimensions
+		s[0], _ = c.raw.Word(parameter)
+	} else {
 		data, _ := c.raw.Captured(parameter)
 		for side := range min(len(data)/8, len(s)) {
 			s[side] = binary.LittleEndian.Uint64(data[8*side:])

@@ -115,7 +115,7 @@ type Command struct {
 func NewCommand(e *tracer.Event) Command {
 	x := e.Execution()
 	c := Command{Command: e.Function, PID: e.Process.PID, TID: e.TID, EnqueueNS: e.Start, QueuedNS: x.Queued, SubmittedNS: x.Submitted,
-		StartNS: x.Start, DurationNS: x.End - x.Start, Every: x.Every, Queue: fmt.Sprintf("%#x", e.Queue()), Kernel: e.Kernel()}
+		StartNS: x.Started, DurationNS: x.Ended - x.Started, Every: x.Every, Queue: fmt.Sprintf("%#x", e.Queue()), Kernel: e.Kernel()}
 	if d := e.Device(); d != nil {
 		c.Device = d.Name
 	}
@@ -182,7 +182,7 @@ func (f *Filter) passes(e *tracer.Event) bool {
 	case e.Kind == tracer.InFlight:
 		end = math.MaxInt64
 	case e.Kind == tracer.Executed && f.Commands:
-		start, end = e.Execution().Start, e.Execution().End
+		start, end = e.Execution().Started, e.Execution().Ended
 	default:
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 
 type queue struct {
 	*use
+	handle     uint64
 	outOfOrder bool
 	commands   int    // since it was last known to be empty
 	lastEvent  uint64 // of its last command, or 0
@@ -26,11 +27,16 @@ type soleTransfer struct {
 }
 
 func (t *counter) queue(c *call) *queue {
-	q := c.p.queues[c.raw.Args[0]]
-	if q == nil { // its creation is not in the trace
-		q = &queue{use: t.use(c, c.Device()), outOfOrder: true}
-		c.p.queues[c.raw.Args[0]] = q
+	handle := c.raw.Args[0]
+	if q := c.p.lastQueue; q != nil && q.handle == handle {
+		return q
 	}
+	q := c.p.queues[handle]
+	if q == nil { // its creation is not in the trace
+		q = &queue{use: t.use(c, c.Device()), handle: handle, outOfOrder: true}
+		c.p.queues[handle] = q
+	}
+	c.p.lastQueue = q
 	return q
 }
 
@@ -42,8 +48,8 @@ func (t *counter) createQueue(c *call) {
 	if c.raw.Func != api.CreateCommandQueue {
 		properties = properties.Field("CL_QUEUE_PROPERTIES")
 	}
-	q := &queue{use: t.use(c, c.p.DeviceOf(c.result())), outOfOrder: properties.Uint()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
-	if c.p.queues[c.result()] = q; q.Site == "" {
+	q := &queue{use: t.use(c, c.p.DeviceOf(c.result())), handle: c.result(), outOfOrder: properties.Uint()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
+	if c.p.queues[q.handle], c.p.lastQueue = q, q; q.Site == "" {
 		q.Site = c.site()
 	}
 }
@@ -112,7 +118,7 @@ func (t *counter) executed(c *call) {
 	}
 	u, x := t.use(c, c.Device()), c.Execution()
 	w, _, bytes := t.classify(c, u)
-	w.Device.add(x.End-x.Start, bytes, x.Every > 1)
+	w.Device.add(x.Ended-x.Started, bytes, x.Every > 1)
 	u.device.ran(x, c.site())
 }
 

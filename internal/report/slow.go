@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +18,6 @@ const (
 	// leastUnpinned is how many bytes make pinned memory worth its trouble.
 	leastUnpinned = 16 << 20
 )
-
-// discreteGPU matches the platforms and the devices that are known to have their own memory.
-const discreteGPU = `NVIDIA|GeForce|Radeon (RX|Pro|PRO|VII)|Instinct|Arc\(TM\) (Pro )?[AB]\d|Data Center GPU|gfx(90[068a]|9[45].|101[0-2]|103[0-24]|110[0-2]|120.)`
 
 // route is the transfers that one call site makes on a device, of sizes that are alike.
 type route struct {
@@ -43,7 +39,7 @@ func (t *tally) slowTransfers() []Finding {
 	for k := range t.Devices.all {
 		if k.Type == "GPU" || k.Type == "accelerator" {
 			gpus[k.Name] = true
-			discrete[k.Name], _ = regexp.MatchString(discreteGPU, k.Platform+" "+k.Name)
+			discrete[k.Name] = k.Discrete
 		}
 	}
 	var routes []route

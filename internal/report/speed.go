@@ -53,9 +53,6 @@ func (f *folder) folded(noun string) []Finding {
 	return f.findings
 }
 
-// gpuPlatforms appear only where there is a GPU. A trace lists a platform's devices only if the program asked for them.
-var gpuPlatforms = []string{"NVIDIA CUDA", "Intel(R) OpenCL Graphics", "Intel(R) OpenCL HD Graphics"}
-
 // visibleGPUs names, for each host that has one, a GPU that its processes could have used.
 func visibleGPUs(processes []*tracer.Process) map[string]string {
 	gpus := map[string]string{}
@@ -63,8 +60,6 @@ func visibleGPUs(processes []*tracer.Process) map[string]string {
 		for _, platform := range p.Platforms {
 			if i := slices.IndexFunc(platform.Devices, func(d *tracer.Device) bool { return d.Type == "GPU" }); i >= 0 {
 				gpus[p.Host] = fmt.Sprintf("the GPU %s of the platform %s", platform.Devices[i].Name, platform.Name)
-			} else if platform.Devices == nil && slices.Contains(gpuPlatforms, platform.Name) {
-				gpus[p.Host] = cmp.Or(gpus[p.Host], "the GPU of the platform "+platform.Name)
 			}
 		}
 	}

@@ -71,7 +71,6 @@ func TestSlowTransfer(t *testing.T) {
 }
 
 func TestOrdinaryMemoryToADiscreteGPU(t *testing.T) {
-	discrete := device{"NVIDIA CUDA", "H100", api.CL_DEVICE_TYPE_GPU}
 	write := func(on device, pinned bool) *program {
 		p, host := newProgram(t, on), uintptr(0x7000_0000_0000)
 		if mapped := p.call(api.EnqueueMapBuffer, µs, p.queue, 5, 1, 0, 0, 128*mib); pinned {
@@ -80,9 +79,9 @@ func TestOrdinaryMemoryToADiscreteGPU(t *testing.T) {
 		p.call(api.EnqueueWriteBuffer, 10*ms, p.queue, 0, 1, 0, 64*mib, host)
 		return p
 	}
-	wantFinding(t, summarize(t, write(discrete, false)), "note: 64.0 MiB moved between ordinary memory and H100", "at main.c:1", "CL_MEM_ALLOC_HOST_PTR")
+	wantFinding(t, summarize(t, write(discrete, false)), "note: 64.0 MiB moved between ordinary memory and Large card", "at main.c:1", "CL_MEM_ALLOC_HOST_PTR")
 	wantFinding(t, summarize(t, write(discrete, true)))
-	wantFinding(t, summarize(t, write(device{"Intel(R) OpenCL Graphics", "Intel(R) Iris(R) Xe Graphics", api.CL_DEVICE_TYPE_GPU}, false)))
+	wantFinding(t, summarize(t, write(gpu, false)))
 }
 
 func TestCPUFallback(t *testing.T) {
@@ -92,7 +91,6 @@ func TestCPUFallback(t *testing.T) {
 		return p
 	}
 	wantFinding(t, summarize(t, run(cpu, gpu), run(cpu, gpu)), "note: 2 launches ran on the CPU Processor", "main.c:1", "the GPU Card", "[cpu-fallback]")
-	wantFinding(t, summarize(t, run(cpu, device{platform: "NVIDIA CUDA"})), "the GPU of the platform NVIDIA CUDA")
 	wantFinding(t, summarize(t, run(cpu, device{"Oclgrind", "Simulator", 0xf})))
 	wantFinding(t, summarize(t, run(cpu, gpu), run(gpu, cpu)))
 	wantFinding(t, summarize(t, newProgram(t, cpu, gpu)))

@@ -28,8 +28,9 @@ type device struct {
 }
 
 var (
-	gpu = device{"Vendor", "Card", api.CL_DEVICE_TYPE_GPU}
-	cpu = device{"Portable", "Processor", api.CL_DEVICE_TYPE_CPU}
+	discrete = device{"Vendor", "Large card", api.CL_DEVICE_TYPE_GPU}
+	gpu      = device{"Vendor", "Card", api.CL_DEVICE_TYPE_GPU}
+	cpu      = device{"Portable", "Processor", api.CL_DEVICE_TYPE_CPU}
 )
 
 // program writes a trace whose times are exactly as a test says. It has a context and a queue on its first device.
@@ -70,7 +71,7 @@ func newProgram(t testing.TB, devices ...device) *program {
 			p.note(record.PlatformNote, map[record.Field]uint64{record.NumberField: number}, record.NameField, d.platform)
 		}
 		if d.name != "" {
-			p.note(record.DeviceNote, map[record.Field]uint64{record.PlatformField: number, record.HandleField: uint64(i + 1), record.TypeField: d.kind}, record.NameField, d.name)
+			p.note(record.DeviceNote, map[record.Field]uint64{record.PlatformField: number, record.HandleField: uint64(i + 1), record.TypeField: d.kind, record.DiscreteField: map[bool]uint64{true: 1}[d == discrete]}, record.NameField, d.name)
 		}
 	}
 	for line := uint64(1); line < 10; line++ {

@@ -43,14 +43,22 @@ func (c *Call) Items() iter.Seq2[record.Item, []byte] {
 // Captured returns the bytes of all items with a tag, which the caller must not change,
 // and whether there are any.
 func (c *Call) Captured(tag record.Item) (data []byte, ok bool) {
-	for item, part := range c.Items() {
-		switch {
-		case item.Tag() != tag:
-		case ok:
-			data = append(data, part...)
-		default:
-			data, ok = part[:len(part):len(part)], true
+	// Items is spelled out, because every launch comes here several times.
+	for words := c.words[len(c.Args):]; len(words) > 0; {
+		item := record.Item(words[0])
+		size := item.Bytes()
+		n := 1 + (size+7)/8
+		if n > len(words) {
+			break
 		}
+		if item.Tag() == tag {
+			if part := wordBytes(words[1:n])[:size:size]; ok {
+				data = append(data, part...)
+			} else {
+				data, ok = part, true
+			}
+		}
+		words = words[n:]
 	}
 	return data, ok
 }

@@ -51,17 +51,31 @@ func (q *queue) push(c *command) {
 // Pending reports whether some commands' times are yet to be recorded.
 func (w *Watcher) Pending() bool { return w.pending.Load() != 0 }
 
-const stride = 32
-
-// overdue reports whether to collect a few during a stream of enqueues. On NVIDIA that costs six times as much as
-// after a wait, so it is done only if the stream is slow enough not to feel it, or very long.
-func (w *Watcher) overdue(t *Thread, ticket uint64) bool {
-	const slowNanos, maxPending = 200_000, 1 << 16
-	if ticket%stride != 0 {
-		return false
+// keepUp collects during a stream of enqueues, before the newest command is kept. On NVIDIA that costs six times as much
+// as after a wait, so it does a little if the stream is slow enough not to feel it, and otherwise nothing until it is long.
+func (w *Watcher) keepUp(t *Thread, c *Call) {
+	const stride, slowNanos, maxPending = 32, 200_000, 1 << 14
+	if c.ticket%stride != 0 || w.inCallback(t) {
+		return
 	}
 	now := t.Lane.File.Monotonic(0)
-	return now-w.looked.Swap(now) > stride*slowNanos || w.pending.Load() > maxPending
+	switch slow := now-w.looked.Swap(now) > stride*slowNanos; {
+	case w.pending.Load() > maxPending && c.retire(t):
+		w.Collect(t)
+	case w.pending.Load() > maxPending || slow:
+		w.collect(t, 2*stride, fewMisses)
+	}
+}
+
+// retire makes questions cheap on NVIDIA, if the device is keeping up. A wait for the newest
+// command does that, and holds nothing up once the command has been seen to be complete.
+func (c *Call) retire(t *Thread) bool {
+	for looks := 0; looks < 32 && string(c.Platform.Name.Bytes()) == "NVIDIA CUDA"; looks++ {
+		if stateOf(t, c.Platform, c.event) == api.CL_COMPLETE {
+			return c.waitForEvent(t) == api.CL_SUCCESS
+		}
+	}
+	return false
 }
 
 // Tickets returns how many commands have been picked for timing.

@@ -33,19 +33,22 @@ func (g *gates) hold(q *queue) bool {
 	return gate > g.epoch.Load() || gate != 0 && gate == g.epoch.Load() && g.open.Load() > 0
 }
 
+func (c *Call) waitForEvent(t *Thread) api.Status {
+	return t.Ask.Do(c.Platform.Entries[api.WaitForEvents], 1, uintptr(unsafe.Pointer(&c.event)), 0)
+}
+
 // wait returns how a command has ended, if it has.
 func (w *Watcher) wait(t *Thread, c *Call) (status api.Status, ended bool) {
-	entries := &c.Platform.Entries
 	if t.Nested { // a callback within a call, whose command the driver may still be holding
 		return 0, false
 	}
 	if !w.inCallback(t) && w.gates.open.Load() <= 0 {
-		return t.Ask.Do(entries[api.WaitForEvents], 1, uintptr(unsafe.Pointer(&c.event)), 0), true
+		return c.waitForEvent(t), true
 	}
 	// This may be a callback, which the driver needs to return before it goes on.
 	// Or the driver may have put the command behind another queue's, which a user event holds.
 	const step, patience = 100_000, 1e9
-	t.Ask.Do(entries[api.Flush], c.Given[0], 0, 0)
+	t.Ask.Do(c.Platform.Entries[api.Flush], c.Given[0], 0, 0)
 	for waited := 0; waited < patience && !t.impatient; waited += step {
 		if state := stateOf(t, c.Platform, c.event); state <= api.CL_COMPLETE {
 			return state, true

@@ -56,7 +56,7 @@ type Watcher struct {
 	spare    *command
 	tickets  atomic.Uint64
 	pending  atomic.Int64
-	looked   atomic.Uint64 // see overdue
+	looked   atomic.Uint64 // see keepUp
 	hiding   atomic.Bool
 	turns    [1024]atomic.Uint32 // see due
 
@@ -205,12 +205,11 @@ func (w *Watcher) afterEnqueue(t *Thread, c *Call, now uint64) {
 func (w *Watcher) Afterwards(t *Thread, c *Call) {
 	f := &api.Funcs[c.ID]
 	if c.event != 0 {
+		w.keepUp(t, c)
 		w.keep(t, c)
 	}
 	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && c.waits || c.sawCompletion() {
 		w.collectInCall(t)
-	} else if c.event != 0 && w.overdue(t, c.ticket) && !w.inCallback(t) {
-		w.collect(t, 2*stride, fewMisses)
 	}
 }
 
