@@ -13,7 +13,7 @@ import (
 
 func TestLayersWrapCallsInOrder(t *testing.T) {
 	if IsChild() {
-		Fails(t, loader.Drivers().Err(), nil, "libm.so.6", "not an OpenCL layer")
+		Fails(t, loader.Drivers().Err(), nil, "from OPENCL_LAYERS", "not an OpenCL layer")
 		Check(t, loader.Flush(makeObjects(t, "Mock").queue()))
 		return
 	}

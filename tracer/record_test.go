@@ -281,7 +281,7 @@ func TestTraceSurvivesEveryEnd(t *testing.T) {
 func TestStartSparesOtherFiles(t *testing.T) {
 	directory := t.TempDir()
 	path := Write(t, directory, "thesis.tex", "years of work")
-	Fails(t, tracer.Start(path), nil, path, "not a trace")
+	Fails(t, tracer.Start(path), nil, fmt.Sprintf("%q", path), "not a trace")
 	Contains(t, Got(os.ReadFile(path)), "years of work")
 	Fails(t, tracer.Start(directory+"/absent/t"), os.ErrNotExist)
 	Fails(t, tracer.Start(os.DevNull), nil, "not a regular file")

@@ -2,9 +2,10 @@ package export
 
 import (
 	"fmt"
-	"path/filepath"
+	"path"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -50,7 +51,7 @@ func programName(command []string) string {
 	if len(command) == 0 {
 		return "unknown"
 	}
-	return text.Safe(filepath.Base(command[0]))
+	return text.Safe(path.Base(strings.ReplaceAll(command[0], `\`, "/")))
 }
 
 // layout gives each thread and each queue a row of a timeline.

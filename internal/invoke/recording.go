@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cleat-cl/cleat/internal/environ"
 	"github.com/cleat-cl/cleat/internal/record"
@@ -45,7 +46,7 @@ func Start(name string, mode record.Mode, watcher *watch.Watcher) error {
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
 	}
-	r := &recorder{lanes: &lanes{file: file}, collector: collector, watcher: watcher}
+	r := &recorder{lanes: &lanes{file: file, closed: make(chan struct{})}, collector: collector, watcher: watcher}
 	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
 	runtime.AddCleanup(r, (*lanes).close, r.lanes)
 	current.Store(r)
@@ -66,6 +67,19 @@ func Stop() error {
 	if r == nil {
 		return nil
 	}
+	closed := r.closed
+	err := r.stop()
+	if runtime.GOOS == "windows" { // where the uncompressed file stays until it is unmapped
+		runtime.GC()
+		select {
+		case <-closed:
+		case <-time.After(100 * time.Millisecond): // a call is still in flight
+		}
+	}
+	return err
+}
+
+func (r *recorder) stop() error {
 	detours.And(^uint32(recording | watched))
 	if r.watcher.Active() {
 		close(r.stopping)
@@ -84,8 +98,11 @@ func StartFromEnvironment() {
 		if rules.Strict = watch.Flag([]byte(os.Getenv(watch.CheckVariable))); rules.Strict {
 			detours.Or(strict)
 		}
-		name := environ.Get(record.FileVariable)
+		name := os.Getenv(record.FileVariable)
 		if name == "" {
+			return
+		} else if environ.Privileged() {
+			fmt.Fprintf(os.Stderr, "cleat: %s is ignored, because the program has raised privileges: run it without them\n", record.FileVariable)
 			return
 		}
 		mode := record.JoinRun

@@ -16,6 +16,7 @@ import (
 type lanes struct {
 	file    *record.File
 	buckets [256]atomic.Pointer[thread]
+	closed  chan struct{}
 }
 
 type thread struct {
@@ -58,6 +59,7 @@ func (l *lanes) close() {
 		}
 	}
 	l.file.Close()
+	close(l.closed)
 }
 
 // beginRecord writes a call's entry, and returns the platform if that is plain to see. The thread is nil if nothing is being recorded.

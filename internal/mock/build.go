@@ -57,9 +57,13 @@ func dllName(quirks Quirk) string { return fmt.Sprintf("mock%d.dll", quirks&expo
 // BuildDLLs has a cross-compiler, which CC names, prepare all that New needs on Windows. CLEAT_TEST_BIN must lead there.
 func BuildDLLs(t testing.TB, directory string) {
 	for _, quirks := range []Quirk{0, InfoByExport, ListByExport, exporting} {
-		definition := testenv.Write(t, t.TempDir(), "mock.def", "EXPORTS\n"+strings.Join(exports(quirks), "\n"))
-		testenv.Compile(t, filepath.Join(directory, dllName(quirks)), "-shared", "-static", object(t), definition)
+		linkDLL(t, filepath.Join(directory, dllName(quirks)), quirks)
 	}
+}
+
+func linkDLL(t testing.TB, path string, quirks Quirk) string {
+	definition := testenv.Write(t, t.TempDir(), "mock.def", "EXPORTS\n"+strings.Join(exports(quirks), "\n"))
+	return testenv.Compile(t, path, "-shared", "-static", object(t), definition)
 }
 
 // table writes what the C source needs to know about the state and the API.

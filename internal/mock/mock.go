@@ -106,7 +106,17 @@ type Driver struct {
 // New builds a driver.
 func New(t testing.TB, c Config) *Driver {
 	t.Helper()
-	d := &Driver{Path: link(t, cmp.Or(c.Library, "libmock.so"), c.Quirks), Name: cmp.Or(c.Name, "Mock")}
+	return configure(t, link(t, cmp.Or(c.Library, "libmock.so"), c.Quirks), c)
+}
+
+// ForWindows builds a driver at a path, with the cross-compiler that CC names.
+func ForWindows(t testing.TB, path string, c Config) *Driver {
+	t.Helper()
+	return configure(t, linkDLL(t, path, c.Quirks), c)
+}
+
+func configure(t testing.TB, path string, c Config) *Driver {
+	d := &Driver{Path: path, Name: cmp.Or(c.Name, "Mock")}
 	file := testenv.Got(os.Create(d.Path + ".state"))
 	size := int(unsafe.Sizeof(state{}))
 	testenv.Check(t, file.Truncate(int64(size)))

@@ -1,6 +1,12 @@
 // What the mock driver asks of the system: the state that lies beside its library, and a page that ends at an unmapped one.
 #ifdef _WIN32
+// The driver has its own use for these three names.
+#define CONTEXT WindowsContext
+#define CreatePipe WindowsPipe
 #include <windows.h>
+#undef CONTEXT
+#undef CreatePipe
+#undef TEXT
 
 static void *map_state(void *code, size_t size) {
 	HMODULE self;
