@@ -30,7 +30,7 @@ func DeviceTime(every int) Option {
 // Sync waits after each enqueue to such a queue, so that a report can pin a fault of the device on one launch.
 func Sync() Option { return func(o *options) { o.sync = true } }
 
-// Start begins to record to a file that only the user may read. In the name, %h stands for the host,
+// Start begins to record to a file that, except on Windows, only the user may read. In the name, %h stands for the host,
 // %p for the process and %% for a percent sign.
 //
 // An earlier trace in the file is replaced, unless another process is still recording it: then this

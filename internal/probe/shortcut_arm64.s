@@ -1,3 +1,5 @@
+//go:build linux
+
 #include "textflag.h"
 
 // There is no shortcut here, since none could be measured.
