@@ -90,7 +90,7 @@ func (c *Context) fromSource(source string) (loader.Program, error) {
 	}
 	preamble := ""
 	if strings.Contains(source, "cleat_") {
-		if preamble = nativeImage1D; c.platform.Version < 120 {
+		if preamble = nativeImage1D; c.imageKind(loader.CL_MEM_OBJECT_IMAGE1D) != loader.CL_MEM_OBJECT_IMAGE1D {
 			preamble = emulatedImage1D
 		}
 	}

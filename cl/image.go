@@ -91,8 +91,8 @@ func NewImage[T any](c *Context, format Format, shape Shape, options ...MemoryOp
 	}
 	defer c.release()
 	flags, note := flagsOf(options), ""
-	if shape.kind == loader.CL_MEM_OBJECT_IMAGE1D && c.platform.Version < 120 {
-		shape.kind, note = loader.CL_MEM_OBJECT_IMAGE2D, ", where a 1D image is a 2D image of height 1"
+	if kind := c.imageKind(shape.kind); kind != shape.kind {
+		shape.kind, note = kind, ", where a 1D image is a 2D image of height 1"
 	}
 	if err := c.checkImage(format, shape, flags, note); err != nil {
 		return nil, err
@@ -165,10 +165,15 @@ func (c *Context) ImageFormats(shape Shape, options ...MemoryOption) ([]Format, 
 		return nil, err
 	}
 	defer c.release()
-	if shape.kind == loader.CL_MEM_OBJECT_IMAGE1D && c.platform.Version < 120 {
-		shape.kind = loader.CL_MEM_OBJECT_IMAGE2D
+	return c.formats(c.imageKind(shape.kind), flagsOf(options))
+}
+
+// imageKind returns the kind that stands in for one on an old platform, or else the same.
+func (c *Context) imageKind(kind loader.MemObjectType) loader.MemObjectType {
+	if kind == loader.CL_MEM_OBJECT_IMAGE1D && c.platform.Version < 120 {
+		return loader.CL_MEM_OBJECT_IMAGE2D
 	}
-	return c.formats(shape.kind, flagsOf(options))
+	return kind
 }
 
 func (c *Context) formats(kind loader.MemObjectType, flags loader.MemFlags) (formats []Format, err error) {

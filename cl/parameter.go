@@ -14,8 +14,9 @@ import (
 type parameter struct {
 	typeWord uintptr
 	class    class
-	size     int      // of a value in Go
-	value    []uint64 // where C reads it
+	size     int                  // of a value in Go
+	value    []uint64             // where C reads it
+	image    loader.MemObjectType // the kind that was last found to fit
 
 	name, typeName string
 	space          uint32 // 0 if the driver does not tell
@@ -103,7 +104,7 @@ func (p *parameter) wanted() (class, string) {
 		return 0, ""
 	case p.space == loader.CL_KERNEL_ARG_ADDRESS_LOCAL:
 		return asLocal, "cl.Local[T](n)"
-	case strings.HasPrefix(p.typeName, "image") && strings.HasSuffix(p.typeName, "_t"):
+	case p.namesImage():
 		return asImage, "a *cl.Image"
 	case p.typeName == "sampler_t":
 		return asSampler, "a *cl.Sampler"
@@ -152,8 +153,16 @@ func (p *parameter) check(given class, t, element reflect.Type) (int, error) {
 }
 
 func (p *parameter) checkImage(m *memory) error {
-	if kind := imageKinds[m.image].declared; p.typeName != kind && strings.HasPrefix(p.typeName, "image") && strings.HasSuffix(p.typeName, "_t") {
+	if m.image == p.image {
+		return nil
+	}
+	if kind := imageKinds[m.image].declared; p.typeName != kind && p.namesImage() {
 		return fmt.Errorf("it is given an %s: %w", kind, loader.CL_INVALID_ARG_VALUE)
 	}
+	p.image = m.image
 	return nil
+}
+
+func (p *parameter) namesImage() bool {
+	return strings.HasPrefix(p.typeName, "image") && strings.HasSuffix(p.typeName, "_t")
 }

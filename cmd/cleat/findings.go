@@ -13,7 +13,7 @@ import (
 
 // diagnosed totals traces, and adds what is wrong with their calls.
 func diagnosed(s *report.Source, more ...report.Analysis) (*report.Summary, error) {
-	return report.Summarize(s, append(more, diagnose.New(s))...)
+	return report.Summarize(s, append(more, s.Beside(func(s *report.Source) report.Analysis { return diagnose.New(s) }))...)
 }
 
 // threshold is the mildest severity that fails a command, or "".

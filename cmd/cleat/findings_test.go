@@ -230,3 +230,17 @@ func TestHistoryOfReleasedObjectsIsBounded(t *testing.T) {
 		t.Errorf("all 60,000 were kept: %s", d.Stderr)
 	}
 }
+
+func TestLongTraceHasTheSameReportOnManyCores(t *testing.T) {
+	t.Parallel()
+	driver := mock.New(t, mock.Config{})
+	path := traceOf(t, Only(t, driver.Path), "-q", program(t, "mistakes"), "many", "").path
+	driver.TakeViolations()
+	paths := slices.Repeat([]string{path}, 1+1<<20/int(Got(os.Stat(path)).Size()))
+	report := func(cores string) string {
+		return Must(t, cleat([]string{"GOMAXPROCS=" + cores}, append([]string{"report"}, paths...)...)).Stdout
+	}
+	if one, many := report("1"), report("4"); one != many || !strings.Contains(many, "[use-after-release]") {
+		t.Errorf("on one core:\n%s\non four:\n%s", one, many)
+	}
+}

@@ -96,7 +96,7 @@ func TestTheManualAndTheCommandsAgree(t *testing.T) {
 	flag, manual, offered := regexp.MustCompile(`(?m)(?:^|[\s\x60\[])(--[a-z][a-z-]+)`), "", map[string]string{}
 	for name, page := range pages() {
 		manual += page
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(page, -1) {
+		for _, link := range regexp.MustCompile(`\w\w\x60?\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(page, -1) {
 			target := filepath.Join(filepath.Dir(name), link[1])
 			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`))
 			if _, err := os.Stat(filepath.Join(root, target)); err != nil || link[2] != "" && !heading.MatchString(pages()[target]) {

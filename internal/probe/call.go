@@ -22,6 +22,7 @@ type call struct {
 	status   api.Status // what the target gets in its place
 	id       api.ID
 	followed bool // leave has work to do
+	steered  bool
 
 	// The rest is for steer.
 	admitted bool
@@ -54,7 +55,7 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 			return p.Entries[id], count
 		}
 	}
-	if c.thread, c.id = t, id; t.steers {
+	if c.thread, c.id = t, id; t.steers || t.watches && !watch.Ignores(f) {
 		return t.steer(c, r, target, site, stack)
 	} else if !t.recording {
 		return target, count
@@ -69,7 +70,7 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 	if c.platform = t.lane.Enter(id, &c.args, site, now, &rules.Platforms); c.platform == nil || r.platform != nil && r.platform != c.platform {
 		t.routeSlowly(c, r.platform)
 	}
-	c.followed = true
+	c.followed, c.steered = true, false
 	c.lendStatus(f)
 	return target, count
 }
@@ -141,7 +142,7 @@ func (t *thread) routeInputs(c *call, presumed *dispatch.Platform) {
 	if f.Route != api.None {
 		route := rules.Route(f, &c.args, &verdict)
 		if c.platform = route.Platform; c.platform != nil && !route.Certain && namesakesDiffer(c.platform) {
-			errno := saveErrno()
+			errno := t.saveErrno()
 			c.platform = rules.Platforms.Exact(&t.ask, c.platform, route.Object, route.Handle)
 			errno.restore()
 		}
@@ -166,7 +167,7 @@ func leave(c *call, result uintptr, now uint64) uintptr {
 	t := c.thread
 	if !c.followed {
 		return result
-	} else if t.steers {
+	} else if c.steered {
 		return t.conclude(c, result, now)
 	}
 	f := &api.Funcs[c.id]
@@ -188,7 +189,7 @@ func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
 	f := &api.Funcs[c.id]
 	status := c.takeStatus(f, result)
 	if c.platform == nil || f.Traits&(api.Direct|api.Describe) != api.Direct || status != api.CL_SUCCESS {
-		errno := saveErrno()
+		errno := t.saveErrno()
 		result = t.learn(c, status, result, now)
 		errno.restore()
 	}

@@ -72,7 +72,7 @@ func isLoader(path []byte) bool {
 // measureLoaderFrames unwinds once, which is slow. Later calls find the loader's frames the same size.
 func (t *thread) measureLoaderFrames(address, stack uintptr) uintptr {
 	const maxFrameWords = 512
-	errno := saveErrno()
+	errno := t.saveErrno()
 	frames := t.handles[:int32(callC(Libc.Backtrace, uintptr(unsafe.Pointer(&t.handles)), 24, 0, 0, 0))]
 	errno.restore()
 	for len(frames) > 0 && frames[0] != address {

@@ -26,7 +26,7 @@ func (t *thread) steer(c *call, r *route, target, site, stack uintptr) (uintptr,
 	if r.relays {
 		return target, count
 	}
-	errno := saveErrno()
+	errno := t.saveErrno()
 	next := t.steerInFull(c, r, outcome{target, count}, site, stack)
 	errno.restore()
 	if next.target == 0 {
@@ -55,7 +55,7 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 	if t.depth++; t.depth == 1 {
 		t.findPlatforms()
 	}
-	c.followed, c.admitted, c.platform = true, false, nil
+	c.followed, c.steered, c.admitted, c.platform = true, true, false, nil
 	var verdict guard.Verdict
 	alive := rules.Alive(f, &c.args, &verdict)
 	t.recordSteered(c, r, alive, site, stack)
@@ -84,7 +84,7 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 	if next = t.showChoice(c, next); next.target == 0 {
 		return next
 	}
-	if t.watches() {
+	if t.watches {
 		c.watched.Platform, t.watch.Nested = c.platform, t.depth > 1
 		if status := watcher.Before(&t.watch, &c.watched, &c.args); status != api.CL_SUCCESS {
 			return outcome{0, f.Fail(&c.args, status)}
@@ -95,8 +95,6 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 	}
 	return next
 }
-
-func (t *thread) watches() bool { return t.recording && watcher.Active() }
 
 // recordSteered follows no handle of a call that uses a released object, whose memory may be gone.
 func (t *thread) recordSteered(c *call, r *route, alive bool, site, stack uintptr) {
@@ -176,7 +174,7 @@ func (t *thread) explainOnce(id api.ID, fault guard.Fault) *bare.Line {
 
 // conclude is leave for a call that has been steered.
 func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
-	errno := saveErrno()
+	errno := t.saveErrno()
 	f := &api.Funcs[c.id]
 	c.args = c.watched.Given
 	status := c.takeStatus(f, result)
@@ -191,14 +189,14 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 		now = t.lane.Now()
 	}
 	result = t.learn(c, status, result, now)
-	if succeeded && t.watches() {
+	if succeeded && t.watches {
 		t.watch.Nested = t.depth > 1
 		watcher.After(&t.watch, &c.watched, result, now)
 	}
 	if t.recording {
 		t.lane.Return(c.id, &c.args, status, result, now)
 	}
-	if succeeded && t.watches() {
+	if succeeded && t.watches {
 		watcher.Afterwards(&t.watch, &c.watched)
 		t.finishAtExit(f)
 	}

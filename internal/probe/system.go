@@ -43,6 +43,8 @@ func saveErrno() savedErrno {
 	return savedErrno{location, *location}
 }
 
+func (t *thread) saveErrno() savedErrno { return savedErrno{t.errno, *t.errno} }
+
 func (e savedErrno) restore() { *e.location = e.value }
 
 // complain writes a line to the standard error.

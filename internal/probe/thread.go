@@ -20,12 +20,14 @@ import (
 type thread struct {
 	recording bool
 	counter   bool // the trace keeps time by it
-	steers    bool // see steer
+	steers    bool // every call: see steer
+	watches   bool // it steers those that a Watcher needs
 	lean      bool // it does so only to be the loader
 	depth     int
 	lane      record.Lane
 	sites     [1 << siteBits]site
 
+	errno      *int32
 	nextIdle   *thread
 	caller     uintptr // an address in the loader whose question is being answered
 	ask        dispatch.Asker
@@ -67,10 +69,12 @@ func newThread() *thread {
 
 	tid, _, _ := syscall.RawSyscall6(unix.SYS_GETTID, 0, 0, 0, 0, 0, 0)
 	t.recording, t.lane.Thread = t.lane.File != nil, uint32(tid)
+	t.errno = api.Pointer[int32](callC(Libc.ErrnoLocation, 0, 0, 0, 0, 0))
 	t.counter = t.recording && t.lane.File.UsesCounter()
 	t.ask.Call, t.ask.Buffer = askC, unsafe.Slice(api.Pointer[byte](uintptr(unsafe.Pointer(&t.buffer))), len(t.buffer))
 	t.watch = watch.Thread{Ask: api.Pointer[dispatch.Asker](uintptr(unsafe.Pointer(&t.ask))), Lane: api.Pointer[record.Lane](uintptr(unsafe.Pointer(&t.lane)))}
-	t.steers = Config.Attach == Loader || Config.Choice.Made || rules.Strict || t.watches()
+	t.steers = Config.Attach == Loader || Config.Choice.Made || rules.Strict
+	t.watches = t.recording && watcher.Active()
 	t.lean = !t.recording && !rules.Strict
 	callC(Libc.SetSpecific, uintptr(threadKey), uintptr(unsafe.Pointer(t)), 0, 0, 0)
 	return t
@@ -92,7 +96,7 @@ func (t *thread) retire() {
 // forked abandons, in a child, the lanes that its parent still writes to.
 func forked(t *thread) {
 	if t != nil {
-		t.recording = false
+		t.recording, t.watches = false, false
 		callC(Libc.SetSpecific, uintptr(threadKey), 0, 0, 0, 0)
 	}
 	idle = nil

@@ -25,6 +25,7 @@ type input struct {
 	offset    time.Duration // from the start of the earliest trace
 	event     *tracer.Event
 	badTotals bool
+	live      bool // its calls are gone once they have been read
 }
 
 func (in *input) file() *tracefile.Reader { return tracefile.Under(in.Reader) }
@@ -56,7 +57,7 @@ func Consume(ctx context.Context, c *tracefile.Collector) (*Source, error) {
 		return nil, err
 	}
 	tracefile.Under(r).Consume(c)
-	return &Source{inputs: []*input{{Reader: r, path: c.Destination()}}}, nil
+	return &Source{inputs: []*input{{Reader: r, path: c.Destination(), live: true}}}, nil
 }
 
 // Close closes the traces.

@@ -54,7 +54,7 @@ func (w *Watcher) Pending() bool { return w.pending.Load() != 0 }
 // keepUp collects during a stream of enqueues, before the newest command is kept. On NVIDIA that costs six times as much
 // as after a wait, so it does a little if the stream is slow enough not to feel it, and otherwise nothing until it is long.
 func (w *Watcher) keepUp(t *Thread, c *Call) {
-	const stride, slowNanos, maxPending = 32, 200_000, 1 << 14
+	const stride, slowNanos, maxPending = 32, 1_000_000, 1 << 14
 	if c.ticket%stride != 0 || w.inCallback(t) {
 		return
 	}

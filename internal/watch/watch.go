@@ -90,6 +90,11 @@ type Call struct {
 // Active reports whether there is anything to do.
 func (w *Watcher) Active() bool { return w.Every != 0 || w.Sync }
 
+// Ignores reports whether an entry point is frequent, and of no interest to a Watcher.
+func Ignores(f *api.Func) bool {
+	return f.Traits&api.SetsArgument != 0 || f == &api.Funcs[api.ReleaseEvent]
+}
+
 // Before changes the arguments that the driver will get. If it returns an error, the program gets that instead.
 func (w *Watcher) Before(t *Thread, c *Call, args *api.Args) api.Status {
 	c.queue, c.timed, c.waits, c.event = nil, false, false, 0
