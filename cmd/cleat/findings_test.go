@@ -183,7 +183,7 @@ func TestHeldAndReusedObjectsAreNoFinding(t *testing.T) {
 	for _, driver := range Drivers()[:2] {
 		for _, flag := range []string{"--check=false", "--check"} {
 			d := traceOf(t, Only(t, driver.Path(t)), flag, "--fail-on=warning", mistakes, "borderline", driver.Platform)
-			if d.Exit != 0 || len(d.Findings) != 0 {
+			if d.Exit != 0 || len(d.Findings) != 1 || d.Findings[0].Kind != "null-platform" {
 				t.Errorf("%s %s: %s", driver.Platform, flag, d.Result)
 			}
 		}

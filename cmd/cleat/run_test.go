@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -108,4 +109,14 @@ func TestSendingAProgramToOclgrind(t *testing.T) {
 	Oclgrind.Path(t)
 	r := Must(t, cleat(Only(t, PoCL.Path(t)), "run", "--platform", "oclgrind", program(t, "stories"), "5+", ""))
 	Contains(t, r.Stderr, "Invalid write of size 4", "At line 1 ", "p[get_global_id(0)] = v")
+}
+
+func TestRepairedCallsAreTimed(t *testing.T) {
+	t.Parallel()
+	link := filepath.Join(t.TempDir(), "cleat")
+	Check(t, os.Symlink(Got(os.Executable()), link))
+	d := traceOf(t, Only(t, mock.New(t, mock.NVIDIA).Path), "--device-time", link, "run", program(t, "commands"), "look", "")
+	if counts, _ := executed(t, d.path); d.Exit != 0 || counts["fill"] != 5 || strings.Count(d.Stdout, " -7\n") != 4 {
+		t.Errorf("%v: %s", counts, d.Result)
+	}
 }

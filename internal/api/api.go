@@ -119,6 +119,11 @@ func (f *Func) OnlyStatus(args *Args) bool {
 	return set == 0 && f.Returns == ReturnsStatus
 }
 
+// Yields reports whether a call has had its effect on objects. A link that fails still makes a program.
+func (f *Func) Yields(status Status, result uintptr) bool {
+	return status == CL_SUCCESS || f.Creates == Program && result != 0
+}
+
 // Fail reports a status to a C caller in the entry point's own way, and returns the C result.
 func (f *Func) Fail(args *Args, status Status) uintptr {
 	if f.Returns == ReturnsStatus {

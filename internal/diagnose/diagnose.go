@@ -33,6 +33,9 @@ type Analysis struct {
 	current   *process
 	call      call
 	objects   int // alive, in all processes
+	arguments int // of their kernels
+	history   []grave
+	oldest    int
 
 	findings []*finding
 	folded   map[subject]*finding
@@ -117,6 +120,9 @@ func (a *Analysis) Add(e *tracer.Event) {
 		p.noteCommand(c, uses) // first, so that its event knows of it
 		p.noteLives(c, uses)
 		return
+	}
+	if result, _ := raw.Word(record.ResultItem); raw.Returned && c.f.Yields(c.Status, uintptr(result)) {
+		p.noteLives(c, uses)
 	}
 	p.checkBuild(c, uses)
 	p.checkHostRange(c)

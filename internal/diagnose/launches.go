@@ -34,13 +34,18 @@ const (
 	pointer
 )
 
-func (k *kernel) set(c *call, embedded []use) {
-	index := c.raw.Args[1]
-	if k == nil || index >= guard.MaxArguments {
-		return
+// growArguments reports whether a kernel has room for so many.
+func (a *Analysis) growArguments(k *kernel, n int) bool {
+	if more := n - len(k.args); more > 0 && a.arguments+more <= maxArguments {
+		k.args, a.arguments = append(k.args, make([]argument, more)...), a.arguments+more
 	}
-	for uint64(len(k.args)) <= index {
-		k.args = append(k.args, argument{})
+	return n <= len(k.args)
+}
+
+func (p *process) setArgument(c *call, k *kernel, embedded []use) {
+	index := c.raw.Args[1]
+	if k == nil || index >= guard.MaxArguments || !p.growArguments(k, int(index)+1) {
+		return
 	}
 	switch arg := &k.args[index]; {
 	case c.id != api.SetKernelArg:

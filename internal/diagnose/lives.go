@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// maxHistory is how many of a process's ended objects are remembered.
+	// maxHistory is how many ended objects are remembered.
 	maxHistory = 1 << 15
 	// maxObjects is how many live objects are followed, in all processes. Only a leak comes near it.
-	maxObjects = 1 << 18
+	maxObjects   = 1 << 18
+	maxArguments = 1 << 19
 )
 
 // lives follows a process's objects.
@@ -21,13 +22,12 @@ type lives struct {
 	byHandle map[uint64]*object
 	cache    [64]*object
 	scratch  []use
-	history  []grave
-	oldest   int
 	blind    bool // see guard.MayCreate
 }
 
 // grave outlasts its object, whose memory an event at the same address takes over.
 type grave struct {
+	of     *process
 	object *object
 	born   uint64
 }
@@ -36,7 +36,7 @@ type grave struct {
 func (p *process) checkLives(c *call, uses []use) bool {
 	for i, u := range uses {
 		again := i == 0 && c.f.Traits&api.Releases != 0
-		if u.references == 0 && (u.ended() || again && !u.root) && u.since < c.Start && (!p.blind || !c.succeeded()) {
+		if u.references == 0 && (u.ended() || again && !u.root) && u.since < c.Start && (!p.blind && !c.mayPrecedeLink() || !c.succeeded()) {
 			p.usedAfterRelease(c, u.object, u.name(), again)
 			return false
 		}
@@ -53,6 +53,11 @@ func (p *process) checkLives(c *call, uses []use) bool {
 		}
 	}
 	return true
+}
+
+// mayPrecedeLink reports whether this may be the callback of a link, which can get the new program before the caller does.
+func (c *call) mayPrecedeLink() bool {
+	return c.id == api.GetProgramBuildInfo || c.id == api.GetProgramInfo
 }
 
 func (p *process) usedAfterRelease(c *call, o *object, name string, again bool) {
@@ -101,7 +106,7 @@ func (p *process) noteLives(c *call, uses []use) {
 		subject.released = c.origin()
 		p.change(subject, -1, 0, c.Start+c.Duration)
 	case c.f.Traits&api.SetsArgument != 0:
-		subject.kernel.set(c, uses[1:])
+		p.setArgument(c, subject.kernel, uses[1:])
 	case c.f.Traits&api.Signals != 0 || c.id == api.SetEventCallback:
 		var args api.Args
 		for i, arg := range c.raw.Args {
@@ -185,7 +190,9 @@ func (p *process) describe(c *call, o *object, uses []use) {
 		if c.id == api.CreateKernel {
 			o.kernel.name = c.Arg("kernel_name").Text()
 		} else if source := first(uses, api.Kernel); source != nil && source.kernel != nil {
-			o.kernel.name, o.kernel.args = source.kernel.name, append([]argument(nil), source.kernel.args...)
+			if o.kernel.name = source.kernel.name; p.growArguments(o.kernel, len(source.kernel.args)) {
+				copy(o.kernel.args, source.kernel.args)
+			}
 		}
 	case api.Mem:
 		if i := c.f.Index("size"); i != api.None {
@@ -204,7 +211,9 @@ func (p *process) change(o *object, references, holders int32, now time.Duration
 	case wasEnded && !o.ended():
 		p.objects++
 	case !wasEnded && o.references == 0 && o.holders == 0:
-		p.objects--
+		if p.objects--; o.kernel != nil {
+			p.arguments, o.kernel.args = p.arguments-len(o.kernel.args), nil
+		}
 		if !o.lent {
 			p.bury(o)
 		} else if p.forget(o); o.parent != nil { // nothing tells when it ends, or lets go
@@ -219,13 +228,13 @@ func (p *process) change(o *object, references, holders int32, now time.Duration
 
 func (p *process) bury(o *object) {
 	if len(p.history) < maxHistory {
-		p.history = append(p.history, grave{o, o.born})
+		p.history = append(p.history, grave{p, o, o.born})
 		return
 	}
 	if old := p.history[p.oldest]; old.object.born == old.born && old.object.ended() {
-		p.forget(old.object)
+		old.of.forget(old.object)
 	}
-	p.history[p.oldest], p.oldest = grave{o, o.born}, (p.oldest+1)%maxHistory
+	p.history[p.oldest], p.oldest = grave{p, o, o.born}, (p.oldest+1)%maxHistory
 }
 
 func (p *process) forget(o *object) {

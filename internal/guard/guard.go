@@ -266,6 +266,9 @@ func (g *Guard) Before(f *api.Func, args *api.Args) {
 	if f.Traits&api.Releases != 0 && g.Strict {
 		g.lives.release(args[0])
 	}
+	if f == &api.Funcs[api.LinkProgram] && f.Arg(args, "pfn_notify") != 0 { // which may get the new program before the caller does
+		g.lives.blind = true
+	}
 }
 
 // After notes that such a call has succeeded.

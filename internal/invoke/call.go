@@ -168,7 +168,7 @@ func send(id api.ID, frame *ccall.Frame, given *api.Args, p *dispatch.Platform) 
 	} else {
 		status = cross(f, frame)
 	}
-	if rules.Tracks(f) && status == api.CL_SUCCESS {
+	if rules.Tracks(f) && f.Yields(status, frame.Result) {
 		rules.After(id, given, frame.Result, p)
 	}
 	return status

@@ -103,7 +103,6 @@ func (t *thread) olderMarker(c *call, id api.ID, a *api.Args) (substitute, bool)
 	if status == api.CL_SUCCESS && event != 0 {
 		status = t.ask.Do(entries[api.EnqueueMarker], queue, event, 0)
 	}
-	c.admitted = true
 	return substitute{outcome{0, uintptr(status)}, name}, true
 }
 

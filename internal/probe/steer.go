@@ -73,23 +73,29 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 		if enforces && (verdict.Fault != guard.NullPlatform || Config.Attach == Loader) {
 			return t.refuse(c, &verdict)
 		}
+		c.admitted = verdict.Fault == guard.NullPlatform // the loader will choose, and may make a context
 		return next
 	}
 	if next.target == byHandle {
 		next.target = c.platform.Entries[c.id]
 	}
-	if enforces && !t.admit(c, r, &next, &verdict) {
+	p := c.platform
+	if enforces && !(guard.Provides(r.platform, f, p, &verdict) && rules.Owns(f, &c.args, p, &verdict) && rules.Mapped(&t.ask, f, &c.args, p, &verdict)) {
 		return t.refuse(c, &verdict)
 	}
-	if next = t.showChoice(c, next); next.target == 0 {
-		return next
-	}
 	if t.watches {
-		c.watched.Platform, t.watch.Nested = c.platform, t.depth > 1
+		c.watched.Platform, t.watch.Nested = p, t.depth > 1
 		if status := watcher.Before(&t.watch, &c.watched, &c.args); status != api.CL_SUCCESS {
 			return outcome{0, f.Fail(&c.args, status)}
 		}
 	}
+	// Behind another loader, only the table's slots are known.
+	missing := enforces && p.Entries[c.id] == 0 && r.platform == nil && (Config.Attach == Loader || c.id < api.NumSlots)
+	if missing && (Config.Attach != Loader || !t.repair(c, &next)) {
+		rules.Admit(c.id, &c.args, p, &verdict)
+		return t.refuse(c, &verdict)
+	}
+	next = t.showChoice(c, next)
 	if c.admitted = true; enforces && rules.Tracks(f) {
 		rules.Before(f, &c.watched.Given)
 	}
@@ -131,19 +137,6 @@ func (t *thread) findOwner(c *call, verdict *guard.Verdict) *dispatch.Platform {
 	}
 }
 
-// admit applies the rules. As the loader, it may change the call into one that an old driver has.
-func (t *thread) admit(c *call, r *route, next *outcome, verdict *guard.Verdict) bool {
-	f, p := &api.Funcs[c.id], c.platform
-	if !guard.Provides(r.platform, f, p, verdict) || !rules.Owns(f, &c.args, p, verdict) || !rules.Mapped(&t.ask, f, &c.args, p, verdict) {
-		return false
-	}
-	// Behind another loader, only the table's slots are known.
-	if p.Entries[c.id] != 0 || r.platform != nil || Config.Attach != Loader && c.id >= api.NumSlots {
-		return true
-	}
-	return Config.Attach == Loader && t.repair(c, next) || rules.Admit(c.id, &c.args, p, verdict)
-}
-
 func (t *thread) refuse(c *call, verdict *guard.Verdict) outcome {
 	if t.recording {
 		words := verdict.Words()
@@ -178,8 +171,8 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 	f := &api.Funcs[c.id]
 	c.args = c.watched.Given
 	status := c.takeStatus(f, result)
-	succeeded := c.admitted && status == api.CL_SUCCESS
-	if succeeded && (rules.Strict || Config.Attach == Loader) && rules.Tracks(f) {
+	watched := t.watches && c.admitted && c.platform != nil && status == api.CL_SUCCESS
+	if c.admitted && f.Yields(status, result) && (rules.Strict || Config.Attach == Loader) && rules.Tracks(f) {
 		rules.After(c.id, &c.args, result, c.platform)
 	}
 	if status == api.CL_DEVICE_NOT_FOUND && Config.Attach == Loader {
@@ -189,14 +182,14 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 		now = t.lane.Now()
 	}
 	result = t.learn(c, status, result, now)
-	if succeeded && t.watches {
+	if watched {
 		t.watch.Nested = t.depth > 1
 		watcher.After(&t.watch, &c.watched, result, now)
 	}
 	if t.recording {
 		t.lane.Return(c.id, &c.args, status, result, now)
 	}
-	if succeeded && t.watches {
+	if watched {
 		watcher.Afterwards(&t.watch, &c.watched)
 		t.finishAtExit(f)
 	}

@@ -99,6 +99,11 @@ static void borderline(struct side s) {
 	OK(clReleaseMemObject(s.buffer) | clReleaseEvent(gate));
 	s.buffer = clCreateBuffer(s.context, 0, 4, NULL, NULL);
 	OK(clSetKernelArg(s.kernel, 0, sizeof s.buffer, &s.buffer) | LAUNCH(s.queue, s.kernel, 1, 0, NULL, NULL));
+	// A loader chooses the platform for NULL.
+	for (int i = 0; i < 20; i++) {
+		cl_context context = i % 2 ? clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL) : clCreateContext(NULL, 1, &s.device, NULL, NULL, NULL);
+		OK(clRetainContext(context) | clReleaseContext(context) | clReleaseContext(context));
+	}
 	MUST(clGetDeviceInfo(s.device, 0x7777, 0, NULL, &(size_t){0}) == CL_INVALID_VALUE);
 	close_side(s);
 }

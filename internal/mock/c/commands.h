@@ -82,7 +82,7 @@ static cl_int work(int id, word *args, word *result) {
 		if (f->params[i].created && f->params[i].count < 0 && args[i])
 			*(struct object **)args[i] = made = create(f->params[i].object, parent);
 	if (made && made->kind == EVENT)
-		made->size = device_clock(), made->width = parent->kind == QUEUE ? parent->width : 0;
+		made->size = device_clock(), made->user_data = parent, made->width = parent->kind == QUEUE ? parent->width : 0;
 
 	switch (id) {
 	case CreateBuffer:

@@ -60,6 +60,7 @@ static cl_int query(struct object *o, word name, word *last) {
 	VALUE(CL_KERNEL_NUM_ARGS, cl_uint, o->size);
 	VALUE(CL_IMAGE_ELEMENT_SIZE, size_t, 4);
 	VALUE(CL_QUEUE_PROPERTIES, cl_ulong, o->width);
+	VALUE(CL_EVENT_COMMAND_QUEUE, word, o->user_data);
 	VALUE(CL_MEM_SIZE, size_t, o->size);
 	VALUE(CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int, CL_COMPLETE);
 	case CL_QUEUE_DEVICE:
