@@ -84,6 +84,7 @@ func (h *handshake) bySymbol(ask *dispatch.Asker, library ccall.Library, driver 
 
 // register builds the platforms that are not open yet. It fails if none is usable.
 func (h *handshake) register(handles []uintptr, path string, build func(*dispatch.Platform, uintptr) (string, api.Status)) (err error) {
+	advice := ""
 	for i, handle := range handles {
 		if invoke.Platform(handle) != nil {
 			continue
@@ -95,7 +96,7 @@ func (h *handshake) register(handles []uintptr, path string, build func(*dispatc
 			fault += ": " + status.Error()
 		}
 		if fault != "" {
-			fault += ": reinstall or update the driver"
+			advice = ": reinstall or update the driver"
 		} else if fault = invoke.Register(p); fault == "" {
 			h.platforms = append(h.platforms, p)
 			continue
@@ -103,7 +104,7 @@ func (h *handshake) register(handles []uintptr, path string, build func(*dispatc
 		h.warnings = append(h.warnings, fmt.Sprintf("its platform %d %s", i, fault))
 	}
 	if len(h.platforms) == 0 {
-		err, h.warnings = errors.New(strings.Join(h.warnings, "; ")), nil
+		err, h.warnings = errors.New(strings.Join(h.warnings, "; ")+advice), nil
 	}
 	return err
 }

@@ -27,12 +27,18 @@ var adapterClasses = []string{"{4d36e968-e325-11ce-bfc1-08002be10318}", "{5c4c33
 
 func (s *Set) addInstalled() {
 	s.Searched = append(s.Searched, "the display adapters", `HKLM\`+khronosKey+"Vendors")
+	var found []*Driver
 	for _, class := range adapterClasses {
-		s.Drivers = append(s.Drivers, underAdapters(class)...)
+		found = append(found, underAdapters(class)...)
 	}
 	for _, v := range readKey(khronosKey + "Vendors") {
 		if v.number == 0 { // any other turns it off
-			s.Drivers = append(s.Drivers, v.Driver)
+			found = append(found, v.Driver)
+		}
+	}
+	for _, d := range found { // each of a vendor's adapters names the same library, which is no fault
+		if !slices.ContainsFunc(s.Drivers, func(earlier *Driver) bool { return strings.EqualFold(earlier.Library, d.Library) }) {
+			s.Drivers = append(s.Drivers, d)
 		}
 	}
 	s.addSystemLoader()

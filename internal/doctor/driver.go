@@ -27,7 +27,8 @@ func survey(set *icd.Set) (drivers []*driver) {
 		if drivers = append(drivers, d); d.Err != nil {
 			continue
 		}
-		if path := d.locate(); path != "" {
+		var path string
+		if path, d.Skips = d.locate(d.Library); path != "" {
 			key := [2]string{d.role(), path}
 			if d.original = firsts[key]; d.original == nil {
 				firsts[key] = d
@@ -54,17 +55,17 @@ func (p *prober) probeAlone(drivers []*driver, depth depth) {
 			o.Platforms[j].Source = drivers[i].Source
 			o.Platforms[j].Devices = append([]Device{}, o.Platforms[j].Devices...)
 		}
-		if drivers[i].Source == lineup.SystemLoader {
-			drivers[i].dropPlatformsOf(drivers[:i])
-		}
+		drivers[i].dropPlatformsOf(drivers[:i])
 	}
 }
 
-// dropPlatformsOf leaves a loader the platforms that it would add in a process that has the drivers.
+// dropPlatformsOf keeps the platforms that it would add to a process that has the drivers: it may be a loader, or one of them by another name.
 func (d *driver) dropPlatformsOf(drivers []*driver) {
 	var others []Platform
 	for _, p := range d.Platforms {
-		same := func(seen Platform) bool { return seen.Name == p.Name && seen.Version == p.Version }
+		same := func(seen Platform) bool {
+			return seen.Name == p.Name && seen.Version == p.Version && (seen.Library == p.Library || d.Source == lineup.SystemLoader)
+		}
 		if !slices.ContainsFunc(drivers, func(earlier *driver) bool { return slices.ContainsFunc(earlier.Platforms, same) }) {
 			others = append(others, p)
 		}

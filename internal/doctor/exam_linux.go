@@ -52,17 +52,17 @@ type location struct {
 	missing *ldso.Missing
 }
 
-// locate returns the library's real path, or "".
-func (d *driver) locate() string {
-	if d.object, d.missing = ldso.Plain().Find(d.Library); d.object != nil {
-		d.object.Parent = nil
-		return ldso.RealPath(d.object.Path)
-	} else if info, err := os.Stat(d.missing.Path); err == nil && !info.Mode().IsRegular() { // the linker would wait for a FIFO's writer
-		d.Skips = []skip{{Reason: "cannot load it: it is not a regular file", Unloadable: true}}
-	} else if errors.Is(d.missing.Err, ldso.ErrNotELF) { // and may crash on a library that is cut short
-		d.Skips = []skip{{Reason: "cannot load it: " + d.missing.Err.Error(), Unloadable: true}}
+// locate returns a library's real path if it has one, or else any reason not even to try it.
+func (l *location) locate(library string) (string, []skip) {
+	if l.object, l.missing = ldso.Plain().Find(library); l.object != nil {
+		l.object.Parent = nil
+		return ldso.RealPath(l.object.Path), nil
+	} else if info, err := os.Stat(l.missing.Path); err == nil && !info.Mode().IsRegular() { // the linker would wait for a FIFO's writer
+		return "", []skip{{Reason: "cannot load it: it is not a regular file", Unloadable: true}}
+	} else if errors.Is(l.missing.Err, ldso.ErrNotELF) { // and may crash on a library that is cut short
+		return "", []skip{{Reason: "cannot load it: " + l.missing.Err.Error(), Unloadable: true}}
 	}
-	return ""
+	return "", nil
 }
 
 func (e *exam) comesFirst(p Platform) bool {

@@ -36,7 +36,9 @@ func (e *exam) lookAround(set *icd.Set, program string) error {
 }
 
 // locate returns what two names of one library have in common, as far as that shows without loading it.
-func (d *driver) locate() string { return strings.ToLower(filepath.Clean(d.Library)) }
+func (*location) locate(library string) (string, []skip) {
+	return strings.ToLower(filepath.Clean(library)), nil
+}
 
 func (e *exam) repairCommand(d *driver) string { return d.disableCommand() }
 

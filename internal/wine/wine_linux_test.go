@@ -115,6 +115,10 @@ func (m machine) registry(t *testing.T) {
 	m.register(t, vendorsKey, vendor, "REG_DWORD", "0")
 	m.register(t, vendorsKey, library("off"), "REG_DWORD", "1")
 	m.register(t, vendorsKey, library("text"), "REG_SZ", "0")
+	m.register(t, vendorsKey, `C:\DRIVERS\ADAPTER.DLL`, "REG_DWORD", "0")
+	mock.ForWindows(t, m.path(t, "windows/system32")+"/bare.dll", mock.Config{Name: "bare"})
+	m.register(t, vendorsKey, "bare.dll", "REG_DWORD", "0")
+	m.register(t, vendorsKey, `C:\windows\system32\bare.dll`, "REG_DWORD", "0")
 	m.register(t, vendorsKey, `C:\gone.dll`, "REG_DWORD", "0")
 
 	const display, component = "{4d36e968-e325-11ce-bfc1-08002be10318}", "{5c4c3332-344d-483c-8739-259e934c9cc8}"
@@ -129,9 +133,11 @@ func (m machine) registry(t *testing.T) {
 	}
 	m.register(t, classKey+display+`\0008`, "OpenCLDriverName", "REG_SZ", library("removed")) // no device has this key
 
-	info := m.wantSources(t, "adapter has 1, from "+classKey+display+`\0007`, "component has 1, from "+classKey+component+`\0007`,
+	info := m.wantSources(t, "adapter has 1, from "+classKey+display+`\0007`, "bare has 1, from "+vendorsKey, "component has 1, from "+classKey+component+`\0007`,
 		"second has 1, from "+classKey+component+`\0007`, "vendor é has 1, from "+vendorsKey)
-	Contains(t, fmt.Sprint(info.Skipped), "gone.dll", "cannot load", "text.dll", "not a number")
+	if Contains(t, fmt.Sprint(info.Skipped), "gone.dll", "cannot load", "text.dll", "not a number"); len(info.Skipped) != 2 {
+		t.Errorf("skipped: %v", info.Skipped)
+	}
 }
 
 func (m machine) layers(t *testing.T) {
