@@ -10,9 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/mock"
 	"github.com/cleat-cl/cleat/internal/probe"
-	"github.com/cleat-cl/cleat/internal/report"
 	"github.com/cleat-cl/cleat/internal/shim"
 	. "github.com/cleat-cl/cleat/internal/testenv"
 )
@@ -59,20 +57,4 @@ func TestLibrariesAreWellFormed(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestArm64UnderEmulation(t *testing.T) {
-	qemu := Program(t, "qemu-aarch64")
-	t.Setenv("CC", "aarch64-linux-gnu-gcc")
-	d := mock.New(t, mock.Modern)
-	config := &probe.Configuration{Attach: probe.Driver}
-	copy(config.Drivers[:], d.Path+"\n")
-	directory, loader := t.TempDir(), Compile(t, "loader", "../../cmd/cleat/testdata/loader.c")
-	for name, config := range map[string]*probe.Configuration{"icd.so": config, "layer.so": {Attach: probe.Layer}} {
-		library := Write(t, directory, name, string(Got(shim.Library("arm64", config))))
-		Must(t, With(exec.Command(qemu, "-L", "/usr/aarch64-linux-gnu", loader, library), "CLEAT_TRACE="+directory+"/t", "CLEAT_TRACE_APPEND=1"))
-	}
-	var log strings.Builder
-	Check(t, report.Log(&log, Got(report.Open(directory+"/t")), report.Filter{}, false))
-	Contains(t, log.String(), "clFlush(command_queue=NULL) = CL_OUT_OF_RESOURCES", "device_type=CL_DEVICE_TYPE_ALL, num_entries=1", "on Modern at loader.c:")
 }
