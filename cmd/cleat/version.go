@@ -1,0 +1,24 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cleat-cl/cleat/internal/version"
+)
+
+// versionCommand also gives the root its flag --version.
+func versionCommand(root *cobra.Command) *cobra.Command {
+	root.Version = fmt.Sprintf("%s %s/%s, built with %s", version.Get(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print cleat's version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println("cleat version", root.Version)
+			return err
+		},
+	}
+}
