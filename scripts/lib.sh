@@ -3,6 +3,11 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
@@ -21,6 +26,19 @@ install_packages() {
 	echo "Installing with apt-get: ${missing[*]}"
 	as_root apt-get update -qq
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# go_tool PACKAGE VERSION builds a command unless bin has it, and prints its path.
+go_tool() {
+	local path=$PWD/bin/${1##*/}-$2/${1##*/}
+	[[ -x $path ]] || GOBIN=${path%/*} go install "$1@$2" 2>&1 | sed '/^go: downloading/d' >&2 || return
+	echo "$path"
+}
+
+# check_out REVISION DIRECTORY makes a clean clone, which has the tags from which Go takes the version.
+check_out() {
+	git clone --quiet --no-checkout . "$2"
+	git -C "$2" -c core.autocrlf=false checkout --quiet --detach "$(git rev-parse "$1^{commit}")"
 }
 
 # Debian's Go may be too old even to fetch a newer one by itself, but any Go can download it as a module.
