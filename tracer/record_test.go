@@ -15,6 +15,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/cleat-cl/cleat/cl"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/mock"
@@ -317,5 +318,33 @@ func TestProcessesShareATrace(t *testing.T) {
 	})
 	if got := slices.Collect(maps.Values(next)); !slices.Equal(got, []uint64{calls, calls}) {
 		t.Errorf("calls in order, by process: %v", got)
+	}
+}
+
+func TestCallSitesAreTheProgramsOwn(t *testing.T) {
+	Check(t, loader.Open(mock.New(t, mock.Config{}).Path))
+	path, want := start(t), map[string]int{}
+	here := func(function string) { _, _, want[function], _ = runtime.Caller(1) }
+	c := Got(cl.NewContext(Got(cl.FindDevice(""))))
+	q := Got(c.NewQueue(c.Devices()[0]))
+	buffer, k := Got(cl.NewBuffer[int32](c, 1)), Got(Got(c.Build(source)).Kernel("fill"))
+	here("clEnqueueWriteBuffer")
+	Check(t, buffer.Write(q, []int32{1}))
+	here("clEnqueueNDRangeKernel")
+	Check(t, q.Launch(k, cl.Grid(1), buffer, int32(1)))
+	Check(t, loader.SetEventCallback(Got(q.Marker()).Handle(), loader.CL_COMPLETE, func(loader.Event, int32, unsafe.Pointer) {
+		here("clFlush")
+		Check(t, loader.Flush(q.Handle()))
+	}, nil))
+	Check(t, tracer.Stop())
+	readWhole(t, path, func(e *tracer.Event) {
+		if s, line := e.Site(), want[e.Function]; line != 0 {
+			if delete(want, e.Function); s == nil || s.String() != fmt.Sprint("record_test.go:", line+1) || !strings.Contains(s.Function, t.Name()) {
+				t.Errorf("%s follows line %d, but is at %+v", e.Function, line, s)
+			}
+		}
+	})
+	if Check(t, c.Close()); len(want) != 0 {
+		t.Errorf("%v were not recorded", want)
 	}
 }

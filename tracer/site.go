@@ -3,6 +3,7 @@ package tracer
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/cleat-cl/cleat/internal/record"
 	"github.com/cleat-cl/cleat/internal/symbol"
@@ -47,7 +48,11 @@ func (p *Process) applySite(n tracefile.Note) {
 	address := n.Number(record.HandleField)
 	if s := p.sites[address]; s == nil && n.Kind == record.SiteNote {
 		p.sites[address] = &site{Site: Site{Module: n.Text(record.PathField), Offset: n.Number(record.OffsetField)}, stamp: n.Number(record.StampField)}
-	} else if s != nil && n.Kind == record.PlaceNote {
+	} else if n.Kind == record.PlaceNote {
+		if s == nil { // a Go program names its own
+			s = &site{Site: Site{Module: strings.Join(p.Command[:min(len(p.Command), 1)], "")}}
+			p.sites[address] = s
+		}
 		s.set(symbol.Place{Function: n.Text(record.NameField), Offset: n.Number(record.OffsetField), File: n.Text(record.PathField), Line: int(n.Number(record.LineField))})
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -49,6 +50,9 @@ func programFlags(cmd *cobra.Command, checkUsage string) (*shim.Options, func() 
 			options.Choice, err = whileProbing(probing, func(ctx context.Context) (*shim.Choice, error) {
 				return doctor.Choose(ctx, *probing, *platform, *device)
 			})
+		}
+		if c := options.Choice; c != nil && c.Empty {
+			warn(fmt.Sprintf("the platform %q has no devices: cleat doctor says why", c.Platform))
 		}
 		return err
 	}

@@ -120,3 +120,14 @@ func TestRepairedCallsAreTimed(t *testing.T) {
 		t.Errorf("%v: %s", counts, d.Result)
 	}
 }
+
+func TestBadFlagsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	variables := Only(t, mock.New(t, mock.Config{Quirks: mock.NoDevices}).Path)
+	for flags, want := range map[string]string{
+		"--device-time 32": "write --device-time=32", "--device-time=0": "between 1 and", "--fail-on note": "error or warning",
+		"--platform mock": `"Mock" has no devices: cleat doctor`, "--platform 1 --device gpu": `no device matches "gpu" on a platform that matches "1"`,
+	} {
+		Contains(t, Run(t, cleat(variables, strings.Fields("trace -o "+t.TempDir()+"/t "+flags+" true")...)).Stderr, want)
+	}
+}

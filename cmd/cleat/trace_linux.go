@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +37,10 @@ func traceCommand() *cobra.Command {
 	flags.Lookup("device-time").NoOptDefVal = "1"
 	plan, failOn := planFlags(cmd), failOnFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, command []string) (err error) {
-		if options.DeviceTime < 0 || options.DeviceTime > watch.MaxEvery {
+		if _, err := strconv.Atoi(command[0]); err == nil && options.DeviceTime == 1 && cmd.ArgsLenAtDash() != 0 {
+			return fmt.Errorf("write --device-time=%s, with the equals sign", command[0])
+		}
+		if flags.Changed("device-time") && (options.DeviceTime < 1 || options.DeviceTime > watch.MaxEvery) {
 			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, watch.MaxEvery)
 		}
 		if options.Attach, err = shim.ParseAttach(*mode); err != nil {

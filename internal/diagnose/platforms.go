@@ -93,7 +93,7 @@ func (p *process) checkEntry(c *call) {
 	switch {
 	case !refused && (c.refused() || !platform.Lacks(c.Function)):
 		return
-	case refused && c.Site() == nil: // a Go program gets an error that it can test for
+	case refused && p.Loader == "": // a Go program gets an error that it can test for
 		severity = isNote
 	case c.succeeded():
 		severity = isWarning

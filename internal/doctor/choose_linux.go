@@ -80,7 +80,7 @@ func pick(platforms []Platform, numbered bool, platform, device string) *shim.Ch
 	exact := slices.ContainsFunc(platforms, func(p Platform) bool { return strings.EqualFold(p.Name, platform) })
 	perLibrary := map[string]int{}
 	for i, p := range platforms {
-		choice := &shim.Choice{Library: p.Library, Platform: p.Name, Index: perLibrary[p.Library], Device: -1}
+		choice := &shim.Choice{Library: p.Library, Platform: p.Name, Index: perLibrary[p.Library], Device: -1, Empty: len(p.Devices) == 0}
 		perLibrary[p.Library]++
 		names := []string{p.Name, filepath.Base(p.Library)}
 		matches := func(selector string, d Device) bool {

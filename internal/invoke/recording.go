@@ -20,6 +20,7 @@ type recorder struct {
 	*lanes
 	collector           *tracefile.Collector
 	watcher             *watch.Watcher
+	frames              sync.Map      // see describeFrame
 	stopping, collected chan struct{} // see collectMeanwhile
 }
 

@@ -30,6 +30,7 @@ type thread struct {
 	entered bool // the newest entry is complete
 	// described holds kernels and images that the trace is known to describe.
 	described [128]uintptr
+	frames    [256]frame
 	watching  *watch.Thread
 }
 
@@ -69,7 +70,11 @@ func beginRecord(id api.ID, args *api.Args, platforms *dispatch.Registry) (*thre
 		return nil, nil
 	}
 	t := r.borrow()
-	p := t.lane.Enter(id, args, 0, t.lane.Now(), platforms)
+	site := uintptr(0)
+	if id != api.SetKernelArg { // which takes less time than finding one
+		site = t.site()
+	}
+	p := t.lane.Enter(id, args, site, t.lane.Now(), platforms)
 	t.entered = p != nil
 	return t, p
 }

@@ -22,6 +22,7 @@ type Choice struct {
 	Library, Platform string
 	// Index is the platform's among those of its library, and Device the device's in the platform, or -1 for all.
 	Index, Device int
+	Empty         bool // it has no device
 }
 
 // variables also reach Go programs on cleat, which have no shim.
