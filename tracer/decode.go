@@ -10,6 +10,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/tracefile"
 )
 
 const hexPrefix = "hex:"
@@ -52,7 +53,7 @@ func (e *Event) pointee(i int, data []byte) Value {
 		return element(p.Type, data)
 	case p.Shape == api.Argument && slices.Contains([]int{1, 2, 4, 8}, len(data)):
 		// Its type is not known. This way a handle looks as it does elsewhere.
-		return Value{form: token, raw: word(data), text: hexadecimal(word(data))}
+		return Value{form: token, raw: tracefile.Number(data), text: hexadecimal(tracefile.Number(data))}
 	}
 	return array(p.Type, data)
 }
@@ -107,7 +108,7 @@ func element(id api.TypeID, data []byte) Value {
 	case len(data) < int(t.Size):
 		return array(api.T_void, data)
 	case t.Class != api.Struct:
-		return scalar(id, word(data[:t.Size]))
+		return scalar(id, tracefile.Number(data[:t.Size]))
 	}
 	v := Value{form: fields}
 	for _, f := range t.Fields {
@@ -124,11 +125,11 @@ func element(id api.TypeID, data []byte) Value {
 func properties(data []byte) Value {
 	v := Value{form: fields}
 	for ; len(data) >= 16; data = data[16:] {
-		key, valueType := word(data), api.T_cl_ulong
+		key, valueType := tracefile.Number(data), api.T_cl_ulong
 		if q := api.FindQuery(uintptr(key)); q != nil && !q.Array && api.Types[q.Type].Class != api.Struct {
 			valueType = q.Type
 		}
-		item := scalar(valueType, word(data[8:]))
+		item := scalar(valueType, tracefile.Number(data[8:]))
 		item.Name = scalar(api.T_cl_properties, key).text
 		v.items = append(v.items, item)
 	}

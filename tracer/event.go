@@ -112,10 +112,14 @@ func (e *Event) extent() uint64 {
 	case shape == api.Array:
 		sides, _ := e.call.Captured(record.Item(moves.Extent))
 		for bytes = min(uint64(len(sides)), 1); len(sides) > 0; sides = sides[min(8, len(sides)):] {
-			bytes *= word(sides)
+			bytes *= tracefile.Number(sides)
 		}
 	case shape == api.One:
-		bytes = pixels(e.arg(int(moves.Extent)))
+		var d api.ImageDesc
+		data, _ := e.call.Captured(record.Item(moves.Extent))
+		copy(record.Bytes(&d), data)
+		rows, slices := d.RowsAndSlices()
+		bytes = uint64(d.Width * rows * slices)
 	case e.function.Traits&api.Describe != 0:
 		bytes *= max(e.raw("image_height"), 1) * max(e.raw("image_depth"), 1)
 	}
@@ -128,34 +132,8 @@ func (e *Event) extent() uint64 {
 	return bytes
 }
 
-// pixels counts those of a cl_image_desc, whose type says which of its sizes matter.
-func pixels(descriptor Value) uint64 {
-	field := func(name string) uint64 { return descriptor.Field(name).Uint() }
-	switch width := field("image_width"); field("image_type") {
-	case api.CL_MEM_OBJECT_IMAGE2D:
-		return width * field("image_height")
-	case api.CL_MEM_OBJECT_IMAGE3D:
-		return width * field("image_height") * field("image_depth")
-	case api.CL_MEM_OBJECT_IMAGE1D_ARRAY:
-		return width * field("image_array_size")
-	case api.CL_MEM_OBJECT_IMAGE2D_ARRAY:
-		return width * field("image_height") * field("image_array_size")
-	default:
-		return width
-	}
-}
-
-func (e *Event) index(name string) int {
-	for i := range e.function.Params {
-		if e.function.Params[i].Name == name {
-			return i
-		}
-	}
-	return api.None
-}
-
 func (e *Event) raw(name string) uint64 {
-	if i := e.index(name); i != api.None {
+	if i := e.function.Index(name); i != api.None {
 		return e.call.Args[i]
 	}
 	return 0
@@ -175,7 +153,7 @@ func (e *Event) Args() Values {
 
 // Arg returns the argument with a C name, or the zero Value.
 func (e *Event) Arg(name string) Value {
-	if i := e.index(name); i != api.None {
+	if i := e.function.Index(name); i != api.None {
 		return e.arg(i)
 	}
 	return Value{}
@@ -184,5 +162,5 @@ func (e *Event) Arg(name string) Value {
 // Result returns the handle or the pointer that the call returned, if it is such a call and has returned.
 func (e *Event) Result() (Value, bool) {
 	data, ok := e.call.Captured(record.ResultItem)
-	return scalar(api.T_void_pointer, word(data)), ok
+	return scalar(api.T_void_pointer, tracefile.Number(data)), ok
 }

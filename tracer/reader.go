@@ -3,7 +3,6 @@ package tracer
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -232,13 +231,6 @@ func (p *Process) kernelName(handle uint64) string {
 func capturedWord(call *tracefile.Call, tag record.Item) uint64 {
 	n, _ := call.Word(tag)
 	return n
-}
-
-// word reads up to eight bytes as a number.
-func word(data []byte) uint64 {
-	var padded [8]byte
-	copy(padded[:], data)
-	return binary.LittleEndian.Uint64(padded[:])
 }
 
 // Processes returns the processes that recorded, in the order in which they began to.

@@ -58,7 +58,7 @@ const maxOptions = 1000
 
 func (t *counter) createProgram(c *call) {
 	p := &program{on: t.context(c)}
-	if source, ok := c.raw.Captured(record.Item(parameter(c.role.Func, "strings"))); ok {
+	if source, ok := c.raw.Captured(record.Item(c.role.Index("strings"))); ok {
 		sum := sha256.Sum256(source)
 		p.source = hex.EncodeToString(sum[:8])
 	}

@@ -26,7 +26,7 @@ var roles = func() (all [api.NumFuncs]role) {
 		has := func(parts ...string) bool {
 			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(f.Name, part) })
 		}
-		r := role{Func: f, marks: has("Marker", "Barrier", "EnqueueWait", "EnqueueSignal"), waits: parameter(f, "num_events_in_wait_list")}
+		r := role{Func: f, marks: has("Marker", "Barrier", "EnqueueWait", "EnqueueSignal"), waits: int8(f.Index("num_events_in_wait_list"))}
 		switch {
 		case has("clEnqueue") && f.Params[0].Object == api.Queue:
 			r.note = (*counter).enqueue
@@ -57,10 +57,6 @@ var roles = func() (all [api.NumFuncs]role) {
 	}
 	return all
 }()
-
-func parameter(f *api.Func, name string) int8 {
-	return int8(slices.IndexFunc(f.Params, func(p api.Param) bool { return p.Name == name }))
-}
 
 // call is an event with its raw arguments, which are faster to read than decoded ones.
 type call struct {

@@ -31,8 +31,11 @@ func (n Note) Text(field record.Field) string {
 }
 
 // Number returns a field, or 0.
-func (n Note) Number(field record.Field) uint64 {
+func (n Note) Number(field record.Field) uint64 { return Number([]byte(n.Text(field))) }
+
+// Number reads up to eight bytes as one.
+func Number(data []byte) uint64 {
 	var word [8]byte
-	copy(word[:], n.Text(field))
+	copy(word[:], data)
 	return binary.LittleEndian.Uint64(word[:])
 }
