@@ -18,5 +18,5 @@ jobs:
         with:
           fetch-depth: 0 # the check of the API needs the tags
           persist-credentials: false
-      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: git config --global --add safe.directory '*' # the checkout belongs to another user than the container's
       - run: scripts/test

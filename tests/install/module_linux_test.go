@@ -21,7 +21,7 @@ func newcomer(t *testing.T) directory {
 	config := Write(t, home, "gitconfig", "[url \"file://"+origin.path+"\"]\ninsteadOf = https://"+module+"\n")
 	return directory{t.TempDir(), []string{
 		pathWith(t, "go", "git"), "CC=", "CGO_ENABLED=", "GOMODCACHE=" + home + "/modules", "GOSUMDB=off",
-		"GOPROXY=file://" + settings[0] + "/cache/download," + settings[1], "GONOPROXY=" + module,
+		"GOPROXY=file://" + settings[0] + "/cache/download," + settings[1], "GOPRIVATE=" + module,
 		"GIT_CONFIG_GLOBAL=" + config, "GIT_ALLOW_PROTOCOL=file",
 	}}
 }
