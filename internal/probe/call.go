@@ -55,7 +55,7 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 			return p.Entries[id], count
 		}
 	}
-	if c.thread, c.id = t, id; t.steers || t.watches && !watch.Ignores(f) {
+	if c.thread, c.id = t, id; steered[id] {
 		return t.steer(c, r, target, site, stack)
 	} else if !t.recording {
 		return target, count

@@ -3,19 +3,32 @@
 package probe
 
 import (
-	"unsafe"
-
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/dispatch"
 	"github.com/cleat-cl/cleat/internal/guard"
-	"github.com/cleat-cl/cleat/internal/record"
 	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // This is the path of a call when the probe does more than record: it is the loader, checks, watches, or shows one platform.
 
-var watcher watch.Watcher
+var (
+	watcher watch.Watcher
+	// steered says which entry points take it.
+	steered [api.NumFuncs]bool
+)
+
+// configure reads the variables that ask for it, before the process's first call and again after a fork.
+func configure() {
+	rules.Strict = watch.Flag(getenv(watch.CheckVariable + "\x00"))
+	watcher = watch.Watcher{Every: watch.Rate(getenv(watch.TimeVariable + "\x00")), Sync: watch.Flag(getenv(watch.SyncVariable + "\x00"))}
+	for id := range steered {
+		f := &api.Funcs[id]
+		searches := f.Route == api.None || f.Params[f.Route].Object == api.Platform
+		steered[id] = enforces() || Config.Choice.Made && searches || watcher.Active() && !watch.Ignores(f)
+	}
+}
+
+func enforces() bool { return rules.Strict || Config.Attach == Loader }
 
 // outcome is where a call goes next: to a target with a number of arguments, or with no target, back with a result.
 type outcome struct{ target, value uintptr }
@@ -52,15 +65,16 @@ func (t *thread) now() uint64 {
 
 func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintptr) outcome {
 	f := &api.Funcs[c.id]
-	if t.depth++; t.depth == 1 {
-		t.findPlatforms()
-	}
+	t.depth++
 	c.followed, c.steered, c.admitted, c.platform = true, true, false, nil
 	var verdict guard.Verdict
 	alive := rules.Alive(f, &c.args, &verdict)
 	t.recordSteered(c, r, alive, site, stack)
 	c.lendStatus(f)
 	c.watched.ID, c.watched.Given = c.id, c.args
+	if t.depth == 1 {
+		t.findPlatforms()
+	}
 
 	if !alive {
 		return t.refuse(c, &verdict)
@@ -68,9 +82,8 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 	if f.Traits&api.Local != 0 {
 		return t.answerLocally(c, next)
 	}
-	enforces := rules.Strict || Config.Attach == Loader
 	if c.platform = t.findOwner(c, &verdict); c.platform == nil {
-		if enforces && (verdict.Fault != guard.NullPlatform || Config.Attach == Loader) {
+		if enforces() && (verdict.Fault != guard.NullPlatform || Config.Attach == Loader) {
 			return t.refuse(c, &verdict)
 		}
 		c.admitted = verdict.Fault == guard.NullPlatform // the loader will choose, and may make a context
@@ -80,7 +93,7 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 		next.target = c.platform.Entries[c.id]
 	}
 	p := c.platform
-	if enforces && !(guard.Provides(r.platform, f, p, &verdict) && rules.Owns(f, &c.args, p, &verdict) && rules.Mapped(&t.ask, f, &c.args, p, &verdict)) {
+	if enforces() && (!guard.Provides(r.platform, f, p, &verdict) || !rules.Owns(f, &c.args, p, &verdict) || !rules.Mapped(&t.ask, f, &c.args, p, &verdict)) {
 		return t.refuse(c, &verdict)
 	}
 	if t.watches {
@@ -90,13 +103,13 @@ func (t *thread) steerInFull(c *call, r *route, next outcome, site, stack uintpt
 		}
 	}
 	// Behind another loader, only the table's slots are known.
-	missing := enforces && p.Entries[c.id] == 0 && r.platform == nil && (Config.Attach == Loader || c.id < api.NumSlots)
+	missing := enforces() && p.Entries[c.id] == 0 && r.platform == nil && (Config.Attach == Loader || c.id < api.NumSlots)
 	if missing && (Config.Attach != Loader || !t.repair(c, &next)) {
 		rules.Admit(c.id, &c.args, p, &verdict)
 		return t.refuse(c, &verdict)
 	}
 	next = t.showChoice(c, next)
-	if c.admitted = true; enforces && rules.Tracks(f) {
+	if c.admitted = true; enforces() && rules.Tracks(f) {
 		rules.Before(f, &c.watched.Given)
 	}
 	return next
@@ -137,34 +150,6 @@ func (t *thread) findOwner(c *call, verdict *guard.Verdict) *dispatch.Platform {
 	}
 }
 
-func (t *thread) refuse(c *call, verdict *guard.Verdict) outcome {
-	if t.recording {
-		words := verdict.Words()
-		t.lane.Remark(c.id, record.RefusedItem, record.Bytes(&words), t.lane.Now())
-	}
-	if line := t.explainOnce(c.id, verdict.Fault); line != nil {
-		verdict.Explain(line.Add(" was refused with ", api.StatusName(verdict.Status), ": "), c.id, &c.args, c.platform)
-		say(line)
-	}
-	return outcome{0, api.Funcs[c.id].Fail(&c.args, verdict.Status)}
-}
-
-// explained has a bit for each fault of each entry point that the user has been told about.
-var explained [api.NumFuncs]uint32
-
-// explainOnce begins a message with a function's name, or returns nil if it has been given before.
-func (t *thread) explainOnce(id api.ID, fault guard.Fault) *bare.Line {
-	changing.Lock()
-	before := explained[id]
-	explained[id] |= 1 << fault
-	changing.Unlock()
-	if before&(1<<fault) != 0 {
-		return nil
-	}
-	t.line = bare.Line{}
-	return t.line.Add("cleat: ", api.Funcs[id].Name)
-}
-
 // conclude is leave for a call that has been steered.
 func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 	errno := t.saveErrno()
@@ -172,7 +157,7 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 	c.args = c.watched.Given
 	status := c.takeStatus(f, result)
 	watched := t.watches && c.admitted && c.platform != nil && status == api.CL_SUCCESS
-	if c.admitted && f.Yields(status, result) && (rules.Strict || Config.Attach == Loader) && rules.Tracks(f) {
+	if c.admitted && f.Yields(status, result) && enforces() && rules.Tracks(f) {
 		rules.After(c.id, &c.args, result, c.platform)
 	}
 	if status == api.CL_DEVICE_NOT_FOUND && Config.Attach == Loader {
@@ -196,22 +181,4 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 	t.depth--
 	errno.restore()
 	return result
-}
-
-var exitHooked, mainHooked bool
-
-// finishAtExit arranges for the last commands to be collected. Handlers run newest first, so this one precedes those of
-// the driver's start. The main thread's destructors precede even those that its compiler registers later.
-func (t *thread) finishAtExit(f *api.Func) {
-	if f.Creates != api.Queue || watcher.Every == 0 {
-		return
-	}
-	if !mainHooked && uint64(t.lane.Thread) == record.ProcessID() {
-		mainHooked = true
-		callC(Libc.AtThreadExit, stubAddress(exitStub), 0, uintptr(unsafe.Pointer(&Config)), 0, 0)
-	}
-	if !exitHooked {
-		exitHooked = true
-		callC(Libc.AtExit, stubAddress(exitStub), 0, 0, 0, 0)
-	}
 }

@@ -20,9 +20,8 @@ import (
 type thread struct {
 	recording bool
 	counter   bool // the trace keeps time by it
-	steers    bool // every call: see steer
-	watches   bool // it steers those that a Watcher needs
-	lean      bool // it does so only to be the loader
+	watches   bool // it records, and the Watcher is active
+	lean      bool // as the loader, it neither records nor is strict
 	depth     int
 	lane      record.Lane
 	sites     [1 << siteBits]site
@@ -54,8 +53,7 @@ func newThread() *thread {
 	if threadKey == ^uint32(0) {
 		callC(Libc.KeyCreate, uintptr(unsafe.Pointer(&threadKey)), stubAddress(threadExitStub), 0, 0, 0)
 		callC(Libc.AtFork, 0, 0, stubAddress(forkStub), 0, 0)
-		rules.Strict = watch.Flag(getenv(watch.CheckVariable + "\x00"))
-		configureWatcher()
+		configure()
 	}
 	t := idle
 	if t != nil {
@@ -73,15 +71,10 @@ func newThread() *thread {
 	t.counter = t.recording && t.lane.File.UsesCounter()
 	t.ask.Call, t.ask.Buffer = askC, unsafe.Slice(api.Pointer[byte](uintptr(unsafe.Pointer(&t.buffer))), len(t.buffer))
 	t.watch = watch.Thread{Ask: api.Pointer[dispatch.Asker](uintptr(unsafe.Pointer(&t.ask))), Lane: api.Pointer[record.Lane](uintptr(unsafe.Pointer(&t.lane)))}
-	t.steers = Config.Attach == Loader || Config.Choice.Made || rules.Strict
 	t.watches = t.recording && watcher.Active()
 	t.lean = !t.recording && !rules.Strict
 	callC(Libc.SetSpecific, uintptr(threadKey), uintptr(unsafe.Pointer(t)), 0, 0, 0)
 	return t
-}
-
-func configureWatcher() {
-	watcher.Every, watcher.Sync = watch.Rate(getenv(watch.TimeVariable+"\x00")), watch.Flag(getenv(watch.SyncVariable+"\x00"))
 }
 
 // retire hands the lane on to a later thread, unless this one has ended within a call.
@@ -102,6 +95,5 @@ func forked(t *thread) {
 	idle = nil
 	changing.Unlock()
 	forgetTrace()
-	watcher = watch.Watcher{} // its events are the parent's
-	configureWatcher()
+	configure() // the watcher's events are the parent's
 }

@@ -34,7 +34,7 @@ func (w *Watcher) keep(t *Thread, c *Call) {
 	}
 	w.lock.Unlock()
 	if kept == nil {
-		t.Ask.Do(c.Platform.Entries[api.ReleaseEvent], c.event, 0, 0)
+		_ = t.Ask.Do(c.Platform.Entries[api.ReleaseEvent], c.event, 0, 0)
 	}
 }
 
@@ -140,24 +140,25 @@ func (c *command) record(t *Thread, every uint32) {
 		times.Start = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_START)
 	}
 	t.Lane.Executed(&times, every)
-	t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event, 0, 0)
+	_ = t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event, 0, 0)
 }
 
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,
-// but not while a user event may be holding them back.
+// up to ten in all, but not while a user event may be holding them back.
 func (w *Watcher) Finish(t *Thread) {
 	w.collect(t, w.pending.Load(), w.pending.Load())
 	for q := w.newest(); q != nil; q = q.next {
 		if q.waiting.Load() > 0 && q.references.Load() > 0 { // its release has flushed any other
-			t.Ask.Do(q.platform.Entries[api.Flush], q.handle, 0, 0)
+			_ = t.Ask.Do(q.platform.Entries[api.Flush], q.handle, 0, 0)
 		}
 	}
-	const step, patience = 500_000, 2e9
-	for waited := 0; waited < patience && w.anyFree(); waited += step {
+	const step, patience, limit = 500_000, 2e9, 10e9
+	start := t.Lane.File.Monotonic(0)
+	for last, now := start, start; now-last < patience && now-start < limit && w.anyFree(); now = t.Lane.File.Monotonic(0) {
 		before := w.pending.Load()
 		bare.Sleep(step)
 		if w.collect(t, before, before); w.pending.Load() < before {
-			waited = 0
+			last = now
 		}
 	}
 }

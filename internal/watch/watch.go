@@ -201,7 +201,7 @@ func (w *Watcher) afterEnqueue(t *Thread, c *Call, now uint64) {
 		c.ticket = w.tickets.Add(1)
 		t.Lane.RemarkWord(c.ID, record.TicketItem, c.ticket, now)
 	} else {
-		t.Ask.Do(entries[api.ReleaseEvent], c.event, 0, 0)
+		_ = t.Ask.Do(entries[api.ReleaseEvent], c.event, 0, 0)
 		c.event = 0
 	}
 }
