@@ -35,7 +35,7 @@ func (m machine) mockSuites(t *testing.T) {
 	suite(t, m.command(`C:\bin\cleat.test.exe`, "-test.skip=Opaque|Layers|RealDrivers|NativeKernel|NeverRunOut"), ".")
 	suite(t, m.command(`C:\bin\icd.test.exe`), "icd")
 	suite(t, m.command(`C:\bin\tracer.test.exe`, "-test.skip=RealDrivers|Fuzz"), "tracer")
-	suite(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^Test", "-test.skip=^TestOn|OldDrivers|BySymbol|IsLeaked|NVIDIA"), "cl")
+	suite(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^Test", "-test.skip=^TestOn|OldDrivers|BySymbol|IsLeaked|NVIDIA|Upgrades"), "cl")
 }
 
 func (m machine) realSuites(t *testing.T) {
