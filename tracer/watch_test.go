@@ -44,9 +44,6 @@ func TestDeviceTimesOfAQueueThatIsNeverFinished(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	meanwhile := executed()
-	for tries := 0; meanwhile < 140_000 && tries < 10; tries++ { // a reader misses what the collector drains just as it opens the file
-		meanwhile = executed()
-	}
 	s.launch(t, 10)
 	Check(t, tracer.Stop())
 	if waits := driver.Count(api.Finish) + driver.Count(api.WaitForEvents); meanwhile != 140_000 || executed() != 140_010 || waits != 0 || driver.Live(api.Event) != 0 {

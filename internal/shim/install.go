@@ -193,8 +193,9 @@ func checkDirectory(directory string) error {
 // makeDirectory makes a private one in the first place that will do.
 func makeDirectory() (string, error) {
 	var errs []error
-	for _, place := range []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR"), "/tmp", "/var/tmp", "/dev/shm", os.Getenv("HOME")} {
-		if !filepath.IsAbs(place) {
+	places := []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR"), "/tmp", "/var/tmp", "/dev/shm", os.Getenv("HOME")}
+	for i, place := range places {
+		if !filepath.IsAbs(place) || slices.Contains(places[:i], place) {
 			continue
 		}
 		err := checkDirectory(place)

@@ -164,7 +164,8 @@ func (r *Reader) add(c chunk) {
 			r.all[c.Lane] = l
 		}
 		if l.pieces = append(l.pieces, r.newPiece(c)); c.Kind == record.RingChunk {
-			l.rings = append(l.rings, c)
+			// The blocks that the ring has been drained into may be newer than the size that the scan knows.
+			l.rings, r.scanner.err = append(l.rings, c), r.scanner.measure()
 		}
 	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote:
 		if payload := r.readPayload(&c); payload != nil {
