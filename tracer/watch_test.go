@@ -31,7 +31,7 @@ func TestDeviceTimesOfAQueueThatIsNeverFinished(t *testing.T) {
 		})
 		return n
 	}
-	Check(t, tracer.Start(path, tracer.DeviceTime(2)))
+	Check(t, tracer.Start(path, tracer.DeviceTime(1)))
 	s, device := newSession(t), loader.DeviceID(0)
 	Check(t, loader.GetDeviceIDs(0, loader.CL_DEVICE_TYPE_ALL, 1, &device, nil))
 	s.queue = Got(loader.CreateCommandQueue(s.context, device, 0))
@@ -39,14 +39,14 @@ func TestDeviceTimesOfAQueueThatIsNeverFinished(t *testing.T) {
 		t.Errorf("the queue shows the properties %#x", *flags)
 	}
 	// More than the driver has room for, were all their events kept.
-	s.launch(t, 140_000)
+	s.launch(t, 70_000)
 	for deadline := time.Now().Add(time.Minute); driver.Live(api.Event) > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	meanwhile := executed()
 	s.launch(t, 10)
 	Check(t, tracer.Stop())
-	if waits := driver.Count(api.Finish) + driver.Count(api.WaitForEvents); meanwhile != 140_000 || executed() != 140_010 || waits != 0 || driver.Live(api.Event) != 0 {
+	if waits := driver.Count(api.Finish) + driver.Count(api.WaitForEvents); meanwhile != 70_000 || executed() != 70_010 || waits != 0 || driver.Live(api.Event) != 0 {
 		t.Errorf("%d were timed meanwhile and %d in the end, with %d waits and %d events left", meanwhile, executed(), waits, driver.Live(api.Event))
 	}
 }

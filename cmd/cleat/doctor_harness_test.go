@@ -77,7 +77,7 @@ func (in installation) asOrdinaryUser() *installation {
 func (in *installation) command(before string) *exec.Cmd {
 	self := cmp.Or(in.cleat, Got(os.Executable()))
 	if in.user != nil {
-		Must(in, exec.Command("cp", self, in.root+"/cleat"))
+		Must(in, exec.Command("cp", "--remove-destination", self, in.root+"/cleat"))
 		self = in.root + "/cleat"
 	}
 	cmd := exec.Command(Program(in, "bash"), append([]string{"-c", "{ " + before + "\n} >&2 && exec -a cleat \"$0\" \"$@\"", self, "doctor", "--json", "--root", in.root}, in.args...)...)

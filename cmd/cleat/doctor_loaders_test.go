@@ -99,7 +99,7 @@ func TestDoctorEnvironment(t *testing.T) {
 
 // linkedProgram builds a program that is linked to the system's loader, and leaves a mark if it is run.
 func linkedProgram(t *testing.T, name, call string, flags ...string) string {
-	source := "#include <CL/cl.h>\n#include <dlfcn.h>\n#include <stdio.h>\nint main(void) { fopen(\"was-run\", \"w\"); return !" + call + "; }"
+	source := "#include <CL/cl.h>\n#include <dlfcn.h>\n#include <stdio.h>\nint main(void) { fclose(fopen(\"was-run\", \"w\")); return !" + call + "; }"
 	return Compile(t, name, slices.Concat([]string{Write(t, t.TempDir(), "client.c", source), "-Wl,--as-needed", oclICD(t)}, flags)...)
 }
 

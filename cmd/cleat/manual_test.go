@@ -48,7 +48,7 @@ func TestTheManualsCommands(t *testing.T) {
 	Check(t, os.Symlink(Got(os.Executable()), filepath.Join(tools, "cleat")))
 	Compile(t, "PROGRAM", "-O0", "-o", filepath.Join(tools, "PROGRAM"), "testdata/commands.c", systemLoader(t), `-Dmain(...)=run(__VA_ARGS__)`,
 		Write(t, tools, "main.c", "#undef main\nint run(int, char **);\nint main(void) { return run(3, (char *[]){0, \"plain\", \"\"}); }\n"))
-	variables := append(Only(t, PoCL.Path(t)), "PATH="+tools+":"+os.Getenv("PATH"), "GOBIN="+t.TempDir(), "CGO_ENABLED=", "GOFLAGS=-buildvcs=false",
+	variables := append(Only(t, PoCL.Path(t)), "PATH="+tools+":"+os.Getenv("PATH"), "GOBIN="+t.TempDir(), "CGO_ENABLED=", "GOFLAGS=-buildvcs=false -trimpath",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_plm=isolated", "OMPI_MCA_oob_tcp_if_include=lo")
 	for name, page := range pages() {
 		script := ""

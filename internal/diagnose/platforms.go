@@ -184,7 +184,11 @@ func (p *process) nullPlatform(c *call, got *tracer.Platform) {
 	f.fix = "pass a platform from clGetPlatformIDs"
 	switch {
 	case refused:
-		f.say("No platform received the call: this loader takes none in the place of NULL, and old samples rely on that.")
+		if c.id == api.CreateContextFromType && c.raw.Args[0] == 0 && len(p.Platforms) > 0 { // every loader passes this one on
+			f.say("The loader's default platform received the call, and wants to be named in the properties. The first is %q.", p.Platforms[0].Name)
+		} else {
+			f.say("No platform received the call: this loader takes none in the place of NULL, and old samples rely on that.")
+		}
 		f.say("%s", c.outcome())
 		f.fix += "\nTo run it unchanged, on the first platform that has the device: " + p.again("run")
 		p.nulls = append(p.nulls, f)

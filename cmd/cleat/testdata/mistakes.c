@@ -102,7 +102,8 @@ static void borderline(struct side s) {
 	// A loader chooses the platform for NULL.
 	for (int i = 0; i < 20; i++) {
 		cl_context context = i % 2 ? clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL) : clCreateContext(NULL, 1, &s.device, NULL, NULL, NULL);
-		OK(clRetainContext(context) | clReleaseContext(context) | clReleaseContext(context));
+		if (context) // NVIDIA wants to be named
+			OK(clRetainContext(context) | clReleaseContext(context) | clReleaseContext(context));
 	}
 	MUST(clGetDeviceInfo(s.device, 0x7777, 0, NULL, &(size_t){0}) == CL_INVALID_VALUE);
 	close_side(s);
