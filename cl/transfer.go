@@ -61,7 +61,7 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 	if way == copying && other.memory == nil {
 		return nil, errNil
 	}
-	if size := len(other.bytes); !async && options == nil && size > 0 && size < stagingThreshold && m != nil && m.image == 0 && size <= m.size[0]*m.unit {
+	if size := len(other.bytes); !async && options == nil && size > 0 && size < stagingThreshold && m != nil && m.takes(size) {
 		return nil, q.moveFromStart(m, other.bytes, way)
 	}
 	r := region{this: side{memory: m}, other: other}
@@ -75,6 +75,14 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 	}
 	return r.run(q, way, async)
 }
+
+// takes reports whether so many bytes are the start of a buffer, or the whole of an image.
+func (m *memory) takes(bytes int) bool {
+	whole := m.size[0] * m.size[1] * m.size[2] * m.unit
+	return bytes == whole || bytes < whole && m.image == 0
+}
+
+var corner [3]loader.Size
 
 // moveFromStart is the commonest transfer. Resolving a region would add a twentieth to a small one.
 func (q *Queue) moveFromStart(m *memory, host []byte, way direction) (err error) {
@@ -91,10 +99,16 @@ func (q *Queue) moveFromStart(m *memory, host []byte, way direction) (err error)
 		return err
 	}
 	return q.context.explain(q.blocking(way, pinned, func() error {
-		if way == reading {
-			return loader.EnqueueReadBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), unsafe.Pointer(&host[0]), 0, nil, nil)
+		data, region := unsafe.Pointer(&host[0]), (*loader.Size)(unsafe.Pointer(&m.size))
+		switch {
+		case m.image != 0 && way == reading:
+			return loader.EnqueueReadImage(q.Handle(), m.mem(), loader.CL_BLOCKING, &corner[0], region, 0, 0, data, 0, nil, nil)
+		case m.image != 0:
+			return loader.EnqueueWriteImage(q.Handle(), m.mem(), loader.CL_BLOCKING, &corner[0], region, 0, 0, data, 0, nil, nil)
+		case way == reading:
+			return loader.EnqueueReadBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), data, 0, nil, nil)
 		}
-		return loader.EnqueueWriteBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), unsafe.Pointer(&host[0]), 0, nil, nil)
+		return loader.EnqueueWriteBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), data, 0, nil, nil)
 	}))
 }
 

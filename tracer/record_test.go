@@ -233,7 +233,11 @@ func TestStartAndStopAmidCalls(t *testing.T) {
 		Check(t, tracer.Stop())
 		runtime.GC()
 		mine := 0
-		readWhole(t, path, func(e *tracer.Event) { mine += int(e.Arg("arg_value").Uint() / 2) })
+		readWhole(t, path, func(e *tracer.Event) {
+			if e.Kind == tracer.Returned { // Stop may catch another before its pointer has been followed
+				mine += int(e.Arg("arg_value").Uint() / 2)
+			}
+		})
 		if mine != 1 {
 			t.Fatalf("the trace has %d calls of this goroutine", mine)
 		}

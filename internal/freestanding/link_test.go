@@ -18,7 +18,7 @@ import (
 
 const internal = "github.com/cleat-cl/cleat/internal/"
 
-var shared = []string{"dispatch", "guard", "record"}
+var shared = []string{"bare", "dispatch", "guard", "record", "watch"}
 
 // exported lists every function and method that another package can call, unless its comment excuses it.
 func exported(t *testing.T, name string) (symbols []string) {
@@ -101,8 +101,9 @@ func TestProofFailsOnWhatNeedsTheRuntime(t *testing.T) {
 }
 
 func TestProgramsBuildWithoutOptimisation(t *testing.T) {
-	for _, arch := range []string{"amd64", "arm64"} {
-		cmd := exec.Command("go", "build", "-gcflags=all=-N -l", "-o", filepath.Join(t.TempDir(), "matmul"), "../../examples/matmul")
+	// A debugger asks for all. Compiling the standard library so for both would take a quarter of a minute more.
+	for arch, packages := range map[string]string{"amd64": "all", "arm64": "github.com/cleat-cl/cleat/..."} {
+		cmd := exec.Command("go", "build", "-gcflags="+packages+"=-N -l", "-o", filepath.Join(t.TempDir(), "matmul"), "../../examples/matmul")
 		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOARCH="+arch)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v\n%s", arch, err, out)

@@ -90,7 +90,7 @@ func (f *File) MapRing(offset uint64) (Mapping, syscall.Errno) {
 	return Mapping{api.Pointer[Ring](address), offset}, 0
 }
 
-var zeros [64 << 10]byte
+var zeros [512 << 10]byte
 
 // newRing returns a mapping whose Ring is nil if there is no room.
 func (f *File) newRing(lane uint32, position, words uint64) Mapping {

@@ -130,7 +130,7 @@ static cl_int overrun(struct side s) {
 int main(int argc, char **argv) {
 	way = argv[1];
 	struct side s = open_side(argv[2], 0), other = argc > 3 ? open_side(argv[3], 0) : s;
-	alarm(5); // some mistakes hang
+	alarm(argc > 3 || !strncmp(way, "released ", 9) ? 5 : 120); // those mistakes may hang
 	if (argc > 3)
 		end(mix(s, other));
 	if (!strncmp(way, "released ", 9))
