@@ -3,6 +3,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# The linter's cache holds absolute paths, which break it once another checkout that shared it is gone.
+export GOLANGCI_LINT_CACHE=$PWD/bin/_lint
+
 fail() {
 	echo "$*" >&2
 	exit 1
