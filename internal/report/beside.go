@@ -8,10 +8,10 @@ import (
 	"github.com/cleat-cl/cleat/tracer"
 )
 
-// Reading a trace twice pays once it takes a while, and only with cores to spare: two may be the halves of one.
+// Reading a trace twice pays once it takes a while, if there is a second core.
 const (
 	besideBytes = 1 << 20
-	besideCores = 4
+	besideCores = 2
 )
 
 // Beside makes an analysis for the source. Where that is faster, the analysis reads the traces by itself, on another core.
