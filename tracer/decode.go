@@ -152,7 +152,7 @@ func scalar(id api.TypeID, raw uint64) Value {
 	case api.StatusCode:
 		v.text = api.Status(raw).String()
 	case api.PackedVersion:
-		v.text = fmt.Sprintf("%d.%d.%d", raw>>22, raw>>12&0x3ff, raw&0xfff)
+		v.text = api.UnpackVersion(raw)
 	case api.Float:
 		v.text = fmt.Sprint(math.Float32frombits(uint32(raw)))
 	case api.Signed:

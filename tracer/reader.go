@@ -188,7 +188,7 @@ func (r *Reader) fill(e *Event, call *tracefile.Call) {
 	if call.Returned {
 		e.Kind, e.Duration = Returned, max(r.file.Duration(call.End-call.Start), 0)
 	}
-	if int(call.Func) < api.NumFuncs && len(call.Args) == len(api.Funcs[call.Func].Params) {
+	if call.Known() {
 		e.function = &api.Funcs[call.Func]
 	} else { // from a later cleat
 		e.function = &api.Func{Name: fmt.Sprintf("function#%d", call.Func), Errcode: api.None}

@@ -98,3 +98,8 @@ func DeviceKind(deviceType uint64) string {
 	}
 	return "custom"
 }
+
+// UnpackVersion returns a cl_version as MAJOR.MINOR.PATCH.
+func UnpackVersion(packed uint64) string {
+	return fmt.Sprintf("%d.%d.%d", packed>>22, packed>>12&0x3ff, packed&0xfff)
+}

@@ -99,7 +99,7 @@ func (c *call) outcome() string {
 // Add takes the next event.
 func (a *Analysis) Add(e *tracer.Event) {
 	raw := tracefile.Behind(e)
-	if e.Kind == tracer.Executed || int(raw.Func) >= api.NumFuncs || len(raw.Args) != len(api.Funcs[raw.Func].Params) {
+	if e.Kind == tracer.Executed || !raw.Known() {
 		return
 	}
 	c := &a.call

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/tracefile"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -133,7 +133,7 @@ func decode(a api.Attribute, data []byte) Value {
 	case api.CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS, api.CL_DEVICE_SPIRV_EXTENSIONS:
 		var names []string
 		for pointer := range slices.Chunk(data, 8) {
-			names = append(names, ccall.GoString(uintptr(integer(pointer))))
+			names = append(names, ccall.GoString(uintptr(tracefile.Number(pointer))))
 		}
 		return words(names)
 	case api.CL_DEVICE_TOPOLOGY_AMD:
@@ -145,18 +145,12 @@ func decode(a api.Attribute, data []byte) Value {
 		return decodeArray(q.Type, data)
 	}
 	v := decodeOne(q.Type, data)
-	if n := integer(data); countsBytes.MatchString(a.Name) && n >= 1024 {
+	if n := tracefile.Number(data); countsBytes.MatchString(a.Name) && n >= 1024 {
 		v.Text += " (" + text.Bytes(n) + ")"
 	} else if a.Query == api.CL_DEVICE_VENDOR_ID {
 		v.Text = fmt.Sprintf("%#x", n)
 	}
 	return v
-}
-
-func integer(data []byte) uint64 {
-	var padded [8]byte
-	copy(padded[:], data)
-	return binary.LittleEndian.Uint64(padded[:])
 }
 
 func decodeArray(id api.TypeID, data []byte) Value {
@@ -169,7 +163,7 @@ func decodeArray(id api.TypeID, data []byte) Value {
 	}
 	var items []Value
 	for size := int(t.Size); len(data) >= size; data = data[size:] {
-		if t.Class != api.Property || integer(data) != 0 { // a zero stands for an empty list
+		if t.Class != api.Property || tracefile.Number(data) != 0 { // a zero stands for an empty list
 			items = append(items, decodeOne(id, data))
 		}
 	}
@@ -178,7 +172,7 @@ func decodeArray(id api.TypeID, data []byte) Value {
 
 func decodeOne(id api.TypeID, data []byte) Value {
 	t := &api.Types[id]
-	switch n := integer(data[:t.Size]); {
+	switch n := tracefile.Number(data[:t.Size]); {
 	case id == api.T_cl_bool:
 		return Value{map[bool]string{true: "yes", false: "no"}[n != 0], strconv.FormatBool(n != 0)}
 	case t.Class == api.Flags && n == 0:
@@ -188,7 +182,7 @@ func decodeOne(id api.TypeID, data []byte) Value {
 	case t.Class == api.Enum || t.Class == api.Property:
 		return word(t.NameOf(int64(n)))
 	case t.Class == api.PackedVersion:
-		return word(fmt.Sprintf("%d.%d.%d", n>>22, n>>12&0x3ff, n&0xfff))
+		return word(api.UnpackVersion(n))
 	case t.Class == api.Signed:
 		return number(int32(n))
 	case t.Class != api.Struct:

@@ -136,7 +136,7 @@ func (t *counter) add(e *tracer.Event) {
 		c.p = t.process(e.Process)
 	}
 	id := c.raw.Func
-	if int(id) >= api.NumFuncs || len(c.raw.Args) != len(api.Funcs[id].Params) { // from a later cleat
+	if !c.raw.Known() {
 		if e.Kind != tracer.Executed {
 			t.count(c, t.Functions.at(functionKey(e.Function)))
 		}

@@ -223,30 +223,6 @@ func Log(w io.Writer, s *Source, filter Filter, asJSON bool) error {
 	return out.Flush()
 }
 
-// Export is Each with a progress bar, for output that goes to a file.
-func (s *Source) Export(use func(*tracer.Event) error) error {
-	bar := s.startBar()
-	defer bar.erase()
-	return s.Each(func(e *tracer.Event) error {
-		bar.tick()
-		return use(e)
-	})
-}
-
-// Gaps says which calls a source had no events for, once it has been read.
-func (s *Source) Gaps() (notices []string) {
-	counts := Summary{Dropped: s.Dropped()}
-	for _, in := range s.inputs {
-		if counts.Trimmed += in.file().Trimmed(); in.file().HasTotals() {
-			notices = append(notices, in.path+" has totals but no calls, because of --summary-only")
-		}
-	}
-	for line := range strings.Lines(counts.missing()) {
-		notices = append(notices, strings.TrimSpace(line))
-	}
-	return notices
-}
-
 // Follow writes a line for each call in a trace as it happens, until stop is called.
 func Follow(w io.Writer, path string) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/tracefile"
@@ -79,6 +80,16 @@ func (in *input) advance() (err error) {
 
 // Each hands over every event, in the order in which the calls returned.
 func (s *Source) Each(use func(*tracer.Event) error) error { return s.each(0, use) }
+
+// Export is Each with a progress bar, for output that goes to a file.
+func (s *Source) Export(use func(*tracer.Event) error) error {
+	bar := s.startBar()
+	defer bar.erase()
+	return s.Each(func(e *tracer.Event) error {
+		bar.tick()
+		return use(e)
+	})
+}
 
 // each stays with one trace until it has moved on by the slack, which is much faster than changing for each call.
 func (s *Source) each(slack time.Duration, use func(*tracer.Event) error) error {
@@ -180,4 +191,18 @@ func (s *Source) Dropped() (n uint64) {
 		n += in.Dropped()
 	}
 	return n
+}
+
+// Gaps says which calls a source had no events for, once it has been read.
+func (s *Source) Gaps() (notices []string) {
+	counts := Summary{Dropped: s.Dropped()}
+	for _, in := range s.inputs {
+		if counts.Trimmed += in.file().Trimmed(); in.file().HasTotals() {
+			notices = append(notices, in.path+" has totals but no calls, because of --summary-only")
+		}
+	}
+	for line := range strings.Lines(counts.missing()) {
+		notices = append(notices, strings.TrimSpace(line))
+	}
+	return notices
 }

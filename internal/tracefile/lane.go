@@ -26,6 +26,11 @@ type Call struct {
 	age   int      // in intervals of following
 }
 
+// Known reports whether the table has this function with these arguments. A later cleat may have recorded others.
+func (c *Call) Known() bool {
+	return int(c.Func) < api.NumFuncs && len(c.Args) == len(api.Funcs[c.Func].Params)
+}
+
 // Items yields the captured bytes. An item that spans records comes in parts.
 func (c *Call) Items() iter.Seq2[record.Item, []byte] {
 	return func(yield func(record.Item, []byte) bool) {
