@@ -3,6 +3,7 @@ package install_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/cleat-cl/cleat/internal/testenv"
@@ -17,7 +18,7 @@ func TestCheckOfTheAPI(t *testing.T) {
 			t.Errorf("want the status %d: %s", exit, r)
 		}
 	}
-	check(0, "no tag of a release")
+	check(1, "is not in this checkout")
 
 	// Nothing imports these packages, so a change to them compiles quickly.
 	write := func(pkg, source string) {
@@ -29,19 +30,18 @@ func TestCheckOfTheAPI(t *testing.T) {
 	write("internal/inner", "type Fault struct{ Code int }\nfunc (*Fault) Method() {}\ntype FaultList int")
 	write("internal/spare", "")
 	write("spare", "")
-	clone.must(t, "git", "tag", "v0.9.0")
-	clone.must(t, "git", "tag", tag+"-rc.1")
 	clone.must(t, "git", "add", ".")
 	clone.commit(t)
-	clone.must(t, "git", "tag", tag)
+	release := strings.TrimSpace(clone.must(t, "git", "rev-parse", "HEAD"))
+	Write(t, clone.path, "RELEASED", release+"\r\n")
 
 	write("outer", alias+"func Gone() {}\nfunc Changed(int) {}\nfunc Added() {}")
 	write("internal/inner", "type Fault struct{ Code, Added int }\nfunc (*Fault) Method() {}")
 	Check(t, os.RemoveAll(clone.path+"/internal/spare"))
-	check(0, "compatible with "+tag+".")
+	check(0, "compatible with "+release+".")
 
 	write("outer", alias+"func Changed(string) {}")
 	write("internal/inner", "type Fault struct{}")
 	Check(t, os.RemoveAll(clone.path+"/spare"))
-	check(1, "written for "+tag+":", "outer.Gone: removed", "outer.Changed: changed", "Fault.Code: removed", "Fault.Method: removed", "spare: removed")
+	check(1, "written for "+release+":", "outer.Gone: removed", "outer.Changed: changed", "Fault.Code: removed", "Fault.Method: removed", "spare: removed")
 }
