@@ -11,7 +11,7 @@ linters:
         - name: indent-error-flow
         - name: context-as-argument
     staticcheck:
-      dot-import-whitelist: [github.com/cleat-cl/cleat/internal/testenv]
+      dot-import-whitelist: [github.com/cleat-cl/cleat/internal/testing/testenv]
 formatters:
   enable: [gofmt]
 issues:

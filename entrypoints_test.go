@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
 )
 

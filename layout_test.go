@@ -3,35 +3,57 @@
 package cleat_test
 
 import (
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
-func TestImportsPointDownTheDesignsTable(t *testing.T) {
-	const module = "github.com/cleat-cl/cleat/"
-	level := map[string]int{}
-	for i, row := range regexp.MustCompile("(?m)^\\| (`.*`) \\|").FindAllStringSubmatch(string(Got(os.ReadFile("docs/design.md"))), -1) {
-		for name := range strings.SplitSeq(row[1], ", ") {
-			level[module+strings.Trim(name, "`")] = i + 1
-		}
-	}
-	listing := Must(t, exec.Command(Program(t, "go"), "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/cleat")).Stdout
-	for line := range strings.Lines(listing) {
-		names := slices.DeleteFunc(strings.Fields(line), func(name string) bool { return !strings.HasPrefix(name, module) })
-		if !strings.HasPrefix(line, module) {
-			continue
-		} else if level[names[0]] == 0 {
-			t.Errorf("the table lacks %s", names[0])
-		}
-		for _, imported := range names[1:] {
-			if level[imported] <= level[names[0]] {
-				t.Errorf("%s imports %s", names[0], imported)
+const module = "github.com/cleat-cl/cleat"
+
+// layers lists the groups of packages by path prefix, lowest first.
+// A package may import only from its own layer and those before it.
+var layers = [][]string{
+	{"internal/api"},
+	{"internal/core"},
+	{"internal/base"},
+	{"internal/trace"},
+	{"internal/ccall", "internal/invoke"},
+	{"icd", "loader", "tracer", "cl"},
+	{"internal/analysis", "internal/launch"},
+	{"internal/machine"},
+	{"cmd", "examples"},
+	{"internal/testing", "tests"}, // last, so that only tests can import them
+}
+
+// withoutRuntime is all that internal/core may import from outside the module.
+var withoutRuntime = []string{"encoding/binary", "math/bits", "runtime", "sync/atomic", "syscall", "unsafe", "golang.org/x/sys/unix"}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(prefixes []string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(pkg+"/", module+"/"+prefix+"/") })
+	})
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	for _, system := range []string{"linux", "windows", "darwin"} {
+		list := exec.Command(Program(t, "go"), "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+		for line := range strings.Lines(Must(t, With(list, "GOOS="+system, "CGO_ENABLED=0")).Stdout) {
+			names := strings.Fields(line)
+			pkg, imports := names[0], names[1:]
+			if layerOf(pkg) < 0 && pkg != module {
+				t.Errorf("%s is in no layer: move it into a group, or add it to the list", pkg)
+			}
+			// The shim, which has no Go runtime, exists only on Linux.
+			inShim := system == "linux" && strings.HasPrefix(pkg, module+"/internal/core/")
+			for _, imported := range imports {
+				if layerOf(imported) > layerOf(pkg) {
+					t.Errorf("on %s, %s imports %s from a higher layer", system, pkg, imported)
+				} else if inShim && layerOf(imported) < 0 && !slices.Contains(withoutRuntime, imported) {
+					t.Errorf("%s imports %s, which may need Go's runtime", pkg, imported)
+				}
 			}
 		}
 	}

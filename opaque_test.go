@@ -10,9 +10,9 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
-	"github.com/cleat-cl/cleat/internal/watch"
+	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
 	"github.com/cleat-cl/cleat/tracer"
 )
@@ -38,7 +38,7 @@ func TestOpaqueHandlesAreNeverFollowed(t *testing.T) {
 		library := "CLEAT_LIBRARY=" + framework(t)
 		Alone(t, library)
 		path := filepath.Join(t.TempDir(), "t")
-		Alone(t, library, "CLEAT_TRACE="+path, watch.CheckVariable+"=1", watch.TimeVariable+"=1")
+		Alone(t, library, "CLEAT_TRACE="+path, timing.CheckVariable+"=1", timing.TimeVariable+"=1")
 		r, launches := Got(tracer.Open(path)), 0
 		for e, err := r.Next(); err == nil; e, err = r.Next() {
 			if e.Function == "clEnqueueNDRangeKernel" && e.Platform().Name == "Opaque" {
@@ -60,7 +60,7 @@ func TestOpaqueHandlesAreNeverFollowed(t *testing.T) {
 		_, err := newInvocation(id, func(int) objects { return o }).run()
 		if f.Since > 120 {
 			Fails(t, err, errors.ErrUnsupported, f.Name, "has OpenCL 1.2")
-		} else if *calls == before && (f.Host == api.None || os.Getenv(watch.CheckVariable) == "") { // its sizes are too large for a check
+		} else if *calls == before && (f.Host == api.None || os.Getenv(timing.CheckVariable) == "") { // its sizes are too large for a check
 			t.Errorf("%s did not arrive: %v", f.Name, err)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/probe"
-	"github.com/cleat-cl/cleat/internal/shim"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/launch"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
 	"github.com/cleat-cl/cleat/tracer"
 )
@@ -36,7 +36,7 @@ func TestShimCarriesEverySlot(t *testing.T) {
 	d := mock.New(t, completeClassic)
 	Check(t, loader.Open(d.Path))
 	o := makeObjects(t, d.Name)
-	layer := Got(ccall.OpenLibrary(Write(t, t.TempDir(), "layer.so", string(Got(shim.Library(runtime.GOARCH, &probe.Configuration{Attach: probe.Layer}))))))
+	layer := Got(ccall.OpenLibrary(Write(t, t.TempDir(), "layer.so", string(Got(launch.Library(runtime.GOARCH, &shim.Configuration{Attach: shim.Layer}))))))
 	var slots, table uintptr
 	ccall.Call(layer.Symbol("clInitLayer"), api.NumSlots, api.Word(o[api.Platform], 0), uintptr(unsafe.Pointer(&slots)), uintptr(unsafe.Pointer(&table)))
 	for id, f := range routed {

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/record"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/tracer"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )

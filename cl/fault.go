@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/loader"
 )
 

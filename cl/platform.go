@@ -3,7 +3,7 @@ package cl
 import (
 	"errors"
 
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cleat-cl/cleat/internal/lineup"
+	"github.com/cleat-cl/cleat/internal/base/lineup"
 	"github.com/cleat-cl/cleat/loader"
 )
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/cl"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
 )
 

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/diagnose"
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestEachExampleOnEachDevice(t *testing.T) {
@@ -24,7 +24,7 @@ func TestEachExampleOnEachDevice(t *testing.T) {
 				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform, "CLEAT_TRACE="+trace)...)).Stdout
 				Contains(t, out, "ok  ", "("+d.Platform+")")
 				source := Got(report.Open(trace))
-				for _, f := range Got(report.Summarize(source, diagnose.New(source))).Findings {
+				for _, f := range Got(report.Summarize(source, mistakes.New(source))).Findings {
 					if f.Severity != "note" {
 						t.Errorf("on %s: %s", d.Platform, f)
 					}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cleat-cl/cleat/internal/environ"
+	"github.com/cleat-cl/cleat/internal/base/environ"
 )
 
 // Find lists drivers without loading any. Each name is a library, an .icd file or a directory of them.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestEachSkippedDriverHasItsReason(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 
-	"github.com/cleat-cl/cleat/internal/lineup"
+	"github.com/cleat-cl/cleat/internal/base/lineup"
 )
 
 const (

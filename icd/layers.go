@@ -6,7 +6,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 

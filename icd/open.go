@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cleat-cl/cleat/internal/base/environ"
+	"github.com/cleat-cl/cleat/internal/base/lineup"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/environ"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
-	"github.com/cleat-cl/cleat/internal/lineup"
 )
 
 var (

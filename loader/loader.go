@@ -27,7 +27,7 @@ import (
 
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 

@@ -6,10 +6,10 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/version"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
-	"github.com/cleat-cl/cleat/internal/version"
 )
 
 // These entry points have no handle, so the loader answers them itself.

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Execution is when a device dealt with a command. The times are aligned with the host's, and count

@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 const hexPrefix = "hex:"

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/symbol"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Kind says what an event is. Later releases may add kinds, so skip those that you do not know.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cleat-cl/cleat/internal/diagnose"
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
@@ -165,7 +165,7 @@ func FuzzReader(f *testing.F) {
 		Check(t, r.Close())
 
 		source := Got(report.Open(directory + "/t"))
-		s := Got(report.Summarize(source, diagnose.New(source)))
+		s := Got(report.Summarize(source, mistakes.New(source)))
 		if text := s.Text(true) + report.Compare(s, s).String(); strings.Contains(text, "\x1b") {
 			t.Errorf("%q is not safe for a terminal", text)
 		}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/symbol"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Process is a process that recorded calls. After exec it counts as a new one.

@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/tracer"
 )
 

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/symbol"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Site is the place in a program that made a call. What is not known is empty.

@@ -8,9 +8,9 @@
 package tracer
 
 import (
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/invoke"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/watch"
 )
 
 // Option changes what [Start] records.
@@ -24,7 +24,7 @@ type options struct {
 // DeviceTime records when each command ran on its device, or with every above 1, one in so many of the commands that are alike.
 // It reaches the queues that are made during the recording. They profile for good, though that is hidden until [Stop].
 func DeviceTime(every int) Option {
-	return func(o *options) { o.every = min(max(every, 1), watch.MaxEvery) }
+	return func(o *options) { o.every = min(max(every, 1), timing.MaxEvery) }
 }
 
 // Sync waits after each enqueue to such a queue, so that a report can pin a fault of the device on one launch.
@@ -41,7 +41,7 @@ func Start(name string, with ...Option) error {
 		option(&o)
 	}
 	invoke.StartFromEnvironment()
-	return invoke.Start(name, record.Replace, &watch.Watcher{Every: uint32(o.every), Sync: o.sync})
+	return invoke.Start(name, record.Replace, &timing.Tracker{Every: uint32(o.every), Sync: o.sync})
 }
 
 // Stop ends the recording that [Start] or CLEAT_TRACE began, if there is one, and shrinks the file.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/cl"
-	"github.com/cleat-cl/cleat/internal/bench"
+	"github.com/cleat-cl/cleat/internal/machine/bench"
 )
 
 func benchCommand() *cobra.Command {

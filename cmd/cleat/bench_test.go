@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/bench"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/machine/bench"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestBench(t *testing.T) {

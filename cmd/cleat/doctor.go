@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/doctor"
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/machine/doctor"
 )
 
 func doctorCommand() *cobra.Command {

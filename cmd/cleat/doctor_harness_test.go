@@ -15,12 +15,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
-const doctorData = "../../internal/doctor/testdata/"
+const doctorData = "../../internal/machine/doctor/testdata/"
 
 // installation is a vendors directory and a root for /dev, /proc and /sys, both empty at first.
 type installation struct {
@@ -100,7 +100,7 @@ type listedPlatform struct {
 
 // diagnosis holds what programs rely on in the JSON of cleat doctor.
 type diagnosis struct {
-	Findings  []report.Finding
+	Findings  []finding.Finding
 	Platforms []listedPlatform
 	Loaders   []struct {
 		Path, Kind, Via string
@@ -125,17 +125,17 @@ func (in *installation) diagnoseAfter(commands string) *diagnosis {
 	if err := json.Unmarshal([]byte(d.Stdout), d); err != nil {
 		in.Fatalf("after %s: %v: %s", commands, err, d.Result)
 	}
-	if failed := slices.ContainsFunc(d.Findings, func(f report.Finding) bool { return f.Severity == "error" }); d.Exit != map[bool]int{true: 1}[failed] {
+	if failed := slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity == "error" }); d.Exit != map[bool]int{true: 1}[failed] {
 		in.Errorf("the status does not fit the findings: %s", d.Result)
 	}
-	if slices.ContainsFunc(d.Findings, func(f report.Finding) bool { return f.Fix == "" }) {
+	if slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Fix == "" }) {
 		in.Errorf("a finding has no fix: %s", d.Result)
 	}
 	return d
 }
 
-func (d *diagnosis) matching(kind string, parts ...string) []report.Finding {
-	return slices.DeleteFunc(slices.Clone(d.Findings), func(f report.Finding) bool {
+func (d *diagnosis) matching(kind string, parts ...string) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(d.Findings), func(f finding.Finding) bool {
 		return f.Kind != kind || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(f.Message+"\n"+f.Fix, part) })
 	})
 }
@@ -148,7 +148,7 @@ func (d *diagnosis) story() (all string) {
 }
 
 // finds returns the finding of a kind whose message and fix hold all the parts.
-func (d *diagnosis) finds(kind, severity string, parts ...string) report.Finding {
+func (d *diagnosis) finds(kind, severity string, parts ...string) finding.Finding {
 	d.in.Helper()
 	found := d.matching(kind, parts...)
 	if len(found) == 0 || found[0].Severity != severity {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/ldso"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestDoctorPassesRealDrivers(t *testing.T) {

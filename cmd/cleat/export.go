@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/export"
-	"github.com/cleat-cl/cleat/internal/report"
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/analysis/export"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
 type exporter func(out string, s *report.Source) error

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestViewsOfARealRun(t *testing.T) {

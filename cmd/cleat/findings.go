@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/diagnose"
-	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 )
 
 // diagnosed totals traces, and adds what is wrong with their calls.
 func diagnosed(s *report.Source, more ...report.Analysis) (*report.Summary, error) {
-	return report.Summarize(s, append(more, s.Beside(func(s *report.Source) report.Analysis { return diagnose.New(s) }))...)
+	return report.Summarize(s, append(more, s.Beside(func(s *report.Source) report.Analysis { return mistakes.New(s) }))...)
 }
 
 // threshold is the mildest severity that fails a command, or "".
@@ -36,7 +37,7 @@ func (t *threshold) Set(value string) error {
 }
 
 // apply sets the exit status, unless the program has failed by itself. It returns the first finding that calls for that, or nil.
-func (t *threshold) apply(s *report.Summary) *report.Finding {
+func (t *threshold) apply(s *report.Summary) *finding.Finding {
 	for _, f := range s.Findings {
 		if *t != "" && (f.Severity == "error" || f.Severity == string(*t)) {
 			exitStatus = cmp.Or(exitStatus, 1)

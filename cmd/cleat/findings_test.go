@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 // program compiles one of the C programs that share common.h.
@@ -46,9 +46,9 @@ func traceOf(t testing.TB, variables []string, flagsAndCommand ...string) traceR
 }
 
 // finds checks that the first finding of a kind has a severity, and that the user reads the parts in it.
-func (d traceResult) finds(t testing.TB, kind, severity string, parts ...string) report.Finding {
+func (d traceResult) finds(t testing.TB, kind, severity string, parts ...string) finding.Finding {
 	t.Helper()
-	i := slices.IndexFunc(d.Findings, func(f report.Finding) bool { return f.Kind == kind })
+	i := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Kind == kind })
 	if i < 0 || d.Findings[i].Severity != severity {
 		t.Fatalf("want the %s %s: %s", severity, kind, d.Result)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/export"
-	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/analysis/export"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 )
 
 // htmlFlag adds --html to a command. What it returns writes the page, and reports whether one was asked for.

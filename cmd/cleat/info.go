@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/doctor"
+	"github.com/cleat-cl/cleat/internal/machine/doctor"
 )
 
 func infoCommand() *cobra.Command {

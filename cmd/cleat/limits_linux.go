@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/report"
-	"github.com/cleat-cl/cleat/internal/text"
-	"github.com/cleat-cl/cleat/internal/tracefile"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // planFlags adds the flags for long and wide runs to a command that has --follow.
@@ -51,7 +51,7 @@ func keepTotals(collector *tracefile.Collector) (stop func() error, err error) {
 	}()
 	return func() error {
 		cancel()
-		collector.File().Ring()
+		collector.File().WakeCollector()
 		return <-done
 	}, nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
 func main() {

@@ -10,10 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 // The test binary stands in for the command when it is called by that name.
@@ -40,7 +41,7 @@ type summary struct {
 	Kernels        []report.Kernel
 	Transfers      []report.Transfer
 	InFlight       []struct{ Function, Platform string } `json:"in_flight"`
-	Findings       []report.Finding
+	Findings       []finding.Finding
 	Warnings       []string
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/version"
+	"github.com/cleat-cl/cleat/internal/base/version"
 )
 
 func manualCommand() *cobra.Command {

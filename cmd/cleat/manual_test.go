@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 const root = "../.."
@@ -30,7 +30,7 @@ var fenced = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")
 // notRun are the commands that this test leaves to others.
 var notRun = map[string]string{
 	"scripts/test": "it is what runs this test",
-	"CL_XML=":      "it needs the registry, which the project does not carry; a test of internal/apigen notices stale output",
+	"CL_XML=":      "it needs the registry, which the project does not carry; a test of internal/api/gen notices stale output",
 }
 
 // checkout returns a copy of the project, in which commands may write.

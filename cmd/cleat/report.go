@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/report"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 )
 
 func reportCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/doctor"
-	"github.com/cleat-cl/cleat/internal/shim"
+	"github.com/cleat-cl/cleat/internal/launch"
+	"github.com/cleat-cl/cleat/internal/machine/doctor"
 )
 
 func runCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func runCommand() *cobra.Command {
 		if err := choose(); err != nil {
 			return err
 		}
-		ending, err := shim.Run(*options, command)
+		ending, err := launch.Run(*options, command)
 		exitStatus = ending.Status
 		return err
 	}
@@ -36,8 +36,8 @@ func runCommand() *cobra.Command {
 }
 
 // programFlags adds the flags of a command that runs a program. The function completes the options before that.
-func programFlags(cmd *cobra.Command, checkUsage string) (*shim.Options, func() error) {
-	options, flags := new(shim.Options), cmd.Flags()
+func programFlags(cmd *cobra.Command, checkUsage string) (*launch.Options, func() error) {
+	options, flags := new(launch.Options), cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&options.Check, "check", false, checkUsage)
 	platform := flags.String("platform", "", "show the program only the platform that matches `TEXT`, and load no other driver")
@@ -47,7 +47,7 @@ func programFlags(cmd *cobra.Command, checkUsage string) (*shim.Options, func() 
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if *platform != "" || *device != "" {
 			probing := &doctor.Options{Timeout: probeTimeout}
-			options.Choice, err = whileProbing(probing, func(ctx context.Context) (*shim.Choice, error) {
+			options.Choice, err = whileProbing(probing, func(ctx context.Context) (*launch.Choice, error) {
 				return doctor.Choose(ctx, *probing, *platform, *device)
 			})
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/shim"
-	"github.com/cleat-cl/cleat/internal/text"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/launch"
 )
 
 func shimCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func shimCommand() *cobra.Command {
 	directory := cmd.Flags().StringP("output", "o", "", "write to this `DIR`")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	cmd.RunE = func(*cobra.Command, []string) error {
-		ways, err := shim.Install(*directory)
+		ways, err := launch.Install(*directory)
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func shimCommands() []*cobra.Command {
 
 // startStatus returns what a shell would exit with if a program could not be started, or 0.
 func startStatus(err error) int {
-	if failed, ok := errors.AsType[*shim.StartError](err); ok {
+	if failed, ok := errors.AsType[*launch.StartError](err); ok {
 		return failed.Status
 	}
 	return 0

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/report"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func speedClient(t testing.TB) string {
@@ -33,7 +34,7 @@ func totalsOf(t testing.TB, paths ...string) (s totals) {
 
 // finding returns the text of those of a kind.
 func (s *totals) finding(kind string) string {
-	return fmt.Sprint(slices.DeleteFunc(slices.Clone(s.Findings), func(f report.Finding) bool { return f.Kind != kind }))
+	return fmt.Sprint(slices.DeleteFunc(slices.Clone(s.Findings), func(f finding.Finding) bool { return f.Kind != kind }))
 }
 
 // tracedWith returns a command that records a program with some flags, and the path of its trace.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 // oldMachine has the two drivers of 2010.

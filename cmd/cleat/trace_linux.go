@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/report"
-	"github.com/cleat-cl/cleat/internal/shim"
-	"github.com/cleat-cl/cleat/internal/text"
-	"github.com/cleat-cl/cleat/internal/watch"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/launch"
 )
 
 func traceCommand() *cobra.Command {
@@ -40,16 +40,16 @@ func traceCommand() *cobra.Command {
 		if _, err := strconv.Atoi(command[0]); err == nil && options.DeviceTime == 1 && cmd.ArgsLenAtDash() != 0 {
 			return fmt.Errorf("write --device-time=%s, with the equals sign", command[0])
 		}
-		if flags.Changed("device-time") && (options.DeviceTime < 1 || options.DeviceTime > watch.MaxEvery) {
-			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, watch.MaxEvery)
+		if flags.Changed("device-time") && (options.DeviceTime < 1 || options.DeviceTime > timing.MaxEvery) {
+			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, timing.MaxEvery)
 		}
-		if options.Attach, err = shim.ParseAttach(*mode); err != nil {
+		if options.Attach, err = launch.ParseAttach(*mode); err != nil {
 			return err
 		}
 		if err := choose(); err != nil {
 			return err
 		}
-		session, err := shim.Prepare(*output, *plan, *options, command)
+		session, err := launch.Prepare(*output, *plan, *options, command)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func traceCommand() *cobra.Command {
 }
 
 // runSession fails only if the program cannot be run: its exit status matters more than trouble with the trace.
-func runSession(session *shim.Session, stopReading func() error, quiet bool, failOn *threshold) error {
+func runSession(session *launch.Session, stopReading func() error, quiet bool, failOn *threshold) error {
 	ending, err := session.Run()
 	trouble := errors.Join(stopReading(), session.Finish())
 	if exitStatus = ending.Status; err == nil && (!quiet || *failOn != "") {

@@ -18,8 +18,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
@@ -202,7 +202,7 @@ func TestBacktraceFromADriverReachesMain(t *testing.T) {
 	d.Do(api.CreateKernel, mock.Crash)
 	inEachMode(t, func(t *testing.T, mode string) {
 		cmd, _ := traced(t, mode, Only(t, d.Path), gdb, "-batch", "-ex", "run", "-ex", "backtrace", "--args", client(t, "-O0"), "start")
-		Contains(t, Must(t, cmd).Stdout, "in thunk_CreateKernel", "in cleat_probe_Entry", "in start ()", "in main (argc=2")
+		Contains(t, Must(t, cmd).Stdout, "in thunk_CreateKernel", "in cleat_shim_Entry", "in start ()", "in main (argc=2")
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/version"
+	"github.com/cleat-cl/cleat/internal/base/version"
 )
 
 // versionCommand also gives the root its flag --version.

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 )
 
-//go:generate go run ../apigen -root ../.. -registry=$CL_XML
+//go:generate go run ./gen -root ../.. -registry=$CL_XML
 
 // ID numbers an entry point. An ID below NumSlots is also its slot in a dispatch table.
 type ID uint16

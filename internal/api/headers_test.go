@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 const includes = "#define CL_ENABLE_BETA_EXTENSIONS\n#include <CL/cl_icd.h>\n#include <CL/cl_layer.h>\n#include <stddef.h>\n"

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/ccall"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 func TestRepairLeavesOnlySIGFPE(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/cleat-cl/cleat/internal/bare"
+	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
 // String is a copy of a Go string that ends with NUL, on loan until Free.

@@ -3,7 +3,7 @@ package invoke
 import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Batch is a list of calls that cross into C together, again and again. They must be Direct and

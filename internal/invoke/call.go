@@ -6,9 +6,9 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/guard"
-	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // Undisturbed reports whether calls go straight to their drivers, through no recording and no layer.
@@ -42,8 +42,8 @@ func Call(id api.ID, frame *ccall.Frame) error {
 	if p == nil || detour&(layered|watched) != 0 {
 		return callInFull(id, frame, t)
 	}
-	plain := guard.SameTable(f, &frame.Args, p.Table) && guard.NoLists(id, f, &frame.Args)
-	if frame.Target = p.Entries[id]; frame.Target == 0 || !plain && !rules.Owns(f, &frame.Args, p, new(guard.Verdict)) {
+	plain := check.SameTable(f, &frame.Args, p.Table) && check.NoLists(id, f, &frame.Args)
+	if frame.Target = p.Entries[id]; frame.Target == 0 || !plain && !rules.Owns(f, &frame.Args, p, new(check.Verdict)) {
 		return callInFull(id, frame, t)
 	}
 	var status api.Status
@@ -64,7 +64,7 @@ func Call(id api.ID, frame *ccall.Frame) error {
 // callStrictly follows no handle before it knows that none has been released, and never an opaque one.
 func callStrictly(id api.ID, frame *ccall.Frame) error {
 	t, _ := beginRecord(id, &frame.Args, nil)
-	if verdict := new(guard.Verdict); !rules.Alive(&api.Funcs[id], &frame.Args, verdict) {
+	if verdict := new(check.Verdict); !rules.Alive(&api.Funcs[id], &frame.Args, verdict) {
 		if t != nil {
 			t.inputs(id, &frame.Args, nil)
 		}
@@ -73,7 +73,7 @@ func callStrictly(id api.ID, frame *ccall.Frame) error {
 	return callInFull(id, frame, t)
 }
 
-func refuse(id api.ID, frame *ccall.Frame, t *thread, p *dispatch.Platform, verdict *guard.Verdict) error {
+func refuse(id api.ID, frame *ccall.Frame, t *thread, p *dispatch.Platform, verdict *check.Verdict) error {
 	if t != nil {
 		words := verdict.Words()
 		t.lane.Remark(id, record.RefusedItem, record.Bytes(&words), t.lane.Now())
@@ -84,15 +84,15 @@ func refuse(id api.ID, frame *ccall.Frame, t *thread, p *dispatch.Platform, verd
 
 // callInFull does all that any call may need.
 func callInFull(id api.ID, frame *ccall.Frame, t *thread) error {
-	var verdict guard.Verdict
+	var verdict check.Verdict
 	p, supplied := admit(id, &frame.Args, t != nil, Defaults, &verdict)
 	if t != nil {
 		t.inputs(id, &frame.Args, p)
 	}
-	if verdict.Fault == guard.NoFault && rules.Strict {
+	if verdict.Fault == check.NoFault && rules.Strict {
 		verdict = checkHostRange(id, frame.Args, p)
 	}
-	if verdict.Fault != guard.NoFault {
+	if verdict.Fault != check.NoFault {
 		return refuse(id, frame, t, p, &verdict)
 	}
 
@@ -120,15 +120,15 @@ func callInFull(id api.ID, frame *ccall.Frame, t *thread) error {
 
 // admit finds a call's platform and checks the call. It reports whether the platform stands in for NULL.
 // Platforms that share a table are told apart only if that changes the call, or exact is set.
-func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatch.Platform, verdict *guard.Verdict) (p *dispatch.Platform, supplied bool) {
+func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatch.Platform, verdict *check.Verdict) (p *dispatch.Platform, supplied bool) {
 	f := &api.Funcs[id]
 	route := rules.Route(f, args, verdict)
 	switch p = route.Platform; {
-	case verdict.Fault == guard.NullPlatform:
-		if p = dispatch.Choose(defaults(true), guard.WantedDeviceType(id, args)); p == nil {
+	case verdict.Fault == check.NullPlatform:
+		if p = dispatch.Choose(defaults(true), check.WantedDeviceType(id, args)); p == nil {
 			return nil, false
 		}
-		*verdict, supplied = guard.Verdict{}, true
+		*verdict, supplied = check.Verdict{}, true
 	case p == nil:
 		return nil, false
 	case !route.Certain && (exact || rules.Platforms.Differ(p, id)):
@@ -138,15 +138,15 @@ func admit(id api.ID, args *api.Args, exact bool, defaults func(bool) []*dispatc
 	return p, supplied
 }
 
-func checkHostRange(id api.ID, args api.Args, p *dispatch.Platform) (verdict guard.Verdict) {
+func checkHostRange(id api.ID, args api.Args, p *dispatch.Platform) (verdict check.Verdict) {
 	Ask(func(ask *dispatch.Asker) { rules.Mapped(ask, &api.Funcs[id], &args, p, &verdict) })
 	return verdict
 }
 
 // sendWithPlatform sends a call whose platform was NULL, and leaves the caller's arguments as they were.
 func sendWithPlatform(id api.ID, frame *ccall.Frame, p *dispatch.Platform) api.Status {
-	changed, room := *frame, new(guard.Properties)
-	guard.SupplyPlatform(&api.Funcs[id], &changed.Args, p.Handle, room)
+	changed, room := *frame, new(check.Properties)
+	check.SupplyPlatform(&api.Funcs[id], &changed.Args, p.Handle, room)
 	status := send(id, &changed, &frame.Args, p)
 	ccall.Keep(unsafe.Pointer(room))
 	frame.Result = changed.Result

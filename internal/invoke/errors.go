@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/bare"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Error is a failed call.
@@ -60,13 +60,13 @@ func Failure(id api.ID, args *api.Args, status api.Status) error {
 func failure(id api.ID, args *api.Args, p *dispatch.Platform, status api.Status) error {
 	// A platform that shares its table has not been told apart yet. A released object cannot be asked.
 	if f := &api.Funcs[id]; f.Traits&api.Releases == 0 && status != f.Params[f.Route].Invalid {
-		if route := rules.Route(f, args, new(guard.Verdict)); route.Platform != nil && !route.Certain {
+		if route := rules.Route(f, args, new(check.Verdict)); route.Platform != nil && !route.Certain {
 			p = exactPlatform(route)
 		}
 	}
 	cause := api.LikelyCause(id, status)
 	if status == api.CL_DEVICE_NOT_FOUND {
-		wanted := guard.WantedDeviceType(id, args)
+		wanted := check.WantedDeviceType(id, args)
 		if other := dispatch.Choose(Defaults(false), wanted); other != nil && other != p && other.DeviceTypes&wanted != 0 {
 			cause = fmt.Sprintf("this platform has no such device, but %q has: pass that platform, or NULL", &other.Name)
 		}
@@ -85,8 +85,8 @@ func nullResult(id api.ID, args *api.Args, p *dispatch.Platform) error {
 }
 
 // refusal explains why a call was not sent.
-func refusal(id api.ID, args *api.Args, p *dispatch.Platform, v *guard.Verdict) error {
+func refusal(id api.ID, args *api.Args, p *dispatch.Platform, v *check.Verdict) error {
 	var cause bare.Line
 	v.Explain(&cause, id, args, p)
-	return (&Error{Status: v.Status, Cause: cause.String(), unsupported: v.Fault == guard.MissingEntry}).in(id, p)
+	return (&Error{Status: v.Status, Cause: cause.String(), unsupported: v.Fault == check.MissingEntry}).in(id, p)
 }

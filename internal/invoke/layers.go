@@ -3,8 +3,8 @@ package invoke
 import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Table is a dispatch table.
@@ -42,10 +42,10 @@ func InnermostTable(answer func(api.ID, *api.Args) uintptr) *Table {
 
 func fromLayer(id api.ID, args *api.Args) uintptr {
 	f := &api.Funcs[id]
-	var verdict guard.Verdict
+	var verdict check.Verdict
 	// A layer may call while the drivers are being opened, so it must not wait for that.
 	alreadyOpen := func(bool) []*dispatch.Platform { return Defaults(false) }
-	if p, _ := admit(id, args, false, alreadyOpen, &verdict); verdict.Fault == guard.NoFault {
+	if p, _ := admit(id, args, false, alreadyOpen, &verdict); verdict.Fault == check.NoFault {
 		return ccall.CallArgs(p.Entries[id], args)
 	}
 	return f.Fail(args, verdict.Status)

@@ -6,14 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cleat-cl/cleat/internal/bare"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/guard"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 var (
-	rules guard.Guard
+	rules check.Checker
 
 	// changes is held to add a platform, and to start or stop a recording.
 	changes sync.Mutex
@@ -69,7 +69,7 @@ func Ask(use func(*dispatch.Asker)) {
 	use(ask)
 }
 
-func exactPlatform(route guard.Route) (p *dispatch.Platform) {
+func exactPlatform(route check.Route) (p *dispatch.Platform) {
 	Ask(func(ask *dispatch.Asker) { p = rules.Platforms.Exact(ask, route.Platform, route.Object, route.Handle) })
 	return p
 }

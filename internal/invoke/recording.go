@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/environ"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/tracefile"
-	"github.com/cleat-cl/cleat/internal/watch"
+	"github.com/cleat-cl/cleat/internal/base/environ"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // recorder is a recording in progress.
 type recorder struct {
 	*lanes
 	collector           *tracefile.Collector
-	watcher             *watch.Watcher
+	watcher             *timing.Tracker
 	frames              sync.Map      // see describeFrame
 	stopping, collected chan struct{} // see collectMeanwhile
 }
@@ -27,7 +27,7 @@ type recorder struct {
 var current atomic.Pointer[recorder]
 
 // Start begins to record every call. The watcher says what else to do, and is not used again.
-func Start(name string, mode record.Mode, watcher *watch.Watcher) error {
+func Start(name string, mode record.Mode, watcher *timing.Tracker) error {
 	changes.Lock()
 	defer changes.Unlock()
 	if r := current.Load(); r != nil {
@@ -96,7 +96,7 @@ var environmentOnce sync.Once
 // StartFromEnvironment obeys CLEAT_TRACE and its kin, the first time that it is called.
 func StartFromEnvironment() {
 	environmentOnce.Do(func() {
-		if rules.Strict = watch.Flag([]byte(os.Getenv(watch.CheckVariable))); rules.Strict {
+		if rules.Strict = timing.Flag([]byte(os.Getenv(timing.CheckVariable))); rules.Strict {
 			detours.Or(strict)
 		}
 		name := os.Getenv(record.FileVariable)
@@ -110,7 +110,7 @@ func StartFromEnvironment() {
 		if environ.Get(record.AppendVariable) != "" {
 			mode = record.Join
 		}
-		if err := Start(name, mode, &watch.Watcher{Every: watch.Rate([]byte(os.Getenv(watch.TimeVariable))), Sync: watch.Flag([]byte(os.Getenv(watch.SyncVariable)))}); err != nil {
+		if err := Start(name, mode, &timing.Tracker{Every: timing.Rate([]byte(os.Getenv(timing.TimeVariable))), Sync: timing.Flag([]byte(os.Getenv(timing.SyncVariable)))}); err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
 		}
 	})

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/record"
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // frame is a return address, and whether it lies in the program and not in cleat.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/record"
-	"github.com/cleat-cl/cleat/internal/watch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
 // lanes gives each thread a lane, with no lock. A goroutine stays on its thread for the whole of
@@ -31,7 +31,7 @@ type thread struct {
 	// described holds kernels and images that the trace is known to describe.
 	described [128]uintptr
 	frames    [256]frame
-	watching  *watch.Thread
+	watching  *timing.Thread
 }
 
 func (l *lanes) bucket(key ccall.Thread) *atomic.Pointer[thread] {

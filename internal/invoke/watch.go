@@ -7,15 +7,15 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/dispatch"
-	"github.com/cleat-cl/cleat/internal/watch"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
-var watchedCalls = sync.Pool{New: func() any { return new(watch.Call) }}
+var watchedCalls = sync.Pool{New: func() any { return new(timing.Call) }}
 
-func (t *thread) watch() *watch.Thread {
+func (t *thread) watch() *timing.Thread {
 	if t.watching == nil {
-		t.watching = &watch.Thread{Ask: askers.Get().(*dispatch.Asker), Lane: &t.lane}
+		t.watching = &timing.Thread{Ask: askers.Get().(*dispatch.Asker), Lane: &t.lane}
 	}
 	t.watching.Nested = t.depth > 1
 	return t.watching
@@ -24,7 +24,7 @@ func (t *thread) watch() *watch.Thread {
 // sendWatched is send and finish, for a recording that follows commands.
 func (t *thread) sendWatched(id api.ID, frame *ccall.Frame, p *dispatch.Platform) api.Status {
 	defer t.giveBack()
-	c, changed, w := watchedCalls.Get().(*watch.Call), *frame, t.holder.watcher
+	c, changed, w := watchedCalls.Get().(*timing.Call), *frame, t.holder.watcher
 	defer watchedCalls.Put(c)
 	c.ID, c.Platform, c.Given = id, p, frame.Args
 	status := w.Before(t.watch(), c, &changed.Args)
@@ -37,7 +37,7 @@ func (t *thread) sendWatched(id api.ID, frame *ccall.Frame, p *dispatch.Platform
 		w.After(t.watch(), c, frame.Result, now)
 	}
 	if t.leave(id, frame, p, status, now); status == api.CL_SUCCESS {
-		w.Afterwards(t.watch(), c)
+		w.AfterReturnRecorded(t.watch(), c)
 	}
 	ccall.Keep(unsafe.Pointer(c))
 	return status
@@ -59,7 +59,7 @@ func (r *recorder) collectMeanwhile() {
 	}
 }
 
-func (r *recorder) withThread(collect func(*watch.Thread)) {
+func (r *recorder) withThread(collect func(*timing.Thread)) {
 	if r.watcher.Pending() {
 		t := r.borrow()
 		defer t.giveBack()

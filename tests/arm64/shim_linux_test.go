@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/mock"
-	"github.com/cleat-cl/cleat/internal/probe"
-	"github.com/cleat-cl/cleat/internal/report"
-	"github.com/cleat-cl/cleat/internal/shim"
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/launch"
+	"github.com/cleat-cl/cleat/internal/testing/mock"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 const sources = "../../cmd/cleat/testdata/"
@@ -110,12 +110,12 @@ func TestShimInEveryRole(t *testing.T) {
 // ocl-icd knows neither ICD 2 nor tables of other lengths, so a program plays the loader.
 func TestLayerAndDriverServeAnyLoader(t *testing.T) {
 	crossCompile(t)
-	driver, loader := &probe.Configuration{Attach: probe.Driver}, Compile(t, "loader", sources+"loader.c")
+	driver, loader := &shim.Configuration{Attach: shim.Driver}, Compile(t, "loader", sources+"loader.c")
 	copy(driver.Drivers[:], mock.New(t, mock.Modern).Path+"\n")
 	onEachMachine(t, func(t *testing.T, m machine) {
 		directory := t.TempDir()
-		for name, config := range map[string]*probe.Configuration{"icd.so": driver, "layer.so": {Attach: probe.Layer}} {
-			library := Write(t, directory, name, string(Got(shim.Library("arm64", config))))
+		for name, config := range map[string]*shim.Configuration{"icd.so": driver, "layer.so": {Attach: shim.Layer}} {
+			library := Write(t, directory, name, string(Got(launch.Library("arm64", config))))
 			Must(t, m.command([]string{"CLEAT_TRACE=" + directory + "/t", "CLEAT_TRACE_APPEND=1"}, loader, library))
 		}
 		Contains(t, logOf(t, directory+"/t"), "clFlush(command_queue=NULL) = CL_OUT_OF_RESOURCES", "device_type=CL_DEVICE_TYPE_ALL, num_entries=1", "on Modern at loader.c:")

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/cleat-cl/cleat/internal/testenv"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 // hasNotices checks that every module in a binary has its licence beside it.

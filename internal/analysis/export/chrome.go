@@ -1,0 +1,146 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// chromeEvent is an event of Chrome's Trace Event Format.
+type chromeEvent struct {
+	Phase    string     `json:"ph"`
+	Name     string     `json:"name"`
+	Category string     `json:"cat,omitempty"`
+	PID      int        `json:"pid"`
+	TID      int        `json:"tid"`
+	Start    float64    `json:"ts"`
+	Duration *float64   `json:"dur,omitempty"`
+	Flow     uint64     `json:"id,omitempty"`
+	Binding  string     `json:"bp,omitempty"`
+	Args     chromeArgs `json:"args,omitzero"`
+}
+
+// chromeArgs is what a viewer shows on a click. Viewers hold it all in memory, so it is brief.
+type chromeArgs struct {
+	Name      string        `json:"name,omitempty"` // of a track or a process
+	Status    string        `json:"status,omitempty"`
+	Result    string        `json:"result,omitempty"`
+	Kernel    string        `json:"kernel,omitempty"`
+	Bytes     uint64        `json:"bytes,omitempty"`
+	Queued    time.Duration `json:"queued_for_ns,omitempty"`
+	Submitted time.Duration `json:"submitted_for_ns,omitempty"`
+	Every     int           `json:"every,omitempty"`
+	Site      string        `json:"site,omitempty"`
+	Arguments string        `json:"arguments,omitempty"`
+}
+
+// category is that of every event, because Chrome's DevTools binds an arrow only to slices of its own.
+const category = "opencl"
+
+// spareIDs is above any ID that Linux gives to a process or a thread.
+const spareIDs = 1 << 22
+
+type chrome struct {
+	*layout
+	out       io.Writer
+	err       error
+	separator string
+	flows     uint64
+	pids      map[*tracer.Process]int
+	taken     map[int]bool
+	named     map[[2]int]bool
+}
+
+// Chrome writes JSON for Perfetto and chrome://tracing, with a track for each thread and each queue.
+func Chrome(w io.Writer, s *report.Source) error {
+	c := &chrome{layout: newLayout(), out: w, pids: map[*tracer.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
+	_, c.err = io.WriteString(w, `{"displayTimeUnit":"ns","traceEvents":[`)
+	err := s.Export(func(e *tracer.Event) error {
+		if e.Kind == tracer.Executed {
+			c.command(e)
+		} else {
+			c.call(e)
+		}
+		return c.err
+	})
+	if err == nil {
+		_, err = io.WriteString(w, "\n]}\n")
+	}
+	return err
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / 1e3 }
+
+func (c *chrome) write(event chromeEvent) {
+	var data []byte
+	if c.err == nil {
+		data, c.err = json.Marshal(event)
+	}
+	if c.err == nil {
+		_, c.err = fmt.Fprintf(c.out, "%s\n%s", c.separator, data)
+	}
+	c.separator = ","
+}
+
+func (c *chrome) name(kind string, pid, tid int, name string) {
+	c.write(chromeEvent{Phase: "M", Name: kind, PID: pid, TID: tid, Args: chromeArgs{Name: name}})
+}
+
+// pid keeps processes apart that have the same ID: after exec, or on different hosts.
+func (c *chrome) pid(p *tracer.Process) int {
+	pid, known := c.pids[p]
+	if !known {
+		if pid = p.PID; c.taken[pid] || pid == 0 {
+			pid = 2*spareIDs + len(c.pids)
+		}
+		c.pids[p], c.taken[pid] = pid, true
+		c.name("process_name", pid, pid, processName(p))
+	}
+	return pid
+}
+
+// track names a track when it is first used.
+func (c *chrome) track(r *row, tid int) (pid int) {
+	pid = c.pid(r.process)
+	if id := [2]int{pid, tid}; !c.named[id] {
+		c.named[id] = true
+		c.name("thread_name", pid, tid, strings.TrimSuffix(r.name+": "+r.deviceName(), ": "))
+	}
+	return pid
+}
+
+func (c *chrome) call(e *tracer.Event) {
+	call := report.NewCall(e)
+	args := chromeArgs{Kernel: text.Safe(call.Kernel), Bytes: call.Bytes, Arguments: report.Arguments(call.Args, ", ")}
+	if call.Result != nil {
+		args.Result = call.Result.String()
+	}
+	if call.Site != nil {
+		args.Site = text.Safe(call.Site.String())
+	}
+	event := chromeEvent{Phase: "B", Name: e.Function, Category: category, PID: c.track(c.thread(e), e.TID), TID: e.TID,
+		Start: microseconds(e.Start), Args: args}
+	if e.Kind == tracer.Returned {
+		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), *call.Status
+	}
+	c.write(event)
+}
+
+func (c *chrome) command(e *tracer.Event) {
+	queue, in, x := c.queue(e), intervalOf(e), e.Execution()
+	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Started - x.Submitted, Every: x.Every}
+	_, args.Bytes = e.Transfer()
+	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
+	pid := c.track(queue, tid)
+	c.flows++
+	c.write(chromeEvent{Phase: "X", Name: nameOf(e), Category: category, PID: pid, TID: tid,
+		Start: microseconds(in.start), Duration: new(microseconds(in.end - in.start)), Args: args})
+	c.write(chromeEvent{Phase: "s", Name: "enqueue", Category: category, PID: pid, TID: e.TID, Start: microseconds(e.Start), Flow: c.flows})
+	c.write(chromeEvent{Phase: "f", Name: "enqueue", Category: category, PID: pid, TID: tid, Start: microseconds(in.start), Flow: c.flows, Binding: "e"})
+}

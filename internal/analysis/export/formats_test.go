@@ -1,0 +1,266 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+)
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := gocmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func inert(t testing.TB, output string) {
+	t.Helper()
+	if strings.Contains(output, "\x1b") || strings.Contains(output, "\xff") {
+		t.Errorf("a terminal would obey %q", output)
+	}
+}
+
+func chromeEvents(t testing.TB, paths ...string) []chromeEvent {
+	var file struct{ TraceEvents []chromeEvent }
+	data := exported(t, Chrome, paths...)
+	inert(t, string(data))
+	Check(t, json.Unmarshal(data, &file))
+	return file.TraceEvents
+}
+
+func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
+	tracks, starts := map[int]string{}, map[[2]float64]string{}
+	var arrows, open, shown []string
+	for _, e := range chromeEvents(t, sample(t, "scale")) {
+		switch place := [2]float64{float64(e.TID), e.Start}; e.Phase {
+		case "M":
+			tracks[e.TID] = e.Args.Name
+		case "X":
+			shown = append(shown, string(Got(json.Marshal(e.Args))))
+			starts[place] = fmt.Sprintf("%s at %v+%v on %s #%d", e.Name, e.Start, *e.Duration, tracks[e.TID], e.TID%spareIDs)
+		case "B":
+			open = append(open, e.Name)
+		case "s":
+			arrows = append(arrows, starts[place])
+		case "f":
+			arrows[e.Flow-1] += " to " + starts[place]
+		}
+	}
+	equal(t, arrows, []string{
+		"clEnqueueNDRangeKernel at 110+10 on thread 1 #1 to scale at 200+100 on queue 1: scale #0",
+		"clEnqueueNDRangeKernel at 100+10 on thread 1 #1 to scale at 140+300 on queue 1: scale #1",
+		"clEnqueueWriteBuffer at 120+10 on thread 2 #2 to write at 140+50 on queue 2: scale #2",
+		"clEnqueueWriteBuffer at 130+10 on thread 2 #2 to write at 210+200 on queue 2: scale #2",
+	})
+	equal(t, open, []string{"clWaitForEvents"})
+	equal(t, len(starts), 10+4)
+	Contains(t, strings.Join(shown, "\n"), `{"bytes":100000,"queued_for_ns":5000,"submitted_for_ns":15000,"every":4}`,
+		`{"status":"CL_SUCCESS","kernel":"scale","site":"scale:7","arguments":"command_queue=0x`, "global_work_size=[4096]")
+}
+
+func TestChromeKeepsProcessesApartAndNamesWhole(t *testing.T) {
+	path, pids := sample(t, hostile), map[int]int{}
+	for _, e := range chromeEvents(t, path, path) {
+		if e.Name == text.Safe(hostile) {
+			pids[e.PID]++
+		}
+	}
+	equal(t, pids, map[int]int{100: 2, 2*spareIDs + 1: 2})
+	equal(t, len(chromeEvents(t, newRecorder(t, "").finish())), 0)
+}
+
+func TestLanesNeverOverlap(t *testing.T) {
+	Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		l, r, placed := newLayout(), new(row), map[*lane][]interval{}
+		step := rapid.IntRange(0, 3*remembered).Draw(t, "intervals before")
+		for i := range time.Duration(step) { // these fit in one lane, though they come in swapped pairs
+			in := interval{10 * (i ^ 1), 10*(i^1) + 8}
+			placed[l.place(r, in)] = append(placed[r.lanes[0]], in)
+		}
+		if l.lanes > 1 {
+			t.Fatalf("%d lanes", l.lanes)
+		}
+		for range maxLanes - 1 {
+			start := time.Duration(rapid.IntRange(0, 10*step+50).Draw(t, "start"))
+			in := interval{start, start + time.Duration(rapid.IntRange(0, 30).Draw(t, "length"))}
+			lane := l.place(r, in)
+			if slices.ContainsFunc(placed[lane], func(other interval) bool { return other.start < in.end && in.start < other.end }) {
+				t.Fatalf("%v overlaps", in)
+			}
+			placed[lane] = append(placed[lane], in)
+		}
+	})
+}
+
+func csvRows(t testing.TB, path string, columns ...string) (rows []string) {
+	data := exported(t, CSV, path)
+	inert(t, string(data))
+	all := Got(csv.NewReader(bytes.NewReader(data)).ReadAll())
+	equal(t, bytes.Count(data, []byte("\n")), len(all))
+	for _, row := range all[1:] {
+		var cells []string
+		for _, name := range columns {
+			cells = append(cells, row[slices.Index(all[0], name)])
+		}
+		rows = append(rows, strings.Join(cells, "|"))
+	}
+	return rows
+}
+
+func TestCSV(t *testing.T) {
+	rows := csvRows(t, sample(t, "x"), "kind", "function", "tid", "start_ns", "duration_ns", "status", "kernel", "bytes", "enqueue_ns", "submitted_ns", "every", "site")
+	equal(t, len(rows), 11+4)
+	Contains(t, strings.Join(rows, "\n"),
+		"call|clEnqueueWriteBuffer|2|120000|10000|CL_SUCCESS||100000||||x:7",
+		"command|clEnqueueWriteBuffer|2|140000|50000|CL_SUCCESS||100000|120000|125000|4|x:7",
+		"command|clEnqueueNDRangeKernel|1|140000|300000|CL_SUCCESS|x||100000|110000|1|x:7",
+		"call|clBuildProgram|1|490000|60000|CL_BUILD_PROGRAM_FAILURE|",
+		"call|clWaitForEvents|2|500000|||")
+}
+
+func TestCSVHoldsNoFormula(t *testing.T) {
+	starts := regexp.MustCompile(`(^|[|;])\s*[-=+@]`)
+	for _, name := range []string{hostile, "=A1", "+A1", "-A1", "@A1", " =A1", "\t=A1", "\r=A1", "a;=A1"} {
+		rows := strings.Join(csvRows(t, sample(t, name), csvHeading...), "|")
+		if starts.MatchString(rows) {
+			t.Errorf("%q is a formula in %s", name, rows)
+		}
+	}
+	equal(t, []string{cell("=A1"), cell("a-b; c")}, []string{"'=A1", "a-b; c"})
+}
+
+func TestPprofShowsTimeByCallSite(t *testing.T) {
+	pprof := func(name string, args ...string) string {
+		path := Write(t, t.TempDir(), "profile", string(exported(t, Pprof, sample(t, name))))
+		r := Must(t, exec.Command(Program(t, "go"), slices.Concat([]string{"tool", "pprof", "-nodefraction=0"}, args, []string{path})...))
+		equal(t, r.Stderr, "")
+		return regexp.MustCompile(`( +[\d.]+%)* +`).ReplaceAllString(r.Stdout, " ")
+	}
+	Contains(t, pprof("step", "-top", "-lines"), "Type: host", " 350us 350us clFinish", " 0 503us step step:7")
+	Contains(t, pprof("step", "-top", "-sample_index=device"), " 400us 400us kernel step", " 400us 400us clEnqueueWriteBuffer", " 0 800us step")
+	Contains(t, pprof("step", "-top", "-sample_index=bytes", "-unit=B"), " 1100000B clEnqueueWriteBuffer")
+	Contains(t, pprof("step", "-top", "-sample_index=calls", "-tagfocus=tid=^2$"), " 0 3 step")
+	inert(t, pprof(hostile, "-top", "-lines"))
+}
+
+func TestSources(t *testing.T) {
+	r := newRecorder(t, "../x")
+	source := func(parts ...uintptr) uintptr {
+		return r.create(api.CreateProgramWithSource, 0, uintptr(len(parts)), address(r, parts...))
+	}
+	build := func(program, options uintptr) {
+		r.enter(1, api.BuildProgram, program, 0, 0, options)(µs, api.CL_BUILD_PROGRAM_FAILURE, 0)
+	}
+	long := strings.Repeat("// a comment\n", 1000)
+	build(source(r.text(long), r.text(hostile)), r.text("-DA"))
+	again := source(r.text(long + hostile))
+	build(again, r.text("-DA"))
+	build(again, 0)
+	source(r.text("never built"))
+	r.enter(1, api.CreateProgramWithBinary)(µs, api.CL_SUCCESS, again)
+	build(again, r.text("-DB"))
+	r.create(api.LinkProgram, 0, 0, 0, r.text("-create-library"))
+
+	directory, files := filepath.Join(t.TempDir(), "new", "directory"), map[string]string{}
+	for _, path := range Got(Sources(directory, open(t, r.finish()))) {
+		files[strings.TrimPrefix(path, directory+"/")] = string(Got(os.ReadFile(path)))
+	}
+	equal(t, files, map[string]string{"program-1.cl": long + hostile, "program-1.options": "-DA", "program-1.2.options": "",
+		"program-2.cl": "never built", "program-3.options": "-DB", "program-4.options": "-create-library"})
+	equal(t, len(Got(os.ReadDir(directory))), len(files))
+	_, err := Sources(directory, open(t, newRecorder(t, "").finish()))
+	Fails(t, err, nil, "nothing to write")
+}
+
+func TestLogFilters(t *testing.T) {
+	path := sample(t, hostile)
+	log := func(f report.Filter, asJSON bool) string {
+		out := string(exported(t, func(w io.Writer, s *report.Source) error { return report.Log(w, s, f, asJSON) }, path))
+		inert(t, out)
+		return out
+	}
+	for want, f := range map[string]report.Filter{
+		"BuildProgram":                     {Errors: true},
+		"Flush Finish":                     {Functions: Got(report.FindFunctions([]string{" FINISH", "clFl*"}))},
+		"EnqueueWriteBuffer WaitForEvents": {Threads: []int{2}, From: new(135 * µs)},
+		"Finish":                           {From: new(300 * µs), To: new(301 * µs)},
+		"WaitForEvents":                    {From: new(time.Hour)},
+		"ran EnqueueWriteBuffer":           {Threads: []int{2}, From: new(300 * µs), To: new(301 * µs), Commands: true},
+	} {
+		got := regexp.MustCompile(`(?m)^\S+ \S+ (?:device (ran ))?cl(\w+).*\n`).ReplaceAllString(log(f, false), "$1$2 ")
+		equal(t, strings.TrimSpace(got), want)
+	}
+	equal(t, strings.Count(log(report.Filter{}, false), "\n"), 11)
+	all := log(report.Filter{Commands: true}, true)
+	equal(t, []int{strings.Count(all, "\n"), strings.Count(all, `{"function":"cl`), strings.Count(all, `{"command":"cl`)}, []int{15, 11, 4})
+	Contains(t, all, `"enqueue_ns":120000,"queued_ns":120000,"submitted_ns":125000,"start_ns":140000,"duration_ns":50000,"every":4`)
+	Contains(t, log(report.Filter{Commands: true}, false), "0.000140 [100/2] device ran clEnqueueWriteBuffer of 0.000120 <50.0 µs> write 97.7 KiB after 20.0 µs in queue 0x")
+}
+
+func writing(content string, failure error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return cmp.Or(err, failure)
+	}
+}
+
+func TestOutputIsWholeOrAbsent(t *testing.T) {
+	directory, broken, much := t.TempDir(), errors.New("broken"), strings.Repeat("x", 1<<20)
+	old := Write(t, directory, "old", "old")
+	Fails(t, ToFile(old, writing(much, broken)), broken, old)
+	Fails(t, ToFile(directory+"/new", writing(much, broken)), broken)
+	Fails(t, ToFile(directory+"/absent/new", writing("", nil)), syscall.ENOENT, "absent/new")
+	Fails(t, ToFile(directory, writing("", nil)), syscall.EISDIR)
+	Fails(t, ToFile("/dev/full", writing("x", nil)), syscall.ENOSPC)
+	equal(t, string(Got(os.ReadFile(old))), "old")
+	equal(t, len(Got(os.ReadDir(directory))), 1)
+
+	Check(t, os.Symlink("old", directory+"/link"))
+	Check(t, ToFile(directory+"/link", writing("new", nil)))
+	equal(t, string(Got(os.ReadFile(old))), "new")
+}
+
+func TestOutputNeverReplacesATrace(t *testing.T) {
+	path := sample(t, "x")
+	before := Got(os.ReadFile(path))
+	Check(t, errors.Join(os.Symlink(path, path+".soft"), os.Link(path, path+".hard")))
+	for _, name := range []string{path, path + ".soft", path + ".hard"} {
+		Fails(t, ToFile(name, writing("x", nil)), nil, "it is a trace")
+		equal(t, bytes.Equal(Got(os.ReadFile(name)), before), true)
+	}
+}
+
+func TestInterruptedOutputLeavesNothing(t *testing.T) {
+	if IsChild() {
+		Check(t, ToFile(os.Getenv("OUT"), func(io.Writer) error {
+			Check(t, Got(os.FindProcess(os.Getpid())).Signal(syscall.SIGTERM))
+			time.Sleep(time.Minute)
+			return nil
+		}))
+	}
+	directory := t.TempDir()
+	equal(t, Run(t, Child(t, "OUT="+directory+"/out")).Exit, 128+int(syscall.SIGTERM))
+	equal(t, len(Got(os.ReadDir(directory))), 0)
+}

@@ -1,0 +1,151 @@
+package export
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// interval is when a thread was in a call, or a device ran a command.
+type interval struct{ start, end time.Duration }
+
+func intervalOf(e *tracer.Event) interval {
+	if e.Kind == tracer.Executed {
+		x := e.Execution()
+		return interval{x.Started, x.Ended}
+	}
+	return interval{e.Start, e.Start + e.Duration}
+}
+
+func failed(e *tracer.Event) bool { return e.Status != api.CL_SUCCESS }
+
+// nameOf names a call by its function, and a command by what it does.
+func nameOf(e *tracer.Event) string {
+	if e.Kind == tracer.Executed {
+		if kernel := e.Kernel(); kernel != "" {
+			return text.Safe(kernel)
+		}
+		if direction, _ := e.Transfer(); direction != "" {
+			return direction
+		}
+	}
+	return e.Function
+}
+
+func processName(p *tracer.Process) string {
+	name := programName(p.Command)
+	if p.Rank >= 0 {
+		name += fmt.Sprint(", rank ", p.Rank)
+	}
+	return fmt.Sprintf("%s (%s:%d)", name, text.Safe(p.Host), p.PID)
+}
+
+func programName(command []string) string {
+	if len(command) == 0 {
+		return "unknown"
+	}
+	return text.Safe(path.Base(strings.ReplaceAll(command[0], `\`, "/")))
+}
+
+// layout gives each thread and each queue a row of a timeline.
+type layout struct {
+	rows   []*row
+	keyed  map[rowKey]*row
+	queues map[*tracer.Process]int
+	lanes  int
+}
+
+type rowKey struct {
+	process *tracer.Process
+	isQueue bool
+	id      uint64         // a thread's, or a queue's handle
+	device  *tracer.Device // since a handle may be used again
+}
+
+// row has several lanes if its calls nest, or its commands overlap.
+type row struct {
+	rowKey
+	number int
+	name   string
+	lanes  []*lane
+}
+
+type lane struct {
+	number int        // among those of all rows
+	busy   []interval // the latest, in order
+}
+
+const (
+	maxLanes   = 64  // in a row; what fits in none overlaps in the last
+	remembered = 512 // intervals in a lane; the gaps between earlier ones count as busy
+)
+
+func newLayout() *layout {
+	return &layout{keyed: map[rowKey]*row{}, queues: map[*tracer.Process]int{}}
+}
+
+// thread returns the row of the thread that made a call, or enqueued a command.
+func (l *layout) thread(e *tracer.Event) *row {
+	return l.row(rowKey{process: e.Process, id: uint64(e.TID)})
+}
+
+// queue returns the row of a command.
+func (l *layout) queue(e *tracer.Event) *row {
+	return l.row(rowKey{e.Process, true, e.Queue(), e.Device()})
+}
+
+func (l *layout) row(key rowKey) *row {
+	r := l.keyed[key]
+	if r == nil {
+		r = &row{rowKey: key, number: len(l.rows), name: fmt.Sprint("thread ", key.id)}
+		if key.isQueue {
+			l.queues[key.process]++
+			r.name = fmt.Sprint("queue ", l.queues[key.process])
+		}
+		l.keyed[key], l.rows = r, append(l.rows, r)
+	}
+	return r
+}
+
+func (r *row) deviceName() string {
+	if r.device == nil {
+		return ""
+	}
+	return text.Safe(r.device.Name)
+}
+
+// place returns the first lane of a row that is free for an interval. Intervals come in any order.
+func (l *layout) place(r *row, in interval) *lane {
+	for _, lane := range r.lanes {
+		if lane.claim(in) {
+			return lane
+		}
+	}
+	if len(r.lanes) < maxLanes {
+		r.lanes = append(r.lanes, &lane{l.lanes, []interval{in}})
+		l.lanes++
+	}
+	return r.lanes[len(r.lanes)-1]
+}
+
+func (l *lane) claim(in interval) bool {
+	next := len(l.busy)
+	if l.busy[next-1].end > in.start {
+		next = sort.Search(next, func(i int) bool { return l.busy[i].end > in.start })
+		if l.busy[next].start < in.end {
+			return false
+		}
+	}
+	if l.busy = slices.Insert(l.busy, next, in); len(l.busy) == 2*remembered {
+		l.busy[0].end = l.busy[remembered].end
+		l.busy = slices.Delete(l.busy, 1, remembered+1)
+	}
+	return true
+}

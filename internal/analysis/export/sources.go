@@ -1,0 +1,115 @@
+package export
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// program stands for all the programs that have one source.
+type program struct {
+	name    string // it is a number, so that nothing in a trace chooses a path
+	options map[[sha256.Size]byte]bool
+}
+
+type programKey struct {
+	process *tracer.Process
+	handle  uint64
+}
+
+type sources struct {
+	directory string
+	written   []string
+	programs  int
+	bySource  map[[sha256.Size]byte]*program
+	byHandle  map[programKey]*program
+}
+
+// Sources writes each distinct kernel source into a directory, and beside it each distinct
+// string of options that it was built with. It returns the files.
+func Sources(directory string, s *report.Source) (paths []string, err error) {
+	x := &sources{directory: directory, bySource: map[[sha256.Size]byte]*program{}, byHandle: map[programKey]*program{}}
+	if err = s.Export(x.add); err == nil && x.written == nil {
+		err = errors.New("there is nothing to write: no program was made from source or built in these traces")
+	}
+	return x.written, err
+}
+
+func (x *sources) add(e *tracer.Event) error {
+	created := func() programKey {
+		result, _ := e.Result()
+		return programKey{e.Process, result.Uint()}
+	}
+	switch {
+	case e.Function == "clCreateProgramWithSource":
+		return x.source(created(), e.Arg("strings").Items())
+	case strings.HasPrefix(e.Function, "clCreateProgramWith"):
+		delete(x.byHandle, created()) // the handle may have been another's
+	case e.Function == "clLinkProgram":
+		delete(x.byHandle, created())
+		return x.build(created(), e.Arg("options"))
+	case e.Function == "clBuildProgram", e.Function == "clCompileProgram":
+		return x.build(programKey{e.Process, e.Arg("program").Uint()}, e.Arg("options"))
+	}
+	return nil
+}
+
+func (x *sources) newProgram() *program {
+	x.programs++
+	return &program{fmt.Sprint("program-", x.programs), map[[sha256.Size]byte]bool{}}
+}
+
+func (x *sources) source(key programKey, parts []tracer.Value) (err error) {
+	var source []byte
+	for _, part := range parts {
+		// Many programs count the final NUL in a string's length.
+		source = append(source, strings.TrimRight(part.Text(), "\x00")...)
+	}
+	sum := sha256.Sum256(source)
+	if x.bySource[sum] == nil && source != nil {
+		x.bySource[sum] = x.newProgram()
+		err = x.write(x.bySource[sum].name+".cl", source)
+	}
+	x.byHandle[key] = x.bySource[sum]
+	return err
+}
+
+func (x *sources) build(key programKey, argument tracer.Value) error {
+	if x.byHandle[key] == nil {
+		x.byHandle[key] = x.newProgram()
+	}
+	var options []byte
+	if argument.Uint() != 0 {
+		options = []byte(argument.Text())
+	}
+	p, sum := x.byHandle[key], sha256.Sum256(options)
+	if p.options[sum] {
+		return nil
+	}
+	if p.options[sum] = true; len(p.options) == 1 {
+		return x.write(p.name+".options", options)
+	}
+	return x.write(fmt.Sprintf("%s.%d.options", p.name, len(p.options)), options)
+}
+
+func (x *sources) write(name string, content []byte) error {
+	if err := os.MkdirAll(x.directory, 0o777); err != nil {
+		return fmt.Errorf("cannot make the directory %q: %w", x.directory, errors.Unwrap(err))
+	}
+	path := filepath.Join(x.directory, name)
+	err := ToFile(path, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+	if err == nil {
+		x.written = append(x.written, path)
+	}
+	return err
+}

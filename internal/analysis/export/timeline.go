@@ -1,0 +1,279 @@
+package export
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// limits bound what a browser has to hold. Past them a page grows with the logarithm of a run's length.
+type limits struct {
+	whole    int // spans that are kept as they are; after them, short ones are merged with their neighbours
+	perGrain int // spans that are written before "short" doubles
+	failures int // failed calls that stay whole all the same
+}
+
+var pageLimits = limits{whole: 2_000_000, perGrain: 100_000, failures: 10_000}
+
+// blockSpans is how many spans are compressed together. A click decompresses one block's details.
+const blockSpans = 1 << 14
+
+// span is a bar of the timeline: a call, a command, or several that are merged.
+type span struct {
+	interval
+	lane, kind int
+	merged     int           // how many it stands for, or 0 if it is whole
+	busy       time.Duration // their sum
+	longest    time.Duration // among them; it gives the kind
+	thread     int           // the row that enqueued a command
+	lead       time.Duration // from the enqueue to the command's start
+}
+
+// spanKind is what many spans have in common.
+type spanKind struct {
+	Name     string `json:"name"`
+	Function string `json:"function"`
+	Class    string `json:"class"`
+	Kernel   string `json:"kernel,omitempty"`
+	Status   string `json:"status,omitempty"`
+	InFlight bool   `json:"inFlight,omitempty"`
+	Platform string `json:"platform,omitempty"`
+	Site     string `json:"site,omitempty"`
+}
+
+type kindKey struct {
+	kind                        tracer.Kind
+	status                      tracer.Status
+	function, kernel, direction string
+	platform                    *tracer.Platform
+	site                        *tracer.Site
+}
+
+// timeline writes spans into a page as they come. page/spans.js reads them.
+type timeline struct {
+	*layout
+	limits
+	out io.Writer
+	err error
+
+	kinds   []spanKind
+	kindOf  map[kindKey]int
+	written int
+	end     time.Duration
+
+	grain      time.Duration // the longest run of merged spans
+	mergedFrom time.Duration
+	open       []span // the run of each lane
+
+	columns  [7][]byte
+	details  bytes.Buffer
+	previous time.Duration
+	packer   *gzip.Writer
+}
+
+func newTimeline(out io.Writer, l limits) *timeline {
+	return &timeline{layout: newLayout(), limits: l, out: out, kinds: []spanKind{}, kindOf: map[kindKey]int{}, packer: gzip.NewWriter(nil)}
+}
+
+// Findings makes it a [report.Analysis].
+func (t *timeline) Findings() []finding.Finding { return nil }
+
+// Add places an event.
+func (t *timeline) Add(e *tracer.Event) {
+	s, r := span{interval: intervalOf(e), kind: t.kind(e)}, t.thread(e)
+	t.end = max(t.end, s.end)
+	switch e.Kind {
+	case tracer.InFlight:
+		s.end = t.end
+	case tracer.Executed:
+		s.thread, s.lead, r = r.number, s.start-e.Start, t.queue(e)
+	}
+	s.lane, s.busy = t.place(r, s.interval).number, s.end-s.start
+	if t.written >= t.whole && t.merge(s, e) {
+		return
+	}
+	describe(&t.details, e)
+	t.write(s)
+}
+
+// merge reports whether it has taken a span into its lane's run.
+func (t *timeline) merge(s span, e *tracer.Event) bool {
+	if t.grain == 0 {
+		t.grain, t.mergedFrom = max(4*t.end/time.Duration(t.whole), time.Microsecond), s.start
+	}
+	for len(t.open) < t.lanes {
+		t.open = append(t.open, span{})
+	}
+	whole := s.busy > t.grain || e.Kind == tracer.InFlight
+	if failed(e) && t.failures > 0 {
+		whole, t.failures = true, t.failures-1
+	}
+	run := &t.open[s.lane]
+	if whole || s.start < run.start || s.end-run.start > t.grain {
+		t.endRun(run)
+	}
+	if whole {
+		return false
+	}
+	if run.merged == 0 {
+		*run = span{interval: s.interval, lane: s.lane}
+	}
+	if s.busy >= run.longest {
+		run.longest, run.kind = s.busy, s.kind
+	}
+	run.merged, run.busy, run.end = run.merged+1, run.busy+s.busy, max(run.end, s.end)
+	return true
+}
+
+func (t *timeline) endRun(run *span) {
+	if run.merged > 0 {
+		t.write(*run)
+		run.merged = 0
+	}
+}
+
+func (t *timeline) kind(e *tracer.Event) int {
+	direction, _ := e.Transfer()
+	key := kindKey{e.Kind, e.Status, e.Function, e.Kernel(), direction, e.Platform(), e.Site()}
+	number, known := t.kindOf[key]
+	if known {
+		return number
+	}
+	k := spanKind{Name: nameOf(e), Function: e.Function, Class: classOf(e, direction), Kernel: text.Safe(key.kernel)}
+	switch e.Kind {
+	case tracer.Returned:
+		k.Status = e.Status.String()
+	case tracer.InFlight:
+		k.Status, k.InFlight = "in flight when the recording ended", true
+	}
+	if key.platform != nil {
+		k.Platform = text.Safe(key.platform.Name)
+	}
+	if key.site != nil {
+		k.Site = text.Safe(key.site.String())
+	}
+	t.kindOf[key], t.kinds = len(t.kinds), append(t.kinds, k)
+	return len(t.kinds) - 1
+}
+
+// classOf chooses a colour of page/page.css.
+func classOf(e *tracer.Event, direction string) string {
+	switch {
+	case failed(e) || e.Kind == tracer.InFlight:
+		return "failed"
+	case e.Launches():
+		return "kernel"
+	case direction == "write" || direction == "read":
+		return direction
+	case direction != "":
+		return "copy"
+	}
+	switch e.Function {
+	case "clFinish", "clWaitForEvents":
+		return "wait"
+	case "clBuildProgram", "clCompileProgram", "clLinkProgram":
+		return "build"
+	}
+	return "other"
+}
+
+// describe writes what only a click shows, as name=value with tabs between, and an empty field before the arguments.
+// None of it holds a tab or a line end.
+func describe(w *bytes.Buffer, e *tracer.Event) {
+	if direction, size := e.Transfer(); direction != "" {
+		fmt.Fprintf(w, "bytes=%d\t", size)
+	}
+	if x := e.Execution(); e.Kind == tracer.Executed {
+		fmt.Fprintf(w, "queued=%d\tsubmitted=%d\tevery=%d\t", x.Started-x.Queued, x.Started-x.Submitted, x.Every)
+	} else if result, ok := e.Result(); ok {
+		fmt.Fprintf(w, "result=%s\t", result)
+	}
+	w.WriteByte('\t')
+	w.WriteString(report.Arguments(e.Args(), "\t"))
+}
+
+func (t *timeline) write(s span) {
+	duration := s.end - s.start
+	for i, n := range [len(t.columns)]int64{int64(s.lane), int64(s.kind), int64(s.start - t.previous), int64(duration),
+		int64(s.merged), int64(s.thread), int64(s.lead + duration - s.busy)} { // a command's lead, or a run's idle time
+		t.columns[i] = binary.AppendVarint(t.columns[i], n)
+	}
+	t.previous = s.start
+	t.details.WriteByte('\n')
+	if t.written++; t.written%blockSpans == 0 {
+		t.flush()
+	}
+	if past := t.written - t.whole; past > 0 && past%t.perGrain == 0 {
+		t.grain = min(2*t.grain, 1000*time.Hour)
+	}
+}
+
+func (t *timeline) flush() {
+	t.pack("spans", bytes.Join(t.columns[:], nil))
+	t.pack("details", t.details.Bytes())
+	for i := range t.columns {
+		t.columns[i] = t.columns[i][:0]
+	}
+	t.details.Reset()
+}
+
+func (t *timeline) pack(class string, data []byte) {
+	var packed bytes.Buffer
+	t.packer.Reset(&packed)
+	_, _ = t.packer.Write(data) // into memory
+	_ = t.packer.Close()
+	if t.err == nil {
+		_, t.err = fmt.Fprintf(t.out, "<script type=\"text/plain\" class=%q>%s</script>\n", class, base64.StdEncoding.EncodeToString(packed.Bytes()))
+	}
+}
+
+// timelineIndex is what the numbers in spans stand for.
+type timelineIndex struct {
+	Spans      int           `json:"spans"`
+	BlockSpans int           `json:"blockSpans"`
+	Lanes      int           `json:"lanes"`
+	Kinds      []spanKind    `json:"kinds"`
+	Rows       []timelineRow `json:"rows"`
+}
+
+type timelineRow struct {
+	Process string `json:"process"`
+	Name    string `json:"name"`
+	Queue   bool   `json:"queue"`
+	Device  string `json:"device"`
+	Lanes   []int  `json:"lanes"`
+}
+
+// finish writes what is left. The notice says what the limits have cost.
+func (t *timeline) finish() (index timelineIndex, notice string, err error) {
+	for i := range t.open {
+		t.endRun(&t.open[i])
+	}
+	if t.written%blockSpans != 0 {
+		t.flush()
+	}
+	index = timelineIndex{t.written, blockSpans, t.lanes, t.kinds, []timelineRow{}}
+	for _, r := range t.rows {
+		row := timelineRow{processName(r.process), r.name, r.isQueue, r.deviceName(), []int{}}
+		for _, lane := range r.lanes {
+			row.Lanes = append(row.Lanes, lane.number)
+		}
+		index.Rows = append(index.Rows, row)
+	}
+	if t.grain != 0 {
+		notice = fmt.Sprintf("The timeline holds the first %s calls and commands whole. From %s on, short ones are merged into bars of at most %s. "+
+			"The tables count them all, and cleat log --from shows them.", humanize.Comma(int64(t.whole)), text.Duration(t.mergedFrom), text.Duration(t.grain))
+	}
+	return index, notice, t.err
+}

@@ -1,0 +1,115 @@
+package report
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// Kernel totals the launches that drivers accepted.
+type Kernel struct {
+	Name      string         `json:"name"`
+	Count     uint64         `json:"count"`
+	Device    *time.Duration `json:"device_ns"` // nil if it was not measured
+	Estimated bool           `json:"estimated"`
+	Sizes     []*KernelSize  `json:"sizes"`
+}
+
+// KernelSize totals those of one work size on devices of one name.
+type KernelSize struct {
+	DeviceName string         `json:"device"`
+	Global     []uint64       `json:"global"` // nil for the sizes that were too many to keep apart
+	Local      []uint64       `json:"local"`  // nil if the driver chose
+	Count      uint64         `json:"count"`
+	Timed      uint64         `json:"timed"`
+	Device     *time.Duration `json:"device_ns"` // nil, like the next three, if none was timed
+	Mean       *time.Duration `json:"mean_ns"`
+	Shortest   *time.Duration `json:"min_ns"`
+	Longest    *time.Duration `json:"max_ns"`
+	Estimated  bool           `json:"estimated"`
+}
+
+type workSize [3]uint64
+
+func (s workSize) list() []uint64 {
+	if s[0] == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(s[:], func(side uint64) bool { return side == 0 })
+}
+
+type kernelKey struct {
+	Name, Device  string
+	Global, Local workSize
+}
+
+func (k kernelKey) coarser() kernelKey { return kernelKey{Name: k.Name, Device: k.Device} }
+
+func (s *workSize) read(c *call, parameter record.Item) {
+	if c.raw.Args[parameter] == 0 {
+		return
+	} else if c.raw.Args[2] == 1 { // the number of dimensions
+		s[0], _ = c.raw.Word(parameter)
+	} else {
+		data, _ := c.raw.Captured(parameter)
+		for side := range min(len(data)/8, len(s)) {
+			s[side] = binary.LittleEndian.Uint64(data[8*side:])
+		}
+	}
+}
+
+// launches finds the totals of the launches that are like this one.
+func (t *counter) launches(c *call, device string) *commands {
+	const kernel, global, local = 1, 4, 5
+	k := kernelKey{Name: c.Kernel(), Device: device, Global: workSize{1}}
+	if k.Name == "" {
+		k.Name = unknown
+	}
+	if c.raw.Func == api.EnqueueNDRangeKernel {
+		k.Global.read(c, global)
+		k.Local.read(c, local)
+	}
+	recent := &t.launched[(c.raw.Args[kernel]+k.Global[0])*0x9E3779B97F4A7C15>>56]
+	if recent.Key != k {
+		*recent = group[kernelKey, commands]{k, t.Kernels.at(k)}
+	}
+	return recent.Totals
+}
+
+func (t *tally) kernels() []*Kernel {
+	list, byName, timed := []*Kernel{}, map[string]*Kernel{}, map[kernelKey]*samples{}
+	for k, w := range t.Kernels.all {
+		if timed[k.coarser()] == nil {
+			timed[k.coarser()] = new(samples)
+		}
+		timed[k.coarser()].merge(&w.Device)
+	}
+	for k, w := range t.Kernels.all {
+		kernel := byName[k.Name]
+		if kernel == nil {
+			kernel = &Kernel{Name: cmp.Or(k.Name, others)}
+			byName[k.Name], list = kernel, append(list, kernel)
+		}
+		size := &KernelSize{DeviceName: k.Device, Global: k.Global.list(), Local: k.Local.list(), Count: w.Count, Timed: w.Device.Count, Estimated: w.Device.Sampled}
+		if all := timed[k.coarser()]; w.Device.Count > 0 {
+			size.Device, size.Mean, size.Shortest, size.Longest = new(w.time()), new(scale(w.Device.times(w.Count), 1, w.Count)), &w.Device.Shortest, &w.Device.Longest
+			kernel.addTime(w.time(), w.Device.Sampled)
+		} else if all.Sampled { // its other sizes are the best guess
+			kernel.addTime(scale(all.Time, w.Count, all.Count), true)
+		}
+		kernel.Count, kernel.Sizes = kernel.Count+w.Count, append(kernel.Sizes, size)
+	}
+	for _, k := range list {
+		heaviestFirst(k.Sizes, func(s *KernelSize) int64 { return nanos(s.Device) }, func(s *KernelSize) int64 { return int64(s.Count) })
+	}
+	heaviestFirst(list, func(k *Kernel) int64 { return nanos(k.Device) }, func(k *Kernel) int64 { return int64(k.Count) })
+	return list
+}
+
+func (k *Kernel) addTime(d time.Duration, estimated bool) {
+	k.Device, k.Estimated = new(time.Duration(nanos(k.Device))+d), k.Estimated || estimated
+}

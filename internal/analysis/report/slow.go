@@ -1,0 +1,130 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/base/text"
+)
+
+const (
+	crawling  = 0.2 // GB/s
+	farSlower = 10  // times
+	// What a transfer must have taken in all, to be worth a note or a warning.
+	leastNoted  = 5 * time.Millisecond
+	leastWarned = 100 * time.Millisecond
+	// leastUnpinned is how many bytes make pinned memory worth its trouble.
+	leastUnpinned = 16 << 20
+)
+
+// route is the transfers that one call site makes on a device, of sizes that are alike.
+type route struct {
+	transferKey
+	*transferTally
+	timed *samples
+}
+
+// crosses reports whether its rate is that of moving bytes between the host and the device.
+// Maps and new objects may move none until later, so they can be slow but set no standard.
+func (p route) crosses() bool {
+	return (p.Direction == "write" || p.Direction == "read") && strings.HasPrefix(p.Function, "clEnqueue")
+}
+
+func (p route) String() string { return p.Function + at(p.Site) }
+
+func (t *tally) slowTransfers() []finding.Finding {
+	gpus, discrete := map[string]bool{}, map[string]bool{}
+	for k := range t.Devices.all {
+		if k.Type == "GPU" || k.Type == "accelerator" {
+			gpus[k.Name] = true
+			discrete[k.Name] = k.Discrete
+		}
+	}
+	var routes []route
+	best := map[string]route{}
+	for k, transfer := range t.Transfers.all {
+		// Where both clocks tell, the host's also has what the driver does before the device begins.
+		p := route{k, transfer, &transfer.Host}
+		if 2*p.timed.Count < transfer.Device.Count {
+			p.timed = &transfer.Device
+		}
+		if k.Function == "" {
+			continue
+		}
+		if routes = append(routes, p); p.crosses() && (best[k.Device].timed == nil || p.timed.rate() > best[k.Device].timed.rate()) {
+			best[k.Device] = p
+		}
+	}
+	heaviestFirst(routes, func(p route) int64 { return int64(p.timed.Time) })
+
+	var slow folder
+	for _, p := range routes {
+		if f, found := p.judge(best[p.Device], gpus[p.Device]); found {
+			slow.add(p.String(), f)
+		}
+	}
+	unpinned := slices.DeleteFunc(routes, func(p route) bool {
+		return p.Ordinary == 0 || !discrete[p.Device] || slow.repeats[p.String()] > 0
+	})
+	return append(slow.folded("size"), unpinnedTransfers(unpinned)...)
+}
+
+func (p route) judge(best route, onGPU bool) (f finding.Finding, found bool) {
+	rate := p.timed.rate()
+	if p.timed.Time < leastNoted || rate == 0 {
+		return f, false
+	}
+	crawls, lags := rate < crawling, best.timed != nil && rate*farSlower < best.timed.rate()
+	if found = crawls && lags || p.Smallest >= largeTransfer && (crawls || lags); !found {
+		return f, false
+	}
+	f = note("slow-transfer", fmt.Sprintf("%s moved %s at %s, in %s of %s", p, text.Bytes(p.timed.Bytes), text.Rate(rate),
+		text.Count(p.timed.Count, "transfer"), sizeRange(p.Smallest, p.Largest)), p.remedy()+"; cleat bench compares the paths")
+	if lags {
+		f.Message += fmt.Sprintf(", where %s reached %s", best, text.Rate(best.timed.rate()))
+	}
+	// A busy machine slows any transfer now and then, and on a CPU every one. The first use of memory may allocate it.
+	always := float64(p.Largest) < crawling*float64(p.timed.Shortest)
+	if onGPU && always && p.Smallest >= largeTransfer && p.timed.Time >= leastWarned && (p.timed.Count >= 3 || lags && p.crosses()) {
+		f.Severity = "warning"
+	}
+	return f, true
+}
+
+func (p route) remedy() string {
+	switch {
+	case strings.Contains(p.Function, "Image"):
+		return "move the pixels through a buffer, and copy between it and the image on the device (clEnqueueCopyBufferToImage, clEnqueueCopyImageToBuffer)"
+	case strings.Contains(p.Function, "Rect"):
+		return "move whole rows in one plain transfer, and rearrange them on the device"
+	case p.Direction == "map":
+		return "create the buffer with CL_MEM_ALLOC_HOST_PTR, map what will be overwritten with CL_MAP_WRITE_INVALIDATE_REGION, or read and write instead"
+	case p.Direction == "copy" || p.Direction == "fill":
+		return "reuse buffers, since their first use allocates them, or do the work in a kernel"
+	}
+	return "reuse buffers and host memory, since their first use allocates them, and " + pinning
+}
+
+const pinning = "keep the data in pinned memory, which is a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped"
+
+// unpinnedTransfers gives one note for each device, since the remedy is the same for all its sites.
+func unpinnedTransfers(routes []route) []finding.Finding {
+	all, byRoute := map[string]uint64{}, map[string]uint64{}
+	for _, p := range routes {
+		all[p.Device] += p.Ordinary
+		byRoute[p.Device+p.String()] += p.Ordinary
+	}
+	heaviestFirst(routes, func(p route) int64 { return int64(byRoute[p.Device+p.String()]) })
+	var findings []finding.Finding
+	for _, p := range routes {
+		if device := p.Device; all[device] >= leastUnpinned {
+			findings = append(findings, note("slow-transfer", fmt.Sprintf("%s moved between ordinary memory and %s, which the driver has to copy once more; %s moved %s of it",
+				text.Bytes(all[device]), device, p, text.Bytes(byRoute[device+p.String()])), pinning+"; cleat bench shows what that gains"))
+			delete(all, device)
+		}
+	}
+	return findings
+}

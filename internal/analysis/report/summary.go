@@ -1,0 +1,186 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/tracer"
+)
+
+// Summary is the totals of some traces. Its JSON is that of cleat report.
+type Summary struct {
+	Calls     uint64            `json:"calls"`
+	Dropped   uint64            `json:"dropped"`
+	Trimmed   uint64            `json:"trimmed"` // those of Dropped that --max-size removed
+	Span      time.Duration     `json:"span_ns"`
+	Waited    time.Duration     `json:"waited_ns"`
+	Processes []Process         `json:"processes"`
+	Platforms []*Platform       `json:"platforms"`
+	Devices   []*DeviceUse      `json:"devices"`
+	Functions []*Function       `json:"functions"`
+	Kernels   []*Kernel         `json:"kernels"`
+	Transfers []*Transfer       `json:"transfers"`
+	Builds    []*Build          `json:"builds"`
+	InFlight  []Unfinished      `json:"in_flight"`
+	Findings  []finding.Finding `json:"findings"`
+	Warnings  []string          `json:"warnings"`
+
+	tally *tally
+}
+
+// Process is a process that made calls.
+type Process struct {
+	PID     int      `json:"pid"`
+	Host    string   `json:"host"`
+	Rank    *int     `json:"rank,omitempty"`
+	Command []string `json:"command"`
+	Loader  string   `json:"loader,omitempty"`
+}
+
+// Platform is a platform that some process had open.
+type Platform struct {
+	Name    string   `json:"name"`
+	Version string   `json:"version"`
+	Library string   `json:"library"`
+	Calls   uint64   `json:"calls"`
+	Devices []Device `json:"devices"`
+}
+
+// Device is one of its devices.
+type Device struct {
+	Name          string `json:"name"`
+	Type          string `json:"type"`
+	DriverVersion string `json:"driver_version"`
+}
+
+// Function totals the calls of an entry point. Its times are the host's, of the calls that returned.
+type Function struct {
+	Name     string            `json:"name"`
+	Count    uint64            `json:"count"`
+	Errors   uint64            `json:"errors"`
+	Total    time.Duration     `json:"total_ns"`
+	Median   time.Duration     `json:"p50_ns"`
+	P90      time.Duration     `json:"p90_ns"`
+	P99      time.Duration     `json:"p99_ns"`
+	Longest  time.Duration     `json:"max_ns"`
+	Statuses map[string]uint64 `json:"statuses,omitempty"` // of the errors
+}
+
+// Unfinished is a call that was in flight. It has the text and the JSON of a [Call].
+type Unfinished struct{ call unfinishedCall }
+
+type unfinishedCall struct {
+	JSON json.RawMessage
+	Line string
+}
+
+func (u Unfinished) String() string { return u.call.Line }
+
+// MarshalJSON implements json.Marshaler.
+func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJSON() }
+
+// Analysis sees every event of a source, and then tells what it has found.
+// The events of a trace come in order, and those of different traces within a millisecond of it.
+type Analysis interface {
+	Add(*tracer.Event)
+	Findings() []finding.Finding
+}
+
+// Summarize reads the traces to their end.
+func Summarize(s *Source, analyses ...Analysis) (*Summary, error) {
+	t := &counter{processes: map[*tracer.Process]*process{}}
+	bar := s.startBar()
+	err := s.each(time.Millisecond, func(e *tracer.Event) error {
+		for _, a := range analyses {
+			a.Add(e)
+		}
+		t.add(e)
+		bar.tick()
+		return nil
+	})
+	if bar.erase(); err != nil {
+		return nil, err
+	}
+	t.close()
+	s.mergeTotals(&t.tally)
+	var found []finding.Finding
+	for _, a := range analyses {
+		found = append(found, a.Findings()...)
+	}
+	t.Findings = append(found, t.Findings...)
+	return t.summary(s), nil
+}
+
+// Totals returns what a trace made with --summary-only keeps.
+func (s *Summary) Totals() ([]byte, error) { return json.Marshal(s.tally) }
+
+func (t *tally) summary(source *Source) *Summary {
+	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
+		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(),
+		InFlight: []Unfinished{}, Warnings: source.Warnings(), tally: t}
+	var processes []*tracer.Process
+	for _, in := range source.inputs {
+		s.Waited, s.Trimmed, processes = s.Waited+in.Waited(), s.Trimmed+in.file().Trimmed(), append(processes, in.Processes()...)
+	}
+	slices.SortStableFunc(processes, func(a, b *tracer.Process) int { return cmp.Compare(a.Rank, b.Rank) })
+	for _, p := range processes {
+		s.addProcess(p)
+	}
+	for _, call := range t.InFlight {
+		s.InFlight = append(s.InFlight, Unfinished{call})
+	}
+
+	s.Findings = append(append([]finding.Finding{}, t.Findings...), t.speedFindings(processes)...)
+	if s.Calls == 0 && source.Whole() {
+		s.Findings = append(s.Findings, nothingTraced(source))
+	}
+	heaviestFirst(s.Findings, func(f finding.Finding) int64 {
+		return int64(slices.Index([]string{"note", "warning", "error"}, f.Severity))
+	})
+	return s
+}
+
+func (s *Summary) addProcess(process *tracer.Process) {
+	row := Process{PID: process.PID, Host: process.Host, Command: process.Command, Loader: process.Loader}
+	if process.Rank >= 0 {
+		row.Rank = &process.Rank
+	}
+	s.Processes = append(s.Processes, row)
+	for _, p := range process.Platforms {
+		platform := &Platform{Name: p.Name, Version: p.Version, Library: p.Library, Devices: []Device{}}
+		platform.Calls = *s.tally.Platforms.at(platformKey{p.Name, p.Version, p.Library})
+		for _, d := range p.Devices {
+			platform.Devices = append(platform.Devices, Device{d.Name, d.Type, d.DriverVersion})
+		}
+		i := slices.IndexFunc(s.Platforms, func(other *Platform) bool {
+			return other.Name == p.Name && other.Version == p.Version && other.Library == p.Library
+		})
+		if i < 0 {
+			s.Platforms = append(s.Platforms, platform)
+		} else if len(platform.Devices) > len(s.Platforms[i].Devices) {
+			s.Platforms[i].Devices = platform.Devices
+		}
+	}
+}
+
+func (t *tally) functions() []*Function {
+	list := []*Function{}
+	for name, f := range t.Functions.all {
+		at := func(percent float64) time.Duration {
+			if float64(f.Count)*(100-percent) < 100 { // no call is above it
+				return f.Longest
+			}
+			return min(f.Times.percentile(percent), f.Longest)
+		}
+		row := &Function{Name: string(name), Count: f.Count, Total: f.Total, Median: at(50), P90: at(90), P99: at(99), Longest: f.Longest, Statuses: f.Statuses}
+		for _, n := range f.Statuses {
+			row.Errors += n
+		}
+		list = append(list, row)
+	}
+	heaviestFirst(list, func(f *Function) int64 { return int64(f.Total) })
+	return list
+}

@@ -1,0 +1,32 @@
+// Package finding defines what cleat tells a user about a program, a device or an installation.
+package finding
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/base/text"
+)
+
+// The severities, worst first.
+const (
+	Error   = "error"
+	Warning = "warning"
+	Note    = "note"
+)
+
+// Finding is something that the user should know.
+type Finding struct {
+	Kind     string `json:"kind"`
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	Fix      string `json:"fix"`
+}
+
+func (f Finding) String() string {
+	headline, details, more := strings.Cut(text.SafeLines(f.Message), "\n")
+	if more {
+		details = strings.ReplaceAll("\n"+details, "\n", "\n  ")
+	}
+	return fmt.Sprintf("%s: %s [%s]%s\n  fix: %s", f.Severity, headline, f.Kind, details, strings.ReplaceAll(text.SafeLines(f.Fix), "\n", "\n       "))
+}

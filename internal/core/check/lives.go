@@ -1,0 +1,205 @@
+package check
+
+import (
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+)
+
+// lives follows every object from its creation to its end, and remembers it until its address is used again.
+type lives struct {
+	lock    bare.Lock
+	objects bare.Table // to a life
+	parents bare.Table // to the object that one keeps alive
+	// arguments maps a kernel to how many of its arguments may be objects, and an argumentKey to the object.
+	arguments bare.Table
+	blind     bool
+}
+
+// life is an object's kind, and above that the reasons for it to exist.
+type life uint64
+
+const (
+	lent      life = 1 << 8 // see Lends
+	reference life = 1 << 9
+	holder    life = 1 << 36
+)
+
+func (l life) kind() api.Object { return api.Object(l) }
+func (l life) ended() bool      { return l != 0 && l < lent }
+func (l life) referenced() bool { return l%holder >= reference }
+
+// MaxArguments is how many of a kernel's arguments are followed. Devices allow far fewer.
+const MaxArguments = 4096
+
+func argumentKey(kernel, index uintptr) uintptr { return kernel ^ (index+1)<<48 }
+
+func (l *lives) of(handle uintptr) life { return life(l.objects.Get(handle)) }
+
+// Lends reports whether a call arranges a callback that is given its first argument, perhaps after the program has released that.
+func Lends(id api.ID, args *api.Args) bool {
+	return id == api.SetEventCallback || (id == api.BuildProgram || id == api.CompileProgram) && api.Funcs[id].Arg(args, "pfn_notify") != 0
+}
+
+// MayCreate reports whether a function that is not in the table may make objects. One of those could
+// take the address of a released object unseen, so from then on no use of a handle proves anything.
+func MayCreate(name string) bool {
+	return hasPrefix(name, "clCreate") || hasPrefix(name, "clImport") || hasPrefix(name, "clEnqueue")
+}
+
+func hasPrefix(text, prefix string) bool {
+	return len(text) >= len(prefix) && text[:len(prefix)] == prefix
+}
+
+// Fetched notes that the program has been given a function that is not in the table.
+func (g *Checker) Fetched(name string) { g.lives.blind = g.lives.blind || MayCreate(name) }
+
+// Alive reports whether a call uses no object that has ended. It follows no handle, so it precedes Route.
+func (g *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
+	l := &g.lives
+	if !g.Strict || l.blind {
+		return true
+	}
+	if first := l.of(args[0]); f.Traits&api.Releases != 0 && first != 0 && !first.referenced() {
+		return v.refuse(Released, f, 0, args[0])
+	}
+	for i := range f.Params {
+		if p := &f.Params[i]; p.Object > api.Platform && args[i] != 0 && f.Outputs&(1<<i) == 0 && !l.allAlive(f, i, args, v) {
+			return false
+		}
+	}
+	if f.Traits&api.Launches != 0 {
+		for i := range uintptr(l.arguments.Get(args[1])) {
+			if handle := uintptr(l.arguments.Get(argumentKey(args[1], i))); l.of(handle).ended() {
+				v.refuse(ReleasedArgument, f, 1, handle)
+				v.Object, v.Element, v.Status = l.of(handle).kind(), i, api.CL_INVALID_KERNEL_ARGS
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (l *lives) allAlive(f *api.Func, i int, args *api.Args, v *Verdict) bool {
+	switch p := &f.Params[i]; p.Shape {
+	case api.Value:
+		return !l.of(args[i]).ended() || v.refuse(Released, f, i, args[i])
+	case api.Array:
+		for v.Element = 0; v.Element < p.Len(args); v.Element++ {
+			if handle := api.Word(args[i], v.Element); l.of(handle).ended() {
+				return v.refuse(Released, f, i, handle)
+			}
+		}
+		v.Element = 0
+	case api.Argument, api.One:
+		if handle := l.embedded(p, args[i], args); l.of(handle).ended() {
+			v.refuse(Released, f, i, handle)
+			v.retype(l.of(handle).kind())
+			return false
+		}
+	}
+	return true
+}
+
+// embedded returns the object that a kernel argument or an image's descriptor seems to hold, or 0.
+func (l *lives) embedded(p *api.Param, address uintptr, args *api.Args) uintptr {
+	if word := embeddedWord(p, address, args); l.of(word).kind().Tracked() {
+		return word
+	}
+	return 0
+}
+
+func (l *lives) release(handle uintptr) {
+	l.lock.Lock()
+	if l.of(handle).referenced() {
+		l.drop(handle, reference)
+	}
+	l.lock.Unlock()
+}
+
+// drop takes away one reason for an object to exist. With the last, it stops holding its parent.
+func (l *lives) drop(handle uintptr, reason life) {
+	for ; l.of(handle) >= reason; reason = holder {
+		l.objects.Change(handle, -int64(reason), 0)
+		if !l.of(handle).ended() {
+			return
+		}
+		handle = l.disown(handle)
+	}
+}
+
+func (l *lives) disown(handle uintptr) (parent uintptr) {
+	parent = uintptr(l.parents.Get(handle))
+	l.parents.Set(handle, 0)
+	return parent
+}
+
+// create keeps the counts of an earlier object at the address, since that one's holders will yet let go.
+func (l *lives) create(handle uintptr, kind api.Object, parent uintptr) {
+	l.drop(l.disown(handle), holder)
+	l.objects.Set(handle, uint64(l.of(handle)&^(reference-1)+reference|life(kind)))
+	if parent != handle && l.of(parent) >= lent {
+		l.objects.Change(parent, int64(holder), 0)
+		l.parents.Set(handle, uint64(parent))
+	}
+	for i := range uintptr(l.arguments.Get(handle)) {
+		l.arguments.Set(argumentKey(handle, i), 0)
+	}
+	l.arguments.Set(handle, 0)
+}
+
+func (l *lives) lend(handle uintptr) {
+	if known := l.of(handle); known != 0 {
+		l.objects.Set(handle, uint64(known|lent))
+	}
+}
+
+// note learns from a call that has succeeded.
+func (l *lives) note(id api.ID, args *api.Args, result uintptr) {
+	f := &api.Funcs[id]
+	parent := args[max(f.Route, 0)]
+	l.lock.Lock()
+	switch {
+	case f.Traits&api.Retains != 0:
+		l.objects.Change(args[0], int64(reference), 0)
+	case f.Traits&api.SetsArgument != 0 && args[1] < MaxArguments:
+		l.setArgument(id, args)
+	case Lends(id, args):
+		l.lend(args[0])
+	case f.Creates != api.NoObject:
+		l.create(result, f.Creates, parent)
+		l.lendListed(f, args)
+	}
+	for set := f.Outputs; set != 0; set = set.Rest() {
+		if p, list := &f.Params[set.First()], args[set.First()]; list != 0 && p.New {
+			for i := range p.Written(args) {
+				l.create(api.Word(list, i), p.Object, parent)
+			}
+		}
+	}
+	l.lock.Unlock()
+}
+
+// lendListed spares what a new object may hold besides its parent, such as a context's devices or an image's buffer.
+func (l *lives) lendListed(f *api.Func, args *api.Args) {
+	for set := f.Lists; set != 0; set = set.Rest() {
+		switch p, list := &f.Params[set.First()], args[set.First()]; {
+		case list == 0:
+		case p.Shape == api.One:
+			l.lend(l.embedded(p, list, args))
+		case p.Shape == api.Array:
+			for i := range p.Len(args) {
+				l.lend(api.Word(list, i))
+			}
+		}
+	}
+}
+
+func (l *lives) setArgument(id api.ID, args *api.Args) {
+	kernel, index, object := args[0], args[1], uintptr(0)
+	if id == api.SetKernelArg && args[3] != 0 {
+		object = l.embedded(&api.Funcs[id].Params[3], args[3], args)
+	}
+	if l.arguments.Set(argumentKey(kernel, index), uint64(object)); object != 0 {
+		l.arguments.Set(kernel, max(l.arguments.Get(kernel), uint64(index)+1))
+	}
+}

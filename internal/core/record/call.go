@@ -1,0 +1,244 @@
+package record
+
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+)
+
+// What is larger than these limits is left out of a trace, because its size is more likely
+// a mistake that the driver will refuse than the truth.
+const (
+	MaxArrayBytes = 256 << 10
+	MaxTextBytes  = 32 << 20 // for all the strings of one parameter
+)
+
+// Enter records a call that begins now. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
+// If the call is Direct and one of the platforms, which may be nil, is sure to own it, Enter returns that one. If not, Inputs must follow.
+func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platforms *dispatch.Registry) *dispatch.Platform {
+	if l.cursor >= l.limit {
+		if !l.makeRoom() {
+			return nil
+		}
+		now = l.Now() // the wait is not the call's
+	}
+	f, r := &api.Funcs[id], l.record()
+	head, used := NewHead(Entry, id, len(f.Params), l.Thread), EntryWords+len(f.Params)
+	r[0], r[TimeWord], r[OriginWord] = uint64(head), now, uint64(site)&(1<<PlatformShift-1)
+	raw := (*api.Args)(unsafe.Pointer(&r[EntryWords]))
+	raw[0], raw[1], raw[2], raw[3] = args[0], args[1], args[2], args[3]
+	for i := 4; i < min(len(f.Params), api.MaxArgs); i++ {
+		raw[i] = args[i]
+	}
+	publish(&l.ring.Draft, l.position()+uint64(used))
+
+	var p *dispatch.Platform
+	if f.Traits&api.Direct != 0 && platforms != nil {
+		p = platforms.Sole(dispatch.TableOf(args[0]))
+	}
+	if p == nil {
+		l.head, l.used = head, used
+		return nil
+	}
+	r[OriginWord] |= uint64(p.Number) << PlatformShift
+	// Most inputs are NULL, or a single number or handle.
+	for set := f.Inputs; set != 0; set = set.Rest() {
+		i := set.First()
+		if args[i] == 0 {
+			continue
+		}
+		param, value, ok := &f.Params[i], uint64(0), false
+		count := param.Len(args)
+		size := count * uintptr(param.Size)
+		if count <= 8 && (param.Shape <= api.Array || param.Shape == api.Argument) {
+			value, ok = small(args[i], size)
+		}
+		if !ok {
+			l.head, l.used = head, used
+			l.putInputs(f, set, args)
+			return p
+		}
+		r[uint8(used)], r[uint8(used+1)] = uint64(i)|uint64(size)<<32, value
+		used += 2
+	}
+	l.commitAs(head, used)
+	return p
+}
+
+// Inputs completes an entry with the Number of the platform that gets the call, or 0,
+// and with what its pointers lead to.
+func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
+	if !l.lost {
+		l.record()[OriginWord] |= uint64(platform) << PlatformShift
+		l.putInputs(f, f.Inputs, args)
+	}
+}
+
+func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
+	for ; set != 0; set = set.Rest() {
+		i := set.First()
+		address := args[i]
+		if address < bare.PageSize {
+			continue
+		}
+		switch p := &f.Params[i]; p.Shape {
+		case api.String:
+			l.put(Item(i), bare.CString(address, MaxTextBytes))
+		case api.Strings:
+			l.putStrings(i, p, args)
+		case api.Properties:
+			l.putArray(i, p, address, api.PropertyWords(address))
+		default:
+			l.putArray(i, p, address, p.Len(args))
+		}
+	}
+	if !l.lost {
+		l.commit()
+	}
+}
+
+// small reads an aligned value of four or eight bytes, and reports whether it is one.
+func small(address, size uintptr) (uint64, bool) {
+	switch {
+	case address < bare.PageSize || address&(size-1) != 0:
+	case size == 4:
+		return uint64(*api.Pointer[uint32](address)), true
+	case size == 8:
+		return *api.Pointer[uint64](address), true
+	}
+	return 0, false
+}
+
+// ReturnStatus is a shortcut to Return, for a call that returns a status and writes nothing. It is spelled out so that it is inlined,
+// and reports whether it could be taken.
+func (l *Lane) ReturnStatus(id api.ID, status api.Status, now uint64) bool {
+	if l.cursor >= l.limit {
+		return false
+	}
+	*(*[ShortWords]uint64)(*(*unsafe.Pointer)(unsafe.Pointer(&l.cursor))) = [...]uint64{uint64(Return)<<kindShift | ShortWords | uint64(id)<<funcShift | uint64(status)<<valueShift, now}
+	l.cursor += 8 * ShortWords
+	publish(&l.ring.Head, l.position())
+	return true
+}
+
+// Return records the end of the innermost open call, which came at the time now.
+func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintptr, now uint64) {
+	if l.hasRoom() {
+		l.open(NewHead(Return, id, 0, uint32(status)), now, ShortWords)
+		l.putResults(&api.Funcs[id], args, status, result)
+	}
+	if l.lost {
+		l.File.Header.Dropped.Add(1)
+		return
+	}
+	l.commit()
+}
+
+func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result uintptr) {
+	if f.Returns == api.ReturnsValue {
+		l.putWord(ResultItem, 8, uint64(result))
+	}
+	for set := f.Outputs; set != 0 && status == api.CL_SUCCESS; set = set.Rest() {
+		if i := set.First(); args[i] >= bare.PageSize {
+			l.putOutput(i, &f.Params[i], args)
+		}
+	}
+}
+
+func (l *Lane) putOutput(i int, p *api.Param, args *api.Args) {
+	n := p.Written(args)
+	// A caller's buffer is often larger than the answer, and the rest is not ours to keep.
+	if p.Query != api.None && n > 8 {
+		switch q := api.FindQuery(args[p.Query]); {
+		case q == nil:
+		case q.Text:
+			l.put(Item(i), bare.CString(args[i], min(n, MaxTextBytes)))
+			return
+		case !q.Array:
+			n = min(n, uintptr(q.Size))
+		}
+	}
+	l.putArray(i, p, args[i], n)
+}
+
+func (l *Lane) putArray(i int, p *api.Param, address, count uintptr) {
+	if count > MaxArrayBytes || p.Fixed != 0 && count > uintptr(p.Fixed) {
+		return
+	}
+	size := count * uintptr(p.Size)
+	if value, ok := small(address, size); ok {
+		l.putWord(Item(i), uint64(size), value)
+	} else if size <= MaxArrayBytes && readable(address, size) {
+		l.put(Item(i), bytesAt(address, size))
+	}
+}
+
+// putStrings makes an item of each string.
+func (l *Lane) putStrings(i int, p *api.Param, args *api.Args) {
+	count, lengths := p.Len(args), uintptr(0)
+	if p.Other != api.None {
+		lengths = args[p.Other]
+	}
+	if count > MaxArrayBytes/8 || !readable(args[i], 8*count) || lengths != 0 && !readable(lengths, 8*count) {
+		return
+	}
+	budget := uintptr(MaxTextBytes)
+	for j := range count {
+		var text []byte
+		switch address := api.Word(args[i], j); {
+		case address < bare.PageSize:
+		case lengths == 0 || api.Word(lengths, j) == 0:
+			text = bare.CString(address, budget)
+		case api.Word(lengths, j) <= budget && readable(address, api.Word(lengths, j)):
+			text = bytesAt(address, api.Word(lengths, j))
+		}
+		budget -= uintptr(len(text))
+		l.put(Item(i), text)
+	}
+}
+
+func bytesAt(address, size uintptr) []byte { return unsafe.Slice(api.Pointer[byte](address), size) }
+
+// readable trusts a pointer but not the size that comes with it: a driver checks sizes before it reads.
+func readable(address, size uintptr) bool {
+	onFirstPage := min(size, bare.PageSize-address%bare.PageSize)
+	return bare.Reach(address+onFirstPage, size-onFirstPage, false) == size-onFirstPage
+}
+
+// Describe records what a reader cannot learn from the calls: a kernel's name, or an image's bytes per pixel.
+// It asks through entries, which is a table that can handle the object.
+func (l *Lane) Describe(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, kind api.Object, handle uintptr) {
+	var name []byte
+	var pixelSize uintptr
+	if kind == api.Kernel {
+		name, _ = ask.Text(entries[api.GetKernelInfo], handle, api.CL_KERNEL_FUNCTION_NAME)
+	} else {
+		pixelSize = ask.Word(entries[api.GetImageInfo], handle, api.CL_IMAGE_ELEMENT_SIZE)
+	}
+	if !l.hasRoom() {
+		return
+	}
+	l.open(NewHead(Object, 0, 0, 0), l.Now(), ObjectWords)
+	l.record()[HandleWord] = uint64(handle)
+	if kind == api.Kernel {
+		l.put(NameItem, name[:min(len(name), 8*(MaxRecordWords-ObjectWords-1))])
+	} else {
+		l.putWord(PixelSizeItem, 8, uint64(pixelSize))
+	}
+	l.commit()
+}
+
+// DescribeCreated describes what a successful call with the Describe trait has made. It precedes Return.
+func (l *Lane) DescribeCreated(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, f *api.Func, args *api.Args, result uintptr) {
+	if f.Creates != api.NoObject && result != 0 {
+		l.Describe(ask, entries, f.Creates, result)
+	}
+	if list := args[2]; f == &api.Funcs[api.CreateKernelsInProgram] && list != 0 {
+		// The caller need not have asked how many there are, and the rest of its array is rubbish.
+		for i := range min(args[1], ask.KernelCount(entries[api.CreateKernelsInProgram], args[0])) {
+			l.Describe(ask, entries, api.Kernel, api.Word(list, i))
+		}
+	}
+}

@@ -1,0 +1,187 @@
+//go:build linux
+
+package shim
+
+import (
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// byHandle is the target of a route that leads to whichever driver owns the call.
+const byHandle = 1
+
+var (
+	// preferred is offered, with the default platform first.
+	preferred     [dispatch.MaxPlatforms]*dispatch.Platform
+	loading       bare.Lock
+	loadingThread *thread // that holds the lock
+)
+
+func defaults() []*dispatch.Platform { return preferred[:numOffered] }
+
+// offer settles which platforms the program sees, and in what order.
+func offer() {
+	n := 0
+	for i := range rules.Platforms.Len() {
+		if p := rules.Platforms.Numbered(i + 1); !Config.Choice.Made || n == 0 && string(p.Name.Bytes()) == string(Config.Choice.Platform.Bytes()) {
+			offered[n] = p
+			n++
+		}
+	}
+	for i := 1; i < n && Config.Attach == Loader && string(getenv("OCL_ICD_PLATFORM_SORT\x00")) != "none"; i++ {
+		for j := i; j > 0 && offered[j].Key().Compare(offered[j-1].Key()) < 0; j-- {
+			offered[j], offered[j-1] = offered[j-1], offered[j]
+		}
+	}
+	first, _ := record.Number(getenv("OCL_ICD_DEFAULT_PLATFORM\x00"), 10)
+	for i := range n {
+		if preferred[i] = offered[i]; uint64(i) <= first && first < uint64(n) {
+			preferred[0], preferred[i] = preferred[i], preferred[0]
+		}
+	}
+	numOffered = n
+}
+
+// becomeLoader opens the drivers and the layers. It reports false to a call that one of those makes while it is being opened.
+func (t *thread) becomeLoader() bool {
+	if loadingThread == t {
+		return false
+	}
+	if loading.Lock(); routes[api.GetPlatformIDs].target.Load() == 0 {
+		loadingThread = t
+		t.noteLoader(stubAddress(0))
+		t.openDrivers()
+		if numOffered == 0 {
+			complain("no OpenCL driver works: run cleat doctor to see why")
+		}
+		outermost := t.openLayers()
+		for id := api.NumFuncs - 1; id >= 0; id-- {
+			r, target := &routes[id], uintptr(byHandle)
+			if r.id = api.ID(id); outermost != nil && id < api.NumSlots {
+				r.relays, target = true, outermost[id]
+			}
+			r.target.Store(target)
+		}
+		loadingThread = nil
+	}
+	loading.Unlock()
+	return true
+}
+
+// openLayers returns the outermost layer's table, or nil.
+func (t *thread) openLayers() *dispatch.Table {
+	var chain layerChain
+	t.addLayers(&chain, bare.CString(uintptr(unsafe.Pointer(&Config.Layers)), unsafe.Sizeof(Config.Layers)), '\n')
+	t.addLayers(&chain, getenv("OPENCL_LAYERS\x00"), ':')
+	clearDlerror()
+	return chain.table
+}
+
+type layerChain struct {
+	table  *dispatch.Table
+	loaded bare.Table
+}
+
+func (t *thread) addLayers(chain *layerChain, list []byte, separator byte) {
+	for name, rest := cut(list, separator); len(name)+len(rest) > 0; name, rest = cut(rest, separator) {
+		if len(name) == 0 {
+			continue
+		}
+		if problem := t.addLayer(chain, bare.String(name)); problem != "" {
+			complain("the layer ", bare.String(name), " was skipped: ", problem)
+		}
+	}
+}
+
+func (t *thread) addLayer(chain *layerChain, name string) string {
+	library := dlopen(t.join(name, ""), 0)
+	if library == 0 {
+		return bare.String(bare.CString(callC(Libc.Dlerror, 0, 0, 0, 0, 0), 512))
+	}
+	if chain.loaded.Get(library) != 0 || t.dlsym(library, dispatch.ShimMarker) != 0 { // this library records by itself
+		return ""
+	}
+	chain.loaded.Set(library, 1)
+	tables := bare.New[[2]dispatch.Table]()
+	if tables == nil {
+		return "there is no memory"
+	}
+	inner, outer := chain.table, &tables[1]
+	if inner == nil {
+		inner = &tables[0]
+		for id := range inner {
+			inner[id] = wrap(api.ID(id), byHandle, nil)
+		}
+	}
+	initialize := t.dlsym(library, "clInitLayer")
+	if initialize == 0 {
+		initialize = t.dlsym(library, "clInitLayerWithProperties")
+	}
+	problem, _ := t.ask.AddLayer(t.dlsym(library, "clGetLayerInfo"), initialize, inner, outer)
+	if problem == "" {
+		chain.table = outer
+	}
+	return problem
+}
+
+func cut(text []byte, separator byte) (before, after []byte) {
+	for i, c := range text {
+		if c == separator {
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, nil
+}
+
+// answerLocally serves the entry points that have no handle.
+func (t *thread) answerLocally(c *call, next outcome) outcome {
+	switch {
+	case c.id == api.GetPlatformIDs && (Config.Attach == Loader || Config.Choice.Made):
+		return outcome{0, uintptr(dispatch.List(offered[:numOffered], &c.args))}
+	case Config.Attach != Loader:
+		return next
+	case c.id == api.GetExtensionFunctionAddress:
+		return outcome{0, t.functionOfAny(c.args[0])}
+	case c.id == api.GetICDLoaderInfoOCLICD:
+		version := Config.Version[:len(bare.CString(uintptr(unsafe.Pointer(&Config.Version)), 255))+1]
+		return outcome{0, uintptr(dispatch.Describe(bare.String(version), &c.args))}
+	}
+	return outcome{}
+}
+
+// functionOfAny gives a function that finds its platform at each call, if it is in the table, or else the owner of the name's suffix.
+func (t *thread) functionOfAny(name uintptr) uintptr {
+	id, known := findFunction(name)
+	if !known {
+		return t.functionBySuffix(name)
+	}
+	f := &api.Funcs[id]
+	provided := f.Traits&api.Local != 0
+	for _, p := range defaults() {
+		provided = provided || p.Entries[id] != 0
+	}
+	if !provided || f.Since != 0 || f.Traits&api.Private != 0 {
+		return 0
+	}
+	return stubAddress(uintptr(id))
+}
+
+// explainSearch follows a search for devices that the program has aimed at the wrong platform, if another has them.
+func (t *thread) explainSearch(c *call) {
+	wanted := check.WantedDeviceType(c.id, &c.args)
+	// A program that tries each platform in turn has asked for their number, and is not told.
+	if other := dispatch.Choose(defaults(), wanted); c.platform != nil && other != nil && other.Has(wanted) && other != c.platform && !sawAllPlatforms {
+		if line := t.explainOnce(c.id, check.ForeignHandle); line != nil {
+			line.Add(" found no such device on ").Quote(c.platform.Name.Bytes()).Add(", but ").Quote(other.Name.Bytes())
+			say(line.Add(" has one: choose that with cleat run --platform"))
+		}
+	}
+}
+
+// sawAllPlatforms says that the program has listed every platform, not just the first.
+var sawAllPlatforms bool

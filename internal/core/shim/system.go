@@ -1,0 +1,81 @@
+//go:build linux
+
+package shim
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+)
+
+// changing guards all that threads share. Nobody holds it while calling a loader or a driver.
+var changing bare.Lock
+
+func askC(target uintptr, args *api.Args) uintptr {
+	return callC6(target, args[0], args[1], args[2], args[3], args[4], args[5])
+}
+
+// literal returns the address of a constant that ends with NUL.
+func literal(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
+
+func getenv(name string) []byte {
+	return bare.CString(callC(Libc.Getenv, literal(name), 0, 0, 0, 0), unix.PathMax)
+}
+
+func monotonic(uintptr) uint64 {
+	var now unix.Timespec
+	callC(Libc.ClockGettime, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+	return uint64(now.Sec*1e9 + now.Nsec)
+}
+
+// savedErrno hides the probe's own calls to C from the program. Its system calls leave errno alone anyway.
+type savedErrno struct {
+	location *int32
+	value    int32
+}
+
+func saveErrno() savedErrno {
+	location := api.Pointer[int32](callC(Libc.ErrnoLocation, 0, 0, 0, 0, 0))
+	return savedErrno{location, *location}
+}
+
+func (t *thread) saveErrno() savedErrno { return savedErrno{t.errno, *t.errno} }
+
+func (e savedErrno) restore() { *e.location = e.value }
+
+// complain writes a line to the standard error.
+func complain(parts ...string) {
+	var line bare.Line
+	say(line.Add("cleat: ").Add(parts...))
+}
+
+func say(line *bare.Line) {
+	text := line.Ended()
+	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), 0, 0, 0)
+}
+
+// join puts a C string into the thread's path, and returns its address.
+func (t *thread) join(first, second string) uintptr {
+	room := t.path[:len(t.path)-1]
+	n := copy(room, first)
+	t.path[n+copy(room[n:], second)] = 0
+	return uintptr(unsafe.Pointer(&t.path))
+}
+
+const (
+	rtldLazy, rtldNoLoad = 1, 4
+	rtldNext             = ^uintptr(0)
+)
+
+func dlopen(path, flags uintptr) uintptr { return callC(Libc.Dlopen, path, rtldLazy|flags, 0, 0, 0) }
+
+func (t *thread) dlsym(library uintptr, name string) uintptr {
+	return callC(Libc.Dlsym, library, t.join(name, ""), 0, 0, 0)
+}
+
+// clearDlerror keeps the program from finding the probe's failures.
+func clearDlerror() { callC(Libc.Dlerror, 0, 0, 0, 0, 0) }

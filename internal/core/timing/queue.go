@@ -1,0 +1,127 @@
+package timing
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+)
+
+// queue outlives the driver's, as events do. The next queue at the same address takes it over.
+type queue struct {
+	next       *queue
+	handle     uintptr
+	platform   *dispatch.Platform
+	references atomic.Int64 // the program's
+	outOfOrder bool
+	gate       atomic.Uint64 // see gates
+
+	// hidden says that the program did not ask for profiling, with the list that it gave instead.
+	hidden     bool
+	given      check.Properties
+	givenWords uintptr
+
+	collecting bare.Lock
+	waiting    atomic.Int64
+
+	// The rest is under the Tracker's lock.
+	first, last *command
+	thread      uint32 // that kept the last
+	shuffled    bool   // several have, so the list may not be in the driver's order
+}
+
+func (w *Tracker) find(handle uintptr) *queue {
+	return api.Pointer[queue](uintptr(w.byHandle.Get(handle)))
+}
+
+func (w *Tracker) newest() *queue { return api.Pointer[queue](w.queues.Load()) }
+
+func (w *Tracker) count(handle uintptr, change int64) {
+	if q := w.find(handle); q != nil {
+		q.references.Add(change)
+	}
+}
+
+// queueFlags returns the CL_QUEUE_PROPERTIES with which a queue is made.
+func (c *Call) queueFlags() uintptr {
+	if c.ID == api.CreateCommandQueue {
+		return c.Given[2]
+	}
+	return api.PropertyValue(c.Given[2], api.CL_QUEUE_PROPERTIES)
+}
+
+func (c *Call) lacksProfiling() bool {
+	return c.queueFlags()&(api.CL_QUEUE_PROFILING_ENABLE|api.CL_QUEUE_ON_DEVICE) == 0
+}
+
+func (c *Call) askForProfiling(args *api.Args, room *check.Properties) {
+	switch flags := c.queueFlags() | api.CL_QUEUE_PROFILING_ENABLE; {
+	case !c.lacksProfiling():
+	case c.ID == api.CreateCommandQueue:
+		args[2] = flags
+	default:
+		args[2] = room.With(args[2], api.CL_QUEUE_PROPERTIES, flags)
+	}
+}
+
+func (w *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
+	hidden := w.Every != 0 && c.lacksProfiling()
+	echoes := hidden && c.echoesList(t)
+	w.lock.Lock()
+	q := w.find(handle)
+	if q == nil {
+		if q = bare.New[queue](); q != nil {
+			q.next = w.newest()
+			w.queues.Store(uintptr(unsafe.Pointer(q)))
+		}
+	}
+	if q != nil {
+		q.handle, q.platform = handle, c.Platform
+		q.references.Store(1)
+		q.outOfOrder = c.queueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
+		q.hidden, q.givenWords = hidden, 0
+		if list := c.Given[2]; echoes {
+			n := copy(q.given[:], unsafe.Slice(api.Pointer[uintptr](list), api.PropertyWords(list)))
+			q.given[n], q.givenWords = 0, uintptr(n+1)
+		}
+		w.hiding.Store(w.hiding.Load() || q.hidden)
+		w.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
+	}
+	w.lock.Unlock()
+}
+
+// echoesList reports whether the driver would have answered CL_QUEUE_PROPERTIES_ARRAY with the program's list.
+// Drivers differ about an empty one, so a queue is made to find out.
+func (c *Call) echoesList(t *Thread) bool {
+	entries, list := &c.Platform.Entries, c.Given[2]
+	if c.ID == api.CreateCommandQueue || list == 0 || api.PropertyWords(list) > 0 {
+		return c.ID != api.CreateCommandQueue && list != 0
+	}
+	var answer [1]uintptr
+	trial := t.Ask.Make(entries[c.ID], c.Given[0], c.Given[1], list)
+	echoes := trial == 0 || len(t.Ask.Words(entries[api.GetCommandQueueInfo], trial, api.CL_QUEUE_PROPERTIES_ARRAY, answer[:])) > 0
+	if trial != 0 {
+		_ = t.Ask.Do(entries[api.ReleaseCommandQueue], trial, 0, 0)
+	}
+	return echoes
+}
+
+// hide makes the answer to a question about the queue what it would have been without profiling.
+func (q *queue) hide(c *Call) {
+	flags := c.Given[3]
+	switch {
+	case c.ID == api.SetCommandQueueProperty:
+		q.hidden = c.Given[1]&api.CL_QUEUE_PROFILING_ENABLE == 0
+	case c.Given[1] == api.CL_QUEUE_PROPERTIES_ARRAY:
+		_ = dispatch.Answer(unsafe.String((*byte)(unsafe.Pointer(&q.given)), 8*q.givenWords), c.Given[2], c.Given[3], c.Given[4]) // the driver has checked the room
+		return
+	case c.Given[1] != api.CL_QUEUE_PROPERTIES:
+		return
+	}
+	if flags != 0 {
+		*api.Pointer[uint64](flags) &^= api.CL_QUEUE_PROFILING_ENABLE
+	}
+}

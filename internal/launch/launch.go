@@ -1,0 +1,79 @@
+//go:build linux
+
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+
+	"github.com/cleat-cl/cleat/internal/core/shim"
+)
+
+// launch is a command, and the shim that has been written for it.
+type launch struct {
+	attach    shim.Attach
+	command   []string
+	program   string
+	directory string
+	variables []string
+	ending    Ending
+}
+
+// StartError is a failure to start the program. Its Status is the one that shells use.
+type StartError struct {
+	Status int
+	error
+}
+
+func startError(name string, err error) error {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return &StartError{127, fmt.Errorf("cannot run %q: it, or its interpreter, was not found: check its name and PATH", name)}
+	}
+	if inner := errors.Unwrap(err); inner != nil {
+		err = inner
+	}
+	return &StartError{126, fmt.Errorf("cannot run %q: %w", name, err)}
+}
+
+func prepare(options Options, command []string) (l *launch, err error) {
+	l = &launch{attach: options.Attach, command: command}
+	if l.program, err = exec.LookPath(command[0]); err != nil && !errors.Is(err, exec.ErrDot) {
+		return nil, startError(command[0], err)
+	}
+	if l.directory, err = makeDirectory(); err != nil {
+		return nil, err
+	}
+	if l.variables, err = install(l.directory, options, os.Getenv); err != nil {
+		return nil, errors.Join(err, l.cleanUp())
+	}
+	return l, nil
+}
+
+// Run runs the program to its end.
+func (l *launch) Run() (_ Ending, err error) {
+	if l.ending, err = supervise(l.program, l.command, l.variables); err != nil {
+		err = startError(l.command[0], err)
+	}
+	return l.ending, err
+}
+
+func (l *launch) cleanUp() error {
+	if l.ending.Survivors {
+		return nil
+	}
+	return os.RemoveAll(l.directory)
+}
+
+// Run runs a command with the shim as its loader, and no trace.
+func Run(options Options, command []string) (Ending, error) {
+	options.Attach = shim.Loader
+	l, err := prepare(options, command)
+	if err != nil {
+		return Ending{}, err
+	}
+	ending, err := l.Run()
+	return ending, errors.Join(err, l.cleanUp())
+}

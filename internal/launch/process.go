@@ -1,0 +1,107 @@
+//go:build linux
+
+package launch
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Ending is how a program ended.
+type Ending struct {
+	// Status is its exit status, or 128 plus the number of the Signal.
+	Status int
+	Signal syscall.Signal
+	// Survivors says that processes which it started are still running.
+	Survivors bool
+}
+
+// forwarded are the signals that may be meant for the program when they reach cleat.
+var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGABRT}
+
+// supervise runs a program on this process's files and terminal, to its end.
+func supervise(path string, command, variables []string) (Ending, error) {
+	signals := make(chan os.Signal, 16)
+	for _, s := range forwarded {
+		if !signal.Ignored(s) { // as under nohup, which the program should inherit
+			signal.Notify(signals, s)
+		}
+	}
+	defer close(signals)
+	defer signal.Stop(signals)
+	// Orphans become this process's children, which tells whether any still need the shim.
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+	start := func(path string, args []string) (*exec.Cmd, error) {
+		cmd := &exec.Cmd{Path: path, Args: args, Env: append(os.Environ(), variables...), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+		return cmd, cmd.Start()
+	}
+	cmd, err := start(path, command)
+	if errors.Is(err, unix.ENOEXEC) && isText(path) { // a shell would run a script that lacks its first line
+		cmd, err = start("/bin/sh", append([]string{"sh", path}, command[1:]...))
+	}
+	if err != nil {
+		return Ending{}, err
+	}
+	go func() {
+		for s := range signals {
+			if !fromTerminal(s) {
+				_ = cmd.Process.Signal(s) // it may just have ended
+			}
+		}
+	}()
+	return await(cmd.Process.Pid)
+}
+
+// onTermination keeps SIGTERM from ending this process, and acts on it, until release is called.
+func onTermination(act func()) (release func()) {
+	signals := make(chan os.Signal, 1)
+	if !signal.Ignored(unix.SIGTERM) {
+		signal.Notify(signals, unix.SIGTERM)
+	}
+	go func() {
+		for range signals {
+			act()
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
+// fromTerminal guesses that a signal has gone to the whole foreground group, and so to the program already.
+func fromTerminal(s os.Signal) bool {
+	if s != unix.SIGINT && s != unix.SIGQUIT && s != unix.SIGWINCH {
+		return false
+	}
+	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	foreground, err := unix.IoctlGetUint32(terminal, unix.TIOCGPGRP)
+	return errors.Join(err, unix.Close(terminal)) == nil && int(foreground) == unix.Getpgrp()
+}
+
+func await(program int) (e Ending, err error) {
+	var status unix.WaitStatus
+	for pid := 0; pid != program; {
+		if pid, err = unix.Wait4(-1, &status, 0, nil); err != nil && !errors.Is(err, unix.EINTR) {
+			return e, err
+		}
+	}
+	if e.Status = status.ExitStatus(); status.Signaled() {
+		e.Status, e.Signal = 128+int(status.Signal()), status.Signal()
+	}
+	for {
+		if pid, _ := unix.Wait4(-1, nil, unix.WNOHANG, nil); pid <= 0 {
+			e.Survivors = pid == 0
+			return e, nil
+		}
+	}
+}

@@ -1,0 +1,87 @@
+//go:build linux
+
+package launch
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+)
+
+// Session is the tracing of one command.
+type Session struct {
+	*launch
+	Collector *tracefile.Collector
+	release   func() // of SIGTERM
+}
+
+// Prepare writes the shim and begins the trace. Finish must follow.
+func Prepare(output string, plan tracefile.Plan, options Options, command []string) (s *Session, err error) {
+	s = &Session{release: func() {}}
+	if s.launch, err = prepare(options, command); err != nil {
+		return nil, err
+	}
+	if s.Collector, err = tracefile.CollectAs(output, plan); err != nil {
+		return nil, errors.Join(err, s.cleanUp())
+	}
+	s.variables = append(s.variables, record.FileVariable+"="+tracefile.Literal(s.Collector.Path()), record.AppendVariable+"=1")
+	return s, nil
+}
+
+// Path returns the absolute path of the finished trace.
+func (s *Session) Path() string { return s.Collector.Destination() }
+
+// Run runs the program to its end, and notes how it ended.
+func (s *Session) Run() (Ending, error) {
+	// Launchers of jobs follow SIGTERM with SIGKILL, whether or not the program has ended.
+	s.release = onTermination(func() { _ = s.Collector.Save() }) // Finish reports the same trouble
+	defer s.noteRun()
+	return s.launch.Run()
+}
+
+func (s *Session) noteRun() {
+	file := s.Collector.File()
+	var run record.Note
+	run.Text(record.NameField, []byte(roles[s.attach].name))
+	run.Number(record.NumberField, uint64(s.ending.Status))
+	run.Number(record.SignalField, uint64(s.ending.Signal))
+	if file.Header.Processes.Load() == 0 {
+		reason, fix := s.explainSilence()
+		run.Text(record.ReasonField, []byte(reason))
+		run.Text(record.FixField, []byte(fix))
+	}
+	run.Text(record.CommandField, []byte(strings.Join(s.command, "\x00")+"\x00"))
+	file.Write(record.RunNote, &run)
+}
+
+// Finish adds to the trace what only this machine knows, and shrinks it. The trace is readable whatever it returns.
+func (s *Session) Finish() error {
+	defer s.release()
+	return errors.Join(s.nameSites(), s.Collector.Finish(), s.cleanUp())
+}
+
+// nameSites looks up call sites now, so that the trace tells them after a rebuild and on other machines.
+func (s *Session) nameSites() error {
+	notes, err := tracefile.ReadNotes(s.Collector.Path())
+	if err != nil {
+		return err
+	}
+	var files symbol.Files
+	for _, site := range notes {
+		if site.Kind != record.SiteNote {
+			continue
+		}
+		place := files.Find(site.Text(record.PathField), site.Number(record.StampField), site.Number(record.OffsetField))
+		var n record.Note
+		n.Number(record.HandleField, site.Number(record.HandleField))
+		n.Number(record.OffsetField, place.Offset)
+		n.Number(record.LineField, uint64(place.Line))
+		n.Text(record.PathField, []byte(place.File))
+		n.Text(record.NameField, []byte(place.Function))
+		s.Collector.File().WriteAbout(site.Process, record.PlaceNote, &n)
+	}
+	return files.Close()
+}

@@ -1,6 +1,0 @@
-//go:build linux
-
-package probe
-
-// registerArgs is how many arguments C passes in registers.
-const registerArgs = 6

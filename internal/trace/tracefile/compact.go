@@ -1,0 +1,67 @@
+package tracefile
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// copyOut puts a copy of the trace at its destination. It may leave the rings out once all their records are in blocks.
+// It renames, so that a crash leaves one whole file or the other.
+func (c *Collector) copyOut(withRings bool) error {
+	path, err := filepath.EvalSymlinks(c.Destination())
+	if err != nil {
+		return err
+	}
+	old, err := os.Open(c.path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = old.Close() }()
+	if !c.file.Is(old.Fd()) {
+		return errors.New("another file has taken its name")
+	}
+	out, err := os.CreateTemp(filepath.Dir(path), ".cleat-*")
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(copyChunks(out, old, withRings), out.Close(), old.Close()); err == nil { // Windows renames no file that Go has open
+		err = replace(out.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(out.Name()))
+	}
+	return nil
+}
+
+func copyChunks(out, old *os.File, withRings bool) error {
+	s, err := newScanner(old)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(io.NewOffsetWriter(out, int64(record.HeaderSize)), 64<<10)
+	end := int64(record.HeaderSize)
+	for c := range s.chunks {
+		if c.Kind == record.RingChunk && !withRings {
+			continue
+		}
+		n, err := w.ReadFrom(io.NewSectionReader(old, c.offset, int64(record.ChunkSize)+int64(c.Size)))
+		if err != nil {
+			return err
+		}
+		padding, _ := w.Write(make([]byte, -n&7)) // an error shows in Flush
+		end += n + int64(padding)
+	}
+	if err := errors.Join(s.err, w.Flush()); err != nil {
+		return err
+	}
+	s.header.LastRing.Store(0)
+	s.header.End.Store(uint64(end))
+	s.header.Written.Store(uint64(end))
+	_, err = out.WriteAt(record.Bytes(&s.header), 0)
+	return err
+}

@@ -1,0 +1,72 @@
+package tracefile
+
+import (
+	"context"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+const (
+	followInterval = 25 * time.Millisecond
+	// patience is how many intervals a call may take before it is shown in flight.
+	patience = 8
+)
+
+// Follow makes Next wait for more calls until the context ends, and then read what is left. A call that
+// takes long comes in flight, and again when it returns. It must precede the first Next.
+func (r *Reader) Follow(ctx context.Context) {
+	r.following, r.lanes = ctx, nil
+	r.scanner.resume, r.seen, r.Notes = int64(record.HeaderSize), map[int64]bool{}, nil
+	clear(r.all)
+}
+
+// awaitMore sleeps, and then adds to each lane what has been written since.
+func (r *Reader) awaitMore() error {
+	if r.consuming != nil {
+		r.awaitRecords()
+	} else {
+		select {
+		case <-r.following.Done():
+			r.following = nil
+		case <-time.After(followInterval):
+		}
+	}
+	// Rings are looked at before blocks, so that whatever they have lost by then is found.
+	for _, l := range r.all {
+		if r.consuming == nil {
+			l.noteSlowCalls(r)
+		}
+		l.dropRings()
+		for _, ring := range l.rings {
+			l.pieces = append(l.pieces, r.newPiece(ring))
+		}
+	}
+	r.scanner.damaged = 0 // what is half written is no damage
+	if err := r.scanner.refresh(); err != nil {
+		return err
+	}
+	return r.index()
+}
+
+func (l *lane) dropRings() {
+	kept := l.pieces[:0]
+	for _, p := range l.pieces {
+		if p.Kind != record.RingChunk {
+			kept = append(kept, p)
+		}
+	}
+	for l.pieces = kept; len(l.rings) > 1 && l.rings[1].Position <= l.position; {
+		l.rings = l.rings[1:]
+	}
+}
+
+func (l *lane) noteSlowCalls(r *Reader) {
+	for _, c := range l.open[:l.depth] {
+		if c.age++; c.age == patience {
+			shown := new(Call)
+			c.CopyTo(shown)
+			r.slow = append(r.slow, shown)
+		}
+	}
+}

@@ -1,0 +1,335 @@
+package tracefile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// Reader merges a trace's lanes into one stream of calls, in the order in which they returned.
+// Its memory grows with the number of threads that are active at once, not with the number of calls.
+type Reader struct {
+	Notes []Note
+
+	file    *os.File
+	scanner *scanner
+	payload []byte
+
+	origin       uint64
+	nanosPerTick float64
+
+	clocks    []record.Snapshot // the earliest and the latest
+	all       map[uint32]*lane
+	lanes     laneHeap // those that have more to read
+	unsorted  bool     // the first of them may have to sink
+	inFlight  []*Call
+	overtaken bool
+	held      int   // words of memory that the lanes hold
+	loaded    int64 // bytes of the file that have been unpacked
+	err       error
+
+	trimmed, trimmedUntil uint64 // calls, and ticks
+	totals                totals
+	moved                 string
+
+	following context.Context
+	consuming *Collector
+	horizon   uint64         // records from these ticks on wait for the next look at the file
+	seen      map[int64]bool // chunks that a scan will meet again
+	slow      []*Call
+}
+
+const never = ^uint64(0)
+
+// totals is what a trace has in the place of its calls.
+type totals struct {
+	data          []byte
+	parts, wanted uint32
+	taken         bool
+}
+
+// Open reads a trace's header and notes, and finds its blocks.
+func Open(path string) (*Reader, error) { return open(path, map[uint32]*lane{}) }
+
+// ReadNotes returns a trace's notes, in memory that does not grow with its calls.
+func ReadNotes(path string) ([]Note, error) {
+	r, err := open(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return r.Notes, r.Close()
+}
+
+func open(path string, lanes map[uint32]*lane) (*Reader, error) {
+	// Opening a FIFO would wait for a writer.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: not a regular file, so it is not a cleat trace", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{file: file, all: lanes, horizon: never}
+	if r.scanner, err = newScanner(file); err == nil {
+		if h := &r.scanner.header; h.Check == h.Expected() {
+			r.clocks = []record.Snapshot{h.Start, h.Soon}
+		} else {
+			r.scanner.damaged, h.Wall = 1, 0
+		}
+		err = r.index()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return r, nil
+}
+
+// Close closes the file.
+func (r *Reader) Close() error {
+	if r.consuming != nil {
+		r.consuming.file.Resign()
+	}
+	return r.file.Close()
+}
+
+func (r *Reader) index() error {
+	for c := range r.scanner.chunks {
+		if r.seen == nil {
+			r.add(c)
+			continue
+		}
+		// Writers finish their chunks in any order, so a hole may yet be filled.
+		if !r.seen[c.offset] && (c.Kind == record.RingChunk || r.following == nil || r.readPayload(&c) != nil) {
+			r.seen[c.offset] = true
+			r.add(c)
+		}
+		if r.seen[c.offset] && c.offset-r.scanner.resume < int64(record.ChunkSize) {
+			r.scanner.resume = aligned(c.end())
+			delete(r.seen, c.offset)
+		}
+	}
+
+	r.nanosPerTick = 1
+	if c := r.clocks; len(c) == 2 && c[1].Ticks > c[0].Ticks {
+		r.origin, r.nanosPerTick = c[0].Ticks, float64(c[1].Nanos-c[0].Nanos)/float64(c[1].Ticks-c[0].Ticks)
+	}
+	r.lanes = r.lanes[:0]
+	for _, number := range slices.Sorted(maps.Keys(r.all)) {
+		l := r.all[number]
+		// A ring goes before a block of the same records, which a dying collector may have left unfinished.
+		slices.SortStableFunc(l.pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.Kind, b.Kind)) })
+		l.updateTime()
+		r.lanes = append(r.lanes, l)
+	}
+	slices.SortStableFunc(r.lanes, func(a, b *lane) int { return cmp.Compare(a.time, b.time) })
+	r.unsorted = false
+	return r.scanner.err
+}
+
+func (r *Reader) noteClock(clock record.Snapshot) {
+	if len(r.clocks) < 2 {
+		r.clocks = append(r.clocks, clock)
+	} else if clock.Nanos > r.clocks[1].Nanos {
+		r.clocks[1] = clock
+	}
+}
+
+func (r *Reader) add(c chunk) {
+	switch r.noteClock(c.Clock); c.Kind {
+	case trimChunk:
+		r.trimmed, r.trimmedUntil = c.Position, c.First
+	case totalsChunk:
+		if r.totals.wanted = c.Span; c.Position == uint64(r.totals.parts) && r.readPayload(&c) != nil {
+			r.totals.data, r.totals.parts = append(r.totals.data, r.payload...), r.totals.parts+1
+		}
+	case movedChunk:
+		r.moved = string(r.readPayload(&c))
+	case record.RingChunk, record.BlockChunk:
+		if r.all == nil {
+			return
+		}
+		l := r.all[c.Lane]
+		if l == nil {
+			l = new(lane)
+			r.all[c.Lane] = l
+		}
+		if l.pieces = append(l.pieces, r.newPiece(c)); c.Kind == record.RingChunk {
+			// The blocks that the ring has been drained into may be newer than the size that the scan knows.
+			l.rings, r.scanner.err = append(l.rings, c), r.scanner.measure()
+		}
+	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote:
+		if payload := r.readPayload(&c); payload != nil {
+			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
+		}
+	}
+}
+
+// readPayload returns nil for a payload that is cut or damaged. It lasts until the next read.
+func (r *Reader) readPayload(c *chunk) []byte {
+	if c.end() > r.scanner.size {
+		return nil
+	}
+	r.payload = slices.Grow(r.payload[:0], int(c.Size)+1)[:c.Size]
+	if _, err := r.file.ReadAt(r.payload, c.payload()); err != nil || crc32.Checksum(r.payload, castagnoli) != c.Sum {
+		r.scanner.damaged++
+		return nil
+	}
+	return r.payload
+}
+
+// Next returns the next call, which lasts until Next is called again. Calls that never returned
+// come last. After them the error is io.EOF. Damage is skipped, and shows in Warnings.
+func (r *Reader) Next() (*Call, error) {
+	for {
+		if len(r.slow) > 0 {
+			call := r.slow[0]
+			r.slow = r.slow[1:]
+			return call, nil
+		}
+		if call := r.merge(); call != nil {
+			return call, nil
+		}
+		if r.err != nil {
+			return nil, fmt.Errorf("%s: %w", r.file.Name(), r.err)
+		}
+		if r.following == nil {
+			return r.nextInFlight()
+		}
+		if err := r.awaitMore(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// merge returns the next call that has returned, or nil.
+func (r *Reader) merge() *Call {
+	for len(r.lanes) > 0 && r.err == nil {
+		// Only returns have an order to keep, so a lane finds its place once for a call, and not for each record.
+		l := r.lanes[0]
+		if r.unsorted && (len(l.words) == 0 || record.Head(l.words[0]).Kind() != record.Entry) {
+			r.lanes.sinkFirst()
+			l, r.unsorted = r.lanes[0], false
+		}
+		var call *Call
+		if len(l.words) > 0 {
+			if l.time > r.horizon && !r.unsorted {
+				return nil
+			}
+			if call = l.step(); l.broken {
+				r.scanner.damaged++
+				l.skip()
+			}
+		} else if len(l.pieces) == 0 || !r.load(l) {
+			r.leave(l)
+			continue
+		}
+		l.updateTime()
+		r.unsorted = len(r.lanes) > 1
+		switch {
+		case call == nil:
+		case call.Returned && call.End < r.trimmedUntil:
+			r.trimmed++ // other threads lack their calls of that time
+		default:
+			return call
+		}
+	}
+	return nil
+}
+
+func (r *Reader) leave(l *lane) {
+	r.lanes.removeFirst()
+	if l.buffer = nil; l.after == record.Last && r.following == nil {
+		for _, c := range l.open[:l.depth] {
+			if c.age < patience { // or else it has been shown
+				r.inFlight = append(r.inFlight, c)
+			}
+		}
+	}
+	l.open = slices.Clone(l.open[:l.depth])
+	r.countMemory(l)
+}
+
+// countMemory refuses a small file that unpacks into more than any program writes.
+func (r *Reader) countMemory(l *lane) {
+	held := cap(l.buffer)
+	for _, c := range l.open {
+		held += cap(c.words) + int(unsafe.Sizeof(*c)/8)
+	}
+	if r.held, l.held = r.held+held-l.held, held; r.held > maxHeldBytes/8 {
+		r.err = fmt.Errorf("the threads that call at one time need more than the limit of %d GiB to be read: trace fewer processes into each file", maxHeldBytes>>30)
+	}
+}
+
+func (r *Reader) nextInFlight() (*Call, error) {
+	if len(r.inFlight) == 0 {
+		return nil, io.EOF
+	}
+	call := r.inFlight[0]
+	r.inFlight = r.inFlight[1:]
+	return call, nil
+}
+
+// Since converts ticks to the time since the trace began.
+func (r *Reader) Since(ticks uint64) time.Duration { return r.Duration(ticks - r.origin) }
+
+// Duration converts a difference of ticks.
+func (r *Reader) Duration(ticks uint64) time.Duration {
+	return time.Duration(float64(int64(ticks)) * r.nanosPerTick)
+}
+
+// Began returns when the trace began.
+func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.header.Wall) }
+
+// Dropped returns the number of calls for which the file had no room, as far as it has been read.
+func (r *Reader) Dropped() uint64 { return r.scanner.header.Dropped.Load() + r.trimmed }
+
+// Trimmed returns how many of those made way for newer ones.
+func (r *Reader) Trimmed() uint64 { return r.trimmed }
+
+// Progress returns how many of the file's bytes have been read.
+func (r *Reader) Progress() (done, all int64) { return min(r.loaded, r.scanner.size), r.scanner.size }
+
+// HasTotals reports whether totals stand for the trace's calls.
+func (r *Reader) HasTotals() bool { return r.totals.wanted > 0 }
+
+// TakeTotals returns them, or nil if they are damaged or there are none.
+func (r *Reader) TakeTotals() []byte {
+	if r.totals.taken = true; r.totals.parts != r.totals.wanted {
+		return nil
+	}
+	return r.totals.data
+}
+
+// Waited returns how long the program's threads, in all, waited for the collector.
+func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.header.Waited.Load()) }
+
+// Warnings says what was found to be missing so far.
+func (r *Reader) Warnings() (warnings []string) {
+	s := r.scanner
+	if s.cut() {
+		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.header.Written.Load()))
+	}
+	if s.damaged > 0 {
+		warnings = append(warnings, fmt.Sprintf("the trace is corrupt: damaged parts were skipped (%d), with the calls in them", s.damaged))
+	}
+	if r.HasTotals() && !r.totals.taken {
+		warnings = append(warnings, "the trace was made with --summary-only, and has no calls: cleat report shows its totals")
+	}
+	if r.moved != "" {
+		warnings = append(warnings, "the trace has not been finished: its calls are in "+r.moved)
+	}
+	if r.overtaken {
+		warnings = append(warnings, "the trace is still being written: its last calls are missing")
+	}
+	return warnings
+}
