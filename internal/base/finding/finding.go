@@ -21,8 +21,15 @@ type Finding struct {
 	Severity string `json:"severity"`
 	Message  string `json:"message"`
 	Fix      string `json:"fix"`
+	// Site is the place of the call in the program, as in the headline: "blur.c:88", if that is known.
+	Site string `json:"site,omitempty"`
+	// Count is how many calls the finding stands for. It is 0 if the finding is not about calls.
+	Count int `json:"count,omitempty"`
+	// Rule is the stable name of the rule that was broken. It is empty if the cause is unknown.
+	Rule string `json:"rule,omitempty"`
 }
 
+// String formats the finding for a terminal: a headline, indented details, and the fix.
 func (f Finding) String() string {
 	headline, details, more := strings.Cut(text.SafeLines(f.Message), "\n")
 	if more {
