@@ -75,6 +75,7 @@ type Func struct {
 	Event    int8     // where an enqueue puts its event
 	Blocking int8     // the flag that makes an enqueue wait
 	Host     int8     // the host's side of a transfer
+	Freed    int8     // with the trait Frees: the pointer, or the array of pointers, that is freed
 	Returns  Returns
 	Creates  Object // the kind of the handle returned
 	Moves    Transfer
@@ -145,20 +146,40 @@ const (
 	ReturnsNothing
 )
 
-// Traits is a set of facts about an entry point. overlay.txt explains most of them.
-type Traits uint16
+// Traits is a set of facts about an entry point.
+type Traits uint32
 
-// The traits.
+// The traits. The last three are derived by the generator; overlay.txt assigns the others.
 const (
+	// Local marks a call that the loader answers itself, with no driver.
 	Local Traits = 1 << iota
+	// Private marks a function that only loaders, drivers and layers use. Package loader omits it.
 	Private
+	// Retains marks a call that adds a reference to its first argument.
 	Retains
+	// Releases marks a call that drops a reference to its first argument.
 	Releases
+	// Launches marks a call that enqueues the kernel in its second argument.
 	Launches
+	// Signals marks a call in which drivers may install signal handlers.
 	Signals
+	// Describe marks a call that creates kernels or images whose details only the driver can tell.
 	Describe
+	// SetsArgument marks a call that sets an argument of the kernel in its first argument.
 	SetsArgument
+	// Waits marks a call that always waits for commands to complete.
 	Waits
+	// Marker marks a command that only orders other commands, and gives the device no work.
+	Marker
+	// Allocates marks a call that returns a pointer to new shared or unified memory of "size" bytes.
+	Allocates
+	// Frees marks a call that frees such memory. [Func.Freed] is the parameter that names it.
+	Frees
+	// Builds marks a call that builds, compiles or links a program.
+	Builds
+	// Enqueues marks a call that puts a command on a queue. The queue is its first argument,
+	// except in clEnqueueCommandBufferKHR.
+	Enqueues
 	// Tracks marks a call that creates, retains or releases a [Object.Tracked] object.
 	Tracks
 	// Direct marks a call that is routed by the dispatch table of its first argument,

@@ -37,7 +37,7 @@ func emitFuncs(m *model, out *source) {
 		out.line("Returns: %s, Creates: %s, Errcode: %d, Route: %d, Moves: Transfer{%s, %d, %d},",
 			f.returns, creates, f.errcode, f.route, f.direction, f.extent, f.image)
 		event, blocking, host := f.commandParams()
-		out.line("Event: %d, Blocking: %d, Host: %d,", event, blocking, host)
+		out.line("Event: %d, Blocking: %d, Host: %d, Freed: %d,", event, blocking, host, f.freed)
 		out.line("Peers: %#b, Lists: %#b, Inputs: %#b, Outputs: %#b, Narrow: %#b,\nParams: []Param{", peers, lists, inputs, outputs, narrow)
 		for _, p := range f.params {
 			out.line("{%q, %s, %s, %s, %s, %d, %d, %d, %d, %d, %t, %t},", p.Name, p.invalid, p.typ.constName(),

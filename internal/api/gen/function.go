@@ -17,7 +17,7 @@ type function struct {
 	params                   []*param
 	traits                   []string
 	manual                   bool
-	route, errcode           int
+	route, errcode, freed    int
 	direction                string
 	extent, image            int
 }
@@ -64,7 +64,7 @@ func (m *model) addFunction(name string, annotations []string) {
 		return
 	}
 	c := m.reg.Commands[i]
-	f := &function{name: name, route: none, direction: "NoTransfer", extent: none, image: none}
+	f := &function{name: name, route: none, freed: none, direction: "NoTransfer", extent: none, image: none}
 	m.funcs = append(m.funcs, f)
 	m.findProvider(f)
 	switch {
@@ -114,10 +114,12 @@ func (m *model) annotate(f *function, annotations []string) map[string]string {
 	for _, a := range annotations {
 		key, value, _ := strings.Cut(a, "=")
 		switch key {
-		case "local", "private", "retains", "releases", "launches", "signals", "describe", "waits":
+		case "local", "private", "retains", "releases", "launches", "signals", "describe", "waits", "marker", "allocates", "builds":
 			f.traits = append(f.traits, exportedName(key))
 		case "sets":
 			f.traits = append(f.traits, "SetsArgument")
+		case "frees":
+			f.traits, f.freed = append(f.traits, "Frees"), m.paramIndex(f, value)
 		case "manual":
 			f.manual = true
 		case "optional":
@@ -221,6 +223,9 @@ func tracked(object string) bool {
 }
 
 func (f *function) deriveTraits() {
+	if strings.HasPrefix(f.name, "clEnqueue") {
+		f.traits = append(f.traits, "Enqueues")
+	}
 	if f.result != nil && tracked(f.result.object) ||
 		(f.has("Retains") || f.has("Releases")) && tracked(f.params[0].object) ||
 		slices.ContainsFunc(f.params, func(p *param) bool { return p.isNew && tracked(p.object) }) {
