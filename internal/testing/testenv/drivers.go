@@ -20,7 +20,7 @@ var (
 
 func init() { _ = os.Setenv("RUSTICL_ENABLE", "llvmpipe") }
 
-// throughLoader, unless "", is a whole libOpenCL that takes the place of PoCL, which is then the only driver.
+// throughLoader may name a libOpenCL. Tests then reach PoCL through that loader, and use no other driver.
 var throughLoader = os.Getenv("CLEAT_TEST_LOADER")
 
 func (d Driver) find() string {
@@ -53,7 +53,7 @@ func Drivers() []Driver {
 	return []Driver{PoCL, Rusticl, Oclgrind}
 }
 
-// Libraries returns the paths of all those drivers.
+// Libraries returns the paths of the libraries of [Drivers].
 func Libraries(t testing.TB) (paths []string) {
 	t.Helper()
 	for _, d := range Drivers() {
@@ -62,11 +62,19 @@ func Libraries(t testing.TB) (paths []string) {
 	return paths
 }
 
-// Only returns the variables with which any loader sees just these libraries.
+// Only returns the variables that make any loader see these driver libraries and no others.
 func Only(t testing.TB, libraries ...string) []string {
 	directory := t.TempDir()
 	for i, library := range libraries {
 		Write(t, directory, strings.Repeat("a", i+1)+".icd", library+"\n")
 	}
 	return []string{"OCL_ICD_VENDORS=" + directory + "/", "OCL_ICD_FILENAMES="}
+}
+
+// SystemLoader returns the path of ocl-icd, the system's libOpenCL, even where CUDA's loader comes first.
+func SystemLoader(t testing.TB) string {
+	t.Helper()
+	paths := Got(filepath.Glob("/usr/lib/*-linux-gnu/libOpenCL.so.1"))
+	Need(t, "ocl-icd", paths != nil)
+	return Got(filepath.EvalSymlinks(paths[0]))
 }
