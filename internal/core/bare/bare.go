@@ -26,7 +26,17 @@ var Yield = nap
 func nap() { Sleep(20_000) }
 
 // Lock is held briefly, and never while calling a driver.
-type Lock struct{ held atomic.Bool }
+type Lock struct {
+	holder atomic.Uint32 // 0 if it is free, or else one more than the value of forks in the process that took it
+}
+
+// forks counts the calls of AfterFork in this process and its ancestors.
+var forks atomic.Uint32
+
+// AfterFork frees every Lock that was held when the process was forked, since the threads that held them are gone.
+// A Table that was being changed at that moment becomes empty, and the others stay as they were.
+// The child must call it before it uses either.
+func AfterFork() { forks.Add(1) }
 
 // Lock waits for the lock.
 func (l *Lock) Lock() {
@@ -36,10 +46,13 @@ func (l *Lock) Lock() {
 }
 
 // TryLock takes the lock if it is free.
-func (l *Lock) TryLock() bool { return !l.held.Swap(true) }
+func (l *Lock) TryLock() bool {
+	mine := forks.Load() + 1
+	return l.holder.Swap(mine) != mine
+}
 
 // Unlock frees the lock.
-func (l *Lock) Unlock() { l.held.Store(false) }
+func (l *Lock) Unlock() { l.holder.Store(0) }
 
 // Reach returns how many of a range's bytes, from its start, the process may read, or write if that is asked.
 func Reach(address, size uintptr, write bool) uintptr {

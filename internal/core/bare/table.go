@@ -12,7 +12,7 @@ import (
 //
 // An outgrown array may still have readers, so it is never freed. All of them together are smaller than the last.
 type Table struct {
-	version  atomic.Uint64 // odd while a writer is at work
+	version  atomic.Uint64 // Odd while a writer is at work. The high half is then the value of forks in its process.
 	slots    atomic.Uintptr
 	capacity atomic.Uintptr
 	used     uintptr
@@ -56,17 +56,37 @@ func (t *Table) Get(key uintptr) uint64 {
 		if version%2 == 0 && version == t.version.Load() {
 			return value
 		}
-		Yield()
+		t.awaitWriter()
 	}
 }
 
 func (t *Table) lock() {
 	for {
-		if version := t.version.Load(); version%2 == 0 && t.version.CompareAndSwap(version, version+1) {
+		if version := t.version.Load(); version%2 == 0 && t.takeOver(version, 1) {
 			return
 		}
-		Yield()
+		t.awaitWriter()
 	}
+}
+
+// takeOver advances the version by a step, and marks it as this process's.
+func (t *Table) takeOver(version uint64, step uint32) bool {
+	return t.version.CompareAndSwap(version, uint64(forks.Load())<<32|uint64(uint32(version)+step))
+}
+
+// awaitWriter waits a moment. If the writer was lost in a fork, it empties the table, which may be half changed.
+func (t *Table) awaitWriter() {
+	version := t.version.Load()
+	if version%2 == 0 || uint32(version>>32) == forks.Load() || !t.takeOver(version, 2) {
+		Yield()
+		return
+	}
+	array := t.array()
+	for i := range array {
+		array[i].set(0, 0)
+	}
+	t.used = 0
+	t.unlock()
 }
 
 func (t *Table) unlock() { t.version.Add(1) }

@@ -136,6 +136,16 @@ func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintp
 	l.commit()
 }
 
+// Abandon closes the innermost open call, which longjmp or an exception has left and which will never return.
+func (l *Lane) Abandon(id api.ID) {
+	if !l.hasRoom() {
+		l.File.CountLoss(UnknownCause)
+		return
+	}
+	l.open(NewHead(Return, id, abandoned, 0), l.Now(), ShortWords)
+	l.commit()
+}
+
 func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result uintptr) {
 	if f.Returns == api.ReturnsValue {
 		l.putWord(ResultItem, 8, uint64(result))

@@ -28,6 +28,10 @@ type File struct {
 	FD      uintptr
 	Process uint32 // the number that Announce was given
 
+	losses   *Losses // nil in a trace that the first release began
+	note     Note
+	noteLock bare.Lock
+
 	now           func(cursor uintptr) uint64
 	counter       bool
 	run           uint32
@@ -141,24 +145,33 @@ func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
 	if errno := f.setLock(writerLock, shared); errno != 0 {
 		return NoLocks, errno
 	}
-	address, errno := mapFile(f.FD, 0, HeaderSize)
+	address, errno := mapFile(f.FD, 0, FrontSize)
 	if errno != 0 {
 		return SystemError, errno
 	}
-	f.Header = api.Pointer[Header](address)
+	front := api.Pointer[Front](address)
+	f.Header, f.losses = &front.Header, nil
+	if front.Losses.Kind == LossChunk {
+		f.losses = &front.Losses
+	}
 	return NoProblem, 0
 }
 
 func (f *File) begin() syscall.Errno {
-	h := Header{Version: Version, Run: f.run}
+	var front Front
+	h := &front.Header
+	h.Version, h.Run = Version, f.run
 	copy(h.Magic[:], Magic)
-	f.startClock(&h)
+	f.startClock(h)
 	h.Check = h.Expected()
-	h.End.Store(uint64(HeaderSize))
+	h.End.Store(uint64(FrontSize))
+	h.Written.Store(uint64(FrontSize))
+	front.Losses.Kind, front.Losses.Size = LossChunk, uint32(unsafe.Sizeof(front.Losses.Calls))
+	f.seal(&front.Losses.Chunk)
 	if errno := empty(f.FD); errno != 0 {
 		return errno
 	}
-	return writeAt(f.FD, Bytes(&h), 0)
+	return writeAt(f.FD, Bytes(&front), 0)
 }
 
 func (f *File) expand(name []byte) bool {
@@ -204,7 +217,7 @@ func (f *File) Leave() {
 
 // Close frees the file, once nothing can write to it.
 func (f *File) Close() {
-	unmapPages(uintptr(unsafe.Pointer(f.Header)), HeaderSize)
+	unmapPages(uintptr(unsafe.Pointer(f.Header)), FrontSize)
 	closeFile(f.FD)
 }
 

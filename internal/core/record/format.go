@@ -60,6 +60,11 @@ const (
 	SiteNote
 	PlaceNote
 	RunNote
+	DriverFailureNote // a driver that could not be loaded: NameField (the library), PathField (what registers it) and ReasonField
+	UnrecordedNote    // a function whose calls are passed on unseen: NameField and CauseField
+
+	// LossChunk is the kind of [Losses].
+	LossChunk ChunkKind = 32
 )
 
 // Chunk heads each part of the file.
@@ -178,6 +183,12 @@ func (h Head) WithWords(n int) Head { return h&^(1<<argsShift-1) | Head(n) }
 // Args returns the number of raw arguments in an Entry.
 func (h Head) Args() int { return int(h >> argsShift & 31) }
 
+// Abandoned reports whether a Return stands for a call that never returned: see [Lane.Abandon].
+func (h Head) Abandoned() bool { return h.Args() == abandoned }
+
+// abandoned is a flag in a Return, in the place where an Entry has its number of arguments.
+const abandoned = 1
+
 // Func returns the entry point.
 func (h Head) Func() api.ID { return api.ID(h >> funcShift & 0xfff) }
 
@@ -203,9 +214,18 @@ const (
 	ProviderItem                     // the Number of the platform that got the call, where its handles do not tell
 	RefusedItem                      // the call was not sent: see guard.Verdict.Words
 	LogItem                          // the compiler's log, after a failed build
+	EvidenceItem                     // opaque bytes that explain a failed call
+	CutItem                          // a [Cut]
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )
+
+// Cut says that an argument pointed at more than a trace keeps.
+type Cut struct {
+	Param uint64 // the parameter's index
+	Bytes uint64 // how many the argument had, or 0 if that is not known
+	Kept  uint64 // how many of them, from the start, are in the trace
+}
 
 // Tag returns what the bytes are.
 func (i Item) Tag() Item { return i & 0xff }

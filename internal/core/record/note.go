@@ -31,6 +31,7 @@ const (
 	MissingField                   // of a platform, and again of each device: a bit for each slot that the platform lacks
 	RankField                      // of a process, in an MPI job
 	DiscreteField                  // of a device: 1 for a GPU with memory of its own
+	CauseField                     // of an unrecorded function: a Cause
 )
 
 // Stamp changes when a file is built again.
@@ -53,6 +54,20 @@ func (n *Note) Text(field Field, text []byte) {
 
 // Number adds a field.
 func (n *Note) Number(field Field, value uint64) { n.Text(field, Bytes(&value)) }
+
+// BeginNote lends out the file's own empty note, for callers whose stack is too small for one.
+// It holds a lock until EndNote, so nothing between the two may call a driver or write another note.
+func (f *File) BeginNote() *Note {
+	f.noteLock.Lock()
+	f.note.used = 0
+	return &f.note
+}
+
+// EndNote writes the note that BeginNote returned.
+func (f *File) EndNote(kind ChunkKind) {
+	f.Write(kind, &f.note)
+	f.noteLock.Unlock()
+}
 
 // Write adds a note to the file. Without room it is left out, and readers do without the names.
 func (f *File) Write(kind ChunkKind, n *Note) { f.WriteAbout(f.Process, kind, n) }

@@ -59,9 +59,9 @@ func copyChunks(out, old *os.File, withRings bool) error {
 	if err := errors.Join(s.err, w.Flush()); err != nil {
 		return err
 	}
-	s.header.LastRing.Store(0)
-	s.header.End.Store(uint64(end))
-	s.header.Written.Store(uint64(end))
-	_, err = out.WriteAt(record.Bytes(&s.header), 0)
+	s.front.Header.LastRing.Store(0)
+	s.front.Header.End.Store(uint64(end))
+	s.front.Header.Written.Store(uint64(end))
+	_, err = out.WriteAt(record.Bytes(&s.front.Header), 0)
 	return err
 }

@@ -14,6 +14,8 @@ type Call struct {
 	Func       api.ID
 	Kind       record.Kind // Entry, Object or Executed
 	Returned   bool
+	Abandoned  bool // longjmp or an exception left it. It counts as Returned, when that was noticed, but has no status or results.
+	HasCuts    bool // see Cuts
 	Status     api.Status
 	Process    uint32
 	Thread     uint32
@@ -138,6 +140,7 @@ func (l *lane) step() *Call {
 		c.words = append(c.words, r[record.ShortWords:]...)
 		if head.Kind() == record.Return {
 			c.Returned, c.Status, c.End = true, api.Status(head.Value()), r[record.TimeWord]
+			c.Abandoned = head.Abandoned()
 			l.depth--
 			return c
 		}
@@ -169,7 +172,7 @@ func (l *lane) enter(head record.Head, r []uint64) {
 	c.Func, c.Returned, c.Status, c.Process, c.Thread = head.Func(), false, 0, l.process, head.Value()
 	c.Platform, c.Site, c.Start, c.End = uint32(r[record.OriginWord]>>record.PlatformShift), r[record.OriginWord]&(1<<record.PlatformShift-1), r[record.TimeWord], 0
 	c.words = append(c.words[:0], r[record.EntryWords:]...)
-	c.Args, c.age = c.words[:head.Args()], 0
+	c.Args, c.age, c.Abandoned, c.HasCuts = c.words[:head.Args()], 0, false, false
 }
 
 // laneHeap has the earliest first. It is spelled out to spare each call those of container/heap.

@@ -10,11 +10,12 @@ import (
 type Note struct {
 	Kind    record.ChunkKind
 	Process uint32
+	Ticks   uint64 // when it was written
 	fields  string
 }
 
 func parseNote(c *record.Chunk, payload []byte) Note {
-	return Note{c.Kind, c.Process, string(payload)}
+	return Note{c.Kind, c.Process, c.Clock.Ticks, string(payload)}
 }
 
 // Text returns a field, or "".

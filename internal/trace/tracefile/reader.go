@@ -81,7 +81,7 @@ func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 	}
 	r := &Reader{file: file, all: lanes, horizon: never}
 	if r.scanner, err = newScanner(file); err == nil {
-		if h := &r.scanner.header; h.Check == h.Expected() {
+		if h := &r.scanner.front.Header; h.Check == h.Expected() {
 			r.clocks = []record.Snapshot{h.Start, h.Soon}
 		} else {
 			r.scanner.damaged, h.Wall = 1, 0
@@ -167,7 +167,8 @@ func (r *Reader) add(c chunk) {
 			// The blocks that the ring has been drained into may be newer than the size that the scan knows.
 			l.rings, r.scanner.err = append(l.rings, c), r.scanner.measure()
 		}
-	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote:
+	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote,
+		record.DriverFailureNote, record.UnrecordedNote:
 		if payload := r.readPayload(&c); payload != nil {
 			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
 		}
@@ -287,11 +288,19 @@ func (r *Reader) Duration(ticks uint64) time.Duration {
 	return time.Duration(float64(int64(ticks)) * r.nanosPerTick)
 }
 
+// End returns the ticks at which the newest chunk was written. Records may be later still.
+func (r *Reader) End() uint64 {
+	if len(r.clocks) == 0 {
+		return 0
+	}
+	return r.clocks[len(r.clocks)-1].Ticks
+}
+
 // Began returns when the trace began.
-func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.header.Wall) }
+func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.front.Header.Wall) }
 
 // Dropped returns the number of calls for which the file had no room, as far as it has been read.
-func (r *Reader) Dropped() uint64 { return r.scanner.header.Dropped.Load() + r.trimmed }
+func (r *Reader) Dropped() uint64 { return r.scanner.front.Header.Dropped.Load() + r.trimmed }
 
 // Trimmed returns how many of those made way for newer ones.
 func (r *Reader) Trimmed() uint64 { return r.trimmed }
@@ -311,13 +320,13 @@ func (r *Reader) TakeTotals() []byte {
 }
 
 // Waited returns how long the program's threads, in all, waited for the collector.
-func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.header.Waited.Load()) }
+func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.front.Header.Waited.Load()) }
 
 // Warnings says what was found to be missing so far.
 func (r *Reader) Warnings() (warnings []string) {
 	s := r.scanner
 	if s.cut() {
-		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.header.Written.Load()))
+		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.front.Header.Written.Load()))
 	}
 	if s.damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("the trace is corrupt: damaged parts were skipped (%d), with the calls in them", s.damaged))

@@ -16,7 +16,7 @@ type scanner struct {
 	file    *os.File
 	resume  int64 // all before it has been scanned, and had no holes
 	size    int64
-	header  record.Header
+	front   record.Front
 	damaged int // stretches that were neither a chunk nor zeros
 	err     error
 }
@@ -32,19 +32,19 @@ func (c *chunk) end() int64     { return c.payload() + int64(c.Size) }
 
 func newScanner(file *os.File) (*scanner, error) {
 	s := &scanner{file: file, resume: int64(record.HeaderSize)}
-	n, err := file.ReadAt(record.Bytes(&s.header), 0)
+	n, err := file.ReadAt(record.Bytes(&s.front), 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	switch {
 	case n == 0:
 		return nil, errors.New("the file is empty, so it is not a cleat trace")
-	case !bytes.HasPrefix([]byte(record.Magic), s.header.Magic[:min(n, len(record.Magic))]):
+	case !bytes.HasPrefix([]byte(record.Magic), s.front.Header.Magic[:min(n, len(record.Magic))]):
 		return nil, errors.New("not a cleat trace")
 	case n < int(record.HeaderSize):
 		return nil, fmt.Errorf("the trace is cut short after %d bytes, within its header", n)
-	case s.header.Version != record.Version:
-		return nil, fmt.Errorf("the trace has format version %d, and this cleat reads version %d: use a newer cleat", s.header.Version, record.Version)
+	case s.front.Header.Version != record.Version:
+		return nil, fmt.Errorf("the trace has format version %d, and this cleat reads version %d: use a newer cleat", s.front.Header.Version, record.Version)
 	}
 	return s, s.measure()
 }
@@ -60,13 +60,13 @@ func (s *scanner) measure() error {
 
 // refresh catches up with a file that is growing.
 func (s *scanner) refresh() error {
-	if _, err := s.file.ReadAt(record.Bytes(&s.header), 0); err != nil {
+	if _, err := s.file.ReadAt(record.Bytes(&s.front), 0); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return s.measure()
 }
 
-func (s *scanner) cut() bool { return uint64(s.size) < s.header.Written.Load() }
+func (s *scanner) cut() bool { return uint64(s.size) < s.front.Header.Written.Load() }
 
 // chunks yields each chunk whose head is sound. Its payload may be damaged or cut.
 func (s *scanner) chunks(yield func(chunk) bool) {
