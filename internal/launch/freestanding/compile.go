@@ -12,31 +12,33 @@ import (
 	"strings"
 )
 
-// compile links a program that keeps the roots alive. It returns the object file that Go's linker
-// would hand to the system's, which is the only form that still has symbols' sizes and relocations.
-func compile(arch string, roots []string, scratch string) (string, error) {
-	run := func(args ...string) (string, error) {
-		cmd := exec.Command("go", args...)
-		cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=", "GOEXPERIMENT=")
-		out, err := cmd.Output()
-		if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-			err = fmt.Errorf("go %s: %w\n%s", args[0], err, failed.Stderr)
-		}
-		return strings.TrimSpace(string(out)), err
+// runGo runs the go command for an architecture, with none of the user's settings that change the code it makes.
+func runGo(arch string, args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=", "GOEXPERIMENT=")
+	out, err := cmd.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("go %s: %w\n%s", args[0], err, failed.Stderr)
 	}
-	module, err := run("list", "-m", "-f", "{{.Dir}}")
+	return strings.TrimSpace(string(out)), err
+}
+
+// compile links a program that uses the roots, and returns the path of the object file that Go's linker
+// would hand to the system's linker. Only that file still has the sizes of symbols and their relocations.
+func compile(arch string, roots []string, scratch string) (string, error) {
+	module, err := runGo(arch, "list", "-m", "-f", "{{.Dir}}")
 	if err != nil {
 		return "", err
 	}
 
-	// The program seems to lie in the module, so that it may import internal packages.
+	// An overlay puts the program inside the module, so that it may import internal packages.
 	program := filepath.Join(module, "internal/launch/freestanding/program")
 	source, overlay, config := filepath.Join(scratch, "main.go"), filepath.Join(scratch, "overlay.json"), filepath.Join(scratch, "importcfg")
 	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(program, "main.go"): source}})
 	if err := errors.Join(err, os.WriteFile(source, mainSource(roots), 0o600), os.WriteFile(overlay, replacements, 0o600)); err != nil {
 		return "", err
 	}
-	archives, err := run("list", "-overlay", overlay, "-buildmode=pie", "-trimpath", "-export", "-deps",
+	archives, err := runGo(arch, "list", "-overlay", overlay, "-buildmode=pie", "-trimpath", "-export", "-deps",
 		"-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", program)
 	if err != nil {
 		return "", err
@@ -44,11 +46,14 @@ func compile(arch string, roots []string, scratch string) (string, error) {
 	if err := os.WriteFile(config, []byte(archives), 0o600); err != nil {
 		return "", err
 	}
-	_, err = run("tool", "link", "-importcfg", config, "-buildmode=pie", "-linkmode=external", "-extld=true", "-w",
-		"-tmpdir", scratch, "-o", filepath.Join(scratch, "unused"), archives[strings.LastIndex(archives, "=")+1:])
+	mainArchive := archives[strings.LastIndex(archives, "=")+1:]
+	// The command "true" stands in for the system's linker, whose output is not needed.
+	_, err = runGo(arch, "tool", "link", "-importcfg", config, "-buildmode=pie", "-linkmode=external", "-extld=true", "-w",
+		"-tmpdir", scratch, "-o", filepath.Join(scratch, "unused"), mainArchive)
 	return filepath.Join(scratch, "go.o"), err
 }
 
+// mainSource returns a main package that keeps the linker from dropping the roots.
 func mainSource(roots []string) []byte {
 	var imports, uses strings.Builder
 	for i, root := range roots {

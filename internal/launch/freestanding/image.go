@@ -1,13 +1,19 @@
 //go:build linux
 
-// Package freestanding cuts Go code out of a program, and proves that it needs no Go runtime.
+// Package freestanding turns Go functions into an image, which is machine code and data that can run in a process
+// without a Go runtime. It links a Go program, keeps what some root functions can reach, and proves that none
+// of that needs the runtime.
 //
-// Freestanding code is ordinary Go that does not allocate and uses no maps, defer, closures, interfaces
-// or goroutines. Its globals are initialised statically. Strings, slices and bounds checks are fine:
-// what would panic, traps. It calls assembly only through func values, because a direct call reloads
-// the goroutine from thread-local storage. It does not use go:nosplit, whose limit breaks debug builds.
+// Code is freestanding if it keeps these rules:
+//   - It does not allocate, and uses no maps, defer, closures, interfaces or goroutines.
+//   - Its package variables have constant values, since no init function runs.
+//   - It calls assembly only through func values. A direct call reloads the goroutine from thread-local storage.
+//   - It does not use go:nosplit, because the limit on such frames breaks debug builds.
 //
-// Such code runs on any stack, once the g register points at zeros, so that every stack check passes.
+// Strings, slices and bounds checks are allowed. Where Go would panic, an image executes a trap instruction.
+//
+// Such code runs on any stack, provided that the register for the current goroutine (g) points at zeros.
+// The check of the stack's limit at the start of each function then always passes.
 package freestanding
 
 import (
@@ -16,18 +22,21 @@ import (
 	"slices"
 )
 
-// PageSize is a multiple of every page size. An image is loaded at such a multiple.
+// PageSize is a multiple of the page size of every system. An image must be loaded at a multiple of it.
 const PageSize = 64 << 10
 
 // Image is position-independent code and its data. Addresses count from the start of the code.
 type Image struct {
-	// Sources is for whoever stores an image, to tell what it was made from.
+	// Toolchain is the Go release that compiled the image. Another release makes other bytes from the same sources.
+	Toolchain string
+	// Sources is a hash of the source files, by which any release can tell that a stored image is stale.
 	Sources string
 	// Functions are in order of address.
 	Functions []Symbol
-	// Traps are the addresses, between them, of the runtime's functions for what must never happen.
+	// Traps are the addresses of the runtime's functions that panic or grow the stack. The image lacks their code,
+	// and whoever loads it must put a trap instruction at each.
 	Traps []uint64
-	// Variables are in order of address, from DataAddress. Those that start as zeros come last and have no Bytes.
+	// Variables are in order of address, from DataAddress. Those whose initial value is zero come last and have no Bytes.
 	Variables   []Symbol
 	DataAddress uint64
 	// Pointers lists the words, among the variables, to which the load address must be added.

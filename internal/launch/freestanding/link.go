@@ -12,8 +12,8 @@ import (
 	"slices"
 )
 
-// Link builds the image of all that some functions lead to, for linux on amd64 or arm64. It fails unless
-// all of that is freestanding. Roots are named as the linker names them, and lie in the current module.
+// Link builds an image of the root functions and of all that they reach, for Linux on amd64 or arm64. It fails unless
+// all of that is freestanding. The roots are symbols of the current module, as Go's linker names them.
 func Link(arch string, roots ...string) (image *Image, err error) {
 	scratch, err := os.MkdirTemp("", "freestanding")
 	if err != nil {
@@ -30,10 +30,16 @@ func Link(arch string, roots ...string) (image *Image, err error) {
 	}
 	kept, err := o.reach(roots)
 	if err != nil {
-		return nil, fmt.Errorf("not freestanding on %s:\n%w", arch, err)
+		return nil, fmt.Errorf("cannot make a freestanding image for %s:\n%w", arch, err)
 	}
 
 	image = &Image{DataAddress: o.layOut(kept)}
+	if image.Toolchain, err = runGo(arch, "env", "GOVERSION"); err != nil {
+		return nil, err
+	}
+	if image.Sources, err = hashSources(arch, roots); err != nil {
+		return nil, err
+	}
 	for _, p := range kept {
 		s := Symbol{p.Name, p.address, p.Size, o.bytesOf(p)}
 		for _, ref := range o.references(p) {
@@ -53,8 +59,8 @@ func Link(arch string, roots ...string) (image *Image, err error) {
 	return image, nil
 }
 
-// layOut sorts the parts and gives them addresses, and returns that of the data.
-// Functions stay where they are, the trapped ones too, so the calls between them need no change.
+// layOut sorts the parts into code, data and zeros, gives them addresses, and returns the address of the data.
+// Functions keep their offsets, the trapped ones too, so the calls between them need no change.
 func (o *object) layOut(kept []*part) uint64 {
 	var end uint64
 	for _, function := range o.starts {
@@ -85,6 +91,7 @@ func (o *object) layOut(kept []*part) uint64 {
 
 func alignUp(n, multiple uint64) uint64 { return (n + multiple - 1) &^ (multiple - 1) }
 
+// relocate writes the address of a reference's target into the bytes of a symbol.
 func (m *Image) relocate(s *Symbol, ref reference) error {
 	le := binary.LittleEndian
 	place, field := s.Address+ref.offset, s.Bytes[ref.offset:]
@@ -96,7 +103,7 @@ func (m *Image) relocate(s *Symbol, ref reference) error {
 	lowBits := map[elf.R_AARCH64]int{elf.R_AARCH64_ADD_ABS_LO12_NC: 0, elf.R_AARCH64_LDST8_ABS_LO12_NC: 0, elf.R_AARCH64_LDST16_ABS_LO12_NC: 1,
 		elf.R_AARCH64_LDST32_ABS_LO12_NC: 2, elf.R_AARCH64_LDST64_ABS_LO12_NC: 3}
 
-	// The two architectures number their relocations apart.
+	// One switch serves both architectures, since no relocation type has the same number in both.
 	switch scale, isLow := lowBits[elf.R_AARCH64(ref.kind)]; {
 	case ref.kind == settled:
 	case (ref.kind == uint32(elf.R_X86_64_64) || ref.kind == uint32(elf.R_AARCH64_ABS64)) && s.Address >= m.DataAddress:

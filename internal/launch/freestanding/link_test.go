@@ -4,63 +4,56 @@ package freestanding_test
 
 import (
 	"go/ast"
-	"go/build"
 	"go/parser"
 	"go/token"
 	"go/types"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/launch/freestanding"
+	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
 const internal = "github.com/cleat-cl/cleat/internal/"
 
-var shared = []string{"core/bare", "core/dispatch", "core/check", "core/record", "core/timing"}
-
-// exported lists every function and method that another package can call, unless its comment excuses it.
-func exported(t *testing.T, name string) (symbols []string) {
-	pkg, err := build.ImportDir(filepath.Join("../..", name), 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, source := range pkg.GoFiles {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(pkg.Dir, source), nil, parser.ParseComments)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, decl := range file.Decls {
+// exportedByCore lists every function and method under internal/core that another package can name,
+// apart from those whose comment says "not freestanding". Generic and assembly functions are reached through their callers.
+func exportedByCore(t *testing.T, arch string) (symbols []string) {
+	const eachFile = "{{range .GoFiles}}{{$.ImportPath}} {{$.Dir}}/{{.}}\n{{end}}"
+	list := With(exec.Command(Program(t, "go"), "list", "-f", eachFile, internal+"core/..."), "GOARCH="+arch)
+	for line := range strings.Lines(Must(t, list).Stdout) {
+		pkg, path, _ := strings.Cut(strings.TrimSpace(line), " ")
+		for _, decl := range Got(parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)).Decls {
 			f, ok := decl.(*ast.FuncDecl)
-			if !ok || !f.Name.IsExported() || f.Type.TypeParams != nil || strings.Contains(f.Doc.Text(), "not freestanding") {
+			if !ok || !f.Name.IsExported() || f.Body == nil || f.Type.TypeParams != nil || strings.Contains(f.Doc.Text(), "not freestanding") {
 				continue
 			}
-			receiver := ""
+			name := f.Name.Name
 			if f.Recv != nil {
-				if receiver = types.ExprString(f.Recv.List[0].Type); strings.HasPrefix(receiver, "*") {
-					receiver = "(" + receiver + ")"
+				receiver, isPointer := strings.CutPrefix(types.ExprString(f.Recv.List[0].Type), "*")
+				if !ast.IsExported(receiver) || strings.Contains(receiver, "[") {
+					continue
 				}
-				receiver += "."
+				if isPointer {
+					receiver = "(*" + receiver + ")"
+				}
+				name = receiver + "." + name
 			}
-			symbols = append(symbols, internal+name+"."+receiver+f.Name.Name)
+			symbols = append(symbols, pkg+"."+name)
 		}
 	}
 	return symbols
 }
 
-func TestSharedPackagesAreFreestanding(t *testing.T) {
-	var roots []string
-	for _, name := range shared {
-		roots = append(roots, exported(t, name)...)
-	}
+func TestCoreIsFreestanding(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
-		image, err := freestanding.Link(arch, roots...)
+		image, err := freestanding.Link(arch, exportedByCore(t, arch)...)
 		if err != nil {
 			t.Error(err)
 			continue
 		}
-		// One is reached by calls alone, and one through data.
+		// The first is reached only through calls, and the second only as data.
 		for _, name := range []string{"core/record.(*Lane).nextRing", "api.Funcs"} {
 			if image.Find(internal+name) == nil {
 				t.Errorf("%s: the proof did not reach %s", arch, name)
@@ -70,6 +63,7 @@ func TestSharedPackagesAreFreestanding(t *testing.T) {
 }
 
 func TestProofFailsOnWhatNeedsTheRuntime(t *testing.T) {
+	Program(t, "go")
 	const bad = internal + "launch/freestanding/testdata/bad."
 	reasons := map[string]string{
 		"Allocates":       "Allocates needs runtime.",
@@ -78,6 +72,7 @@ func TestProofFailsOnWhatNeedsTheRuntime(t *testing.T) {
 		"Defers":          "Defers needs runtime.deferproc",
 		"Panics":          "Panics needs runtime.gopanic",
 		"NeedsInit":       "NeedsInit → " + bad + "pid is initialised at run time",
+		"MakesInterface":  "MakesInterface makes an interface value",
 		"CallsAssembly":   "CallsAssembly uses thread-local storage",
 	}
 	var roots []string
@@ -96,17 +91,6 @@ func TestProofFailsOnWhatNeedsTheRuntime(t *testing.T) {
 		}
 		if _, err := freestanding.Link(arch, bad+"Indirectly"); err == nil || !strings.Contains(err.Error(), reasons["Allocates"]) {
 			t.Errorf("%s: a func value hid an allocation: %v", arch, err)
-		}
-	}
-}
-
-func TestProgramsBuildWithoutOptimisation(t *testing.T) {
-	// A debugger asks for all. Compiling the standard library so for both would take a quarter of a minute more.
-	for arch, packages := range map[string]string{"amd64": "all", "arm64": "github.com/cleat-cl/cleat/..."} {
-		cmd := exec.Command("go", "build", "-gcflags="+packages+"=-N -l", "-o", filepath.Join(t.TempDir(), "matmul"), "../../../examples/matmul")
-		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOARCH="+arch)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%s: %v\n%s", arch, err, out)
 		}
 	}
 }

@@ -8,25 +8,26 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 )
 
-// object is a linked Go program whose relocations are still open.
+// object is a linked Go program whose relocations have not been applied yet.
 type object struct {
-	arch    elf.Machine
-	symbols []*part // by index in the symbol table
-	named   map[string]*part
-	starts  map[uint64]*part // functions, by their offset in the code
-	content map[elf.SectionIndex][]byte
-	relocs  map[elf.SectionIndex][]elf.Rela64 // in order
-	words   map[uint64]*part                  // func values that have been cut out of their shared symbol
+	arch       elf.Machine
+	symbols    []*part // by index in the symbol table
+	named      map[string]*part
+	starts     map[uint64]*part // functions, by their offset in the code
+	content    map[elf.SectionIndex][]byte
+	relocs     map[elf.SectionIndex][]elf.Rela64 // by the section that they change, in order of offset
+	funcValues map[uint64]*part                  // by their offset in the pool
 }
 
 // part is a symbol, or a piece of one.
 type part struct {
 	elf.Symbol
 	code    bool
-	from    *part  // what first led to it
+	from    *part  // the first part that was found to refer to this one
 	address uint64 // in the image
 }
 
@@ -41,50 +42,72 @@ func readObject(path string) (o *object, err error) {
 		return nil, err
 	}
 	o = &object{arch: file.Machine, symbols: []*part{{}}, named: map[string]*part{}, starts: map[uint64]*part{},
-		content: map[elf.SectionIndex][]byte{}, relocs: map[elf.SectionIndex][]elf.Rela64{}, words: map[uint64]*part{}}
+		content: map[elf.SectionIndex][]byte{}, relocs: map[elf.SectionIndex][]elf.Rela64{}, funcValues: map[uint64]*part{}}
 	for _, s := range symbols {
 		p := &part{Symbol: s, code: elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0}
-		if o.symbols, o.named[s.Name] = append(o.symbols, p), p; p.code {
+		o.symbols = append(o.symbols, p)
+		o.named[s.Name] = p
+		if p.code {
 			o.starts[s.Value] = p
 		}
 	}
-	o.measure("go:string.*", file)
-	o.measure(pointerMasks, file)
+	for _, name := range constantPools {
+		if o.named[name] == nil {
+			return nil, fmt.Errorf("the linker made no symbol %s: %s", name, unknownRelease)
+		}
+		o.measure(o.named[name], file)
+	}
 	for i, section := range file.Sections {
-		if section.Type == elf.SHT_NOBITS {
-			continue
-		}
-		data, err := section.Data()
-		if err != nil {
+		if err := o.readSection(elf.SectionIndex(i), section); err != nil {
 			return nil, err
-		}
-		if o.content[elf.SectionIndex(i)] = data; section.Type == elf.SHT_RELA {
-			list := make([]elf.Rela64, section.Size/section.Entsize)
-			if _, err := binary.Decode(data, binary.LittleEndian, list); err != nil {
-				return nil, err
-			}
-			slices.SortFunc(list, func(a, b elf.Rela64) int { return cmp.Compare(a.Off, b.Off) })
-			o.relocs[elf.SectionIndex(section.Info)] = list
 		}
 	}
 	return o, nil
 }
 
-// pointerMasks also holds the short strings whose bytes equal a mask's.
-const pointerMasks = "runtime.gcbits.*"
+func (o *object) readSection(index elf.SectionIndex, section *elf.Section) error {
+	if section.Type == elf.SHT_NOBITS {
+		return nil
+	}
+	data, err := section.Data()
+	if err != nil {
+		return err
+	}
+	o.content[index] = data
+	if section.Type != elf.SHT_RELA {
+		return nil
+	}
+	relocs := make([]elf.Rela64, section.Size/section.Entsize)
+	if _, err := binary.Decode(data, binary.LittleEndian, relocs); err != nil {
+		return err
+	}
+	slices.SortFunc(relocs, func(a, b elf.Rela64) int { return cmp.Compare(a.Off, b.Off) })
+	o.relocs[elf.SectionIndex(section.Info)] = relocs
+	return nil
+}
 
-// measure gives a size to a symbol that holds many constants.
-func (o *object) measure(name string, file *elf.File) {
-	all := o.named[name]
-	all.Size = file.Sections[all.Section].Size - all.Value
+// Go's linker gathers many small items under one symbol, and gives that symbol no size.
+var (
+	// constantPools are copied whole. The second holds pointer masks, and short strings with the same bytes as a mask.
+	constantPools = []string{"go:string.*", "runtime.gcbits.*"}
+	// funcValuePools, as Go 1.26 and 1.27 name them, have a word for each function that is used as a value.
+	// Only the words in use are copied, since the others lead into the runtime.
+	funcValuePools = []string{"go:funcdescrel", "go:funcdesc"}
+)
+
+const unknownRelease = "this Go release lays a program out in a way that package freestanding does not know; use Go 1.26 or 1.27"
+
+// measure gives a pool the size that reaches to the next symbol, or to the end of its section.
+func (o *object) measure(pool *part, file *elf.File) {
+	pool.Size = file.Sections[pool.Section].Size - pool.Value
 	for _, p := range o.symbols {
-		if p.Section == all.Section && p.Value > all.Value {
-			all.Size = min(all.Size, p.Value-all.Value)
+		if p.Section == pool.Section && p.Value > pool.Value {
+			pool.Size = min(pool.Size, p.Value-pool.Value)
 		}
 	}
 }
 
-// bytesOf returns a copy of a part's content, or nil if it starts as zeros.
+// bytesOf returns a copy of a part's content, or nil if the file stores none because it is all zeros.
 func (o *object) bytesOf(p *part) []byte {
 	if content := o.content[p.Section]; content != nil {
 		return bytes.Clone(content[p.Value : p.Value+p.Size])
@@ -100,19 +123,27 @@ type reference struct {
 	addend int64
 }
 
-// settled marks a reference that the linker has filled in, and that holds as long as no function moves.
+// settled is the kind of a reference that the linker has filled in. It stays right as long as no function moves.
 const settled = 0
 
+// targetWord returns the offset, in its target, of the aligned word that a reference points at.
+// It rounds up, because a relative address on amd64 counts from the end of its instruction.
+func (r reference) targetWord() uint64 { return uint64(r.addend+7) &^ 7 }
+
+// findRelocation returns the index of a section's first relocation at or after an offset, and whether it is at it.
+func (o *object) findRelocation(section elf.SectionIndex, offset uint64) (int, bool) {
+	return slices.BinarySearchFunc(o.relocs[section], offset, func(r elf.Rela64, offset uint64) int { return cmp.Compare(r.Off, offset) })
+}
+
 func (o *object) references(p *part) (list []reference) {
-	relocs := o.relocs[p.Section]
-	first, _ := slices.BinarySearchFunc(relocs, p.Value, func(r elf.Rela64, offset uint64) int { return cmp.Compare(r.Off, offset) })
-	for _, r := range relocs[first:] {
+	first, _ := o.findRelocation(p.Section, p.Value)
+	for _, r := range o.relocs[p.Section][first:] {
 		if r.Off >= p.Value+p.Size {
 			break
 		}
 		ref := reference{r.Off - p.Value, elf.R_TYPE64(r.Info), o.symbols[elf.R_SYM64(r.Info)], r.Addend}
-		if ref.target.Name == "go:funcdescrel" {
-			o.narrowToWord(&ref)
+		if slices.Contains(funcValuePools, ref.target.Name) {
+			o.narrowToFuncValue(&ref)
 		}
 		list = append(list, ref)
 	}
@@ -122,19 +153,19 @@ func (o *object) references(p *part) (list []reference) {
 	return list
 }
 
-// narrowToWord picks one func value from the symbol that holds them all.
-func (o *object) narrowToWord(ref *reference) {
-	offset := uint64(ref.addend+7) &^ 7 // a relative address on amd64 is a few bytes short
-	if o.words[offset] == nil {
+// narrowToFuncValue redirects a reference from the pool of func values to a part that holds only the one it means.
+func (o *object) narrowToFuncValue(ref *reference) {
+	offset := ref.targetWord()
+	if o.funcValues[offset] == nil {
 		word := &part{Symbol: ref.target.Symbol}
 		word.Value, word.Size = word.Value+offset, 8
-		o.words[offset] = word
+		o.funcValues[offset] = word
 	}
-	ref.target, ref.addend = o.words[offset], ref.addend-int64(offset)
+	ref.target, ref.addend = o.funcValues[offset], ref.addend-int64(offset)
 }
 
 // directCalls finds the calls and jumps between functions on amd64, which have no relocations.
-// It tries every byte, so it may find too many but never too few.
+// It tries every byte as the start of an instruction, so it may find a call that is none, but it misses no call.
 func (o *object) directCalls(p *part) (list []reference) {
 	const call, jump, length = 0xe8, 0xe9, 5
 	code := o.bytesOf(p)

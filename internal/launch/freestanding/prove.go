@@ -11,18 +11,20 @@ import (
 )
 
 var (
-	// harmless is all that freestanding code may use of the runtime: leaves that need no set-up,
-	// and flags that choose the safe way while they are zero.
+	// harmless is all that freestanding code may use of the runtime: functions that call nothing and need no set-up,
+	// and flags for the processor's features, which select the portable code while they are zero.
 	harmless = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers|memequal|cmpstring|writeBarrier|zerobase|gcbits\.\*|memmoveBits|arm64HasATOMICS|arm64UseAlignedLoads)` +
 		`|memeqbody|cmpbody|block_size|internal/cpu\.(X86|ARM64)|internal/runtime/syscall/linux\.Syscall6)(\.abi0)?$`)
-	// trapped is what is only reached by a panic, a stack that grows, or a collector that runs.
+	// trapped functions are called only to panic, to grow a stack or to serve the garbage collector. An image has traps instead.
 	trapped = regexp.MustCompile(`^(runtime\.)?(morestack(_noctxt)?|panic(Bounds|divide|shift|unsafe\w+|SliceConvert)|gcWriteBarrier\d?|wbMove|wbZero)(\.abi0)?$`)
-	// typeInformation is only ever passed to functions that are trapped or forbidden.
+	// typeInformation is left out, since code only passes it to functions that are trapped or forbidden.
 	typeInformation = regexp.MustCompile(`^(type|typerel)[:.]`)
-	ofRuntime       = regexp.MustCompile(`^(runtime[./]|internal/|reflect\.|sync\.|go:itab)`)
+	ofRuntime       = regexp.MustCompile(`^(runtime[./]|internal/|reflect\.|sync\.)`)
+	// ofLinker matches the symbols that the linker makes for its own purposes.
+	ofLinker = regexp.MustCompile(`^\w+:|\*$`)
 )
 
-// reach returns all that the roots lead to, or every reason why that is not freestanding.
+// reach returns the parts that the roots refer to, directly or not. Its error lists every reason why they are not freestanding.
 func (o *object) reach(roots []string) ([]*part, error) {
 	var kept []*part
 	var errs []error
@@ -38,15 +40,30 @@ func (o *object) reach(roots []string) ([]*part, error) {
 			switch target := ref.target; {
 			case o.isThreadLocal(ref):
 				errs = append(errs, fmt.Errorf("%s uses thread-local storage", kept[i].path()))
-			case seen[target] || trapped.MatchString(target.Name) || typeInformation.MatchString(target.Name):
+			case o.isInterfaceTable(ref):
+				errs = append(errs, fmt.Errorf("%s makes an interface value", kept[i].path()))
+			case seen[target] && target.Size > 0 || trapped.MatchString(target.Name) || typeInformation.MatchString(target.Name):
 			case ofRuntime.MatchString(target.Name) && !harmless.MatchString(target.Name) || target.Section == elf.SHN_UNDEF:
 				errs = append(errs, fmt.Errorf("%s needs %s", kept[i].path(), target.Name))
-			default:
-				kept, seen[target], target.from = append(kept, target), true, kept[i]
+			case target.Size == 0 && (ref.addend > 0 || ofLinker.MatchString(target.Name)):
+				errs = append(errs, fmt.Errorf("%s refers into %s, which has no size: %s", kept[i].path(), target.Name, unknownRelease))
+			case !seen[target]:
+				kept = append(kept, target)
+				seen[target], target.from = true, kept[i]
 			}
 		}
 	}
 	return kept, errors.Join(append(errs, o.checkInitializers(seen))...)
+}
+
+// isInterfaceTable reports whether a reference leads to the methods of an interface value. Go 1.27 keeps such tables
+// among the types, without names. A table begins with a pointer there, while a type begins with its size.
+func (o *object) isInterfaceTable(ref reference) bool {
+	if typeInformation.MatchString(ref.target.Name) && !ref.target.code {
+		_, isPointer := o.findRelocation(ref.target.Section, ref.target.Value+ref.targetWord())
+		return isPointer
+	}
+	return strings.HasPrefix(ref.target.Name, "go:itab")
 }
 
 func (o *object) isThreadLocal(ref reference) bool {
@@ -75,7 +92,7 @@ func (o *object) checkInitializers(kept map[*part]bool) (err error) {
 	return err
 }
 
-// path tells how a root leads to a part.
+// path returns the chain of references from a root to a part.
 func (p *part) path() string {
 	if p.from == nil {
 		return p.Name

@@ -23,4 +23,12 @@ func NeedsInit() int     { return pid }
 func CallsAssembly()     { assembly() }
 func Indirectly() func() { return Allocates }
 
+func MakesInterface() { failure = &problem }
+
+type fault struct{ text string }
+
+func (f *fault) Error() string { return f.text }
+
+var problem fault
+
 func assembly()
