@@ -12,16 +12,16 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
 // planFlags adds the flags for long and wide runs to a command that has --follow.
-func planFlags(cmd *cobra.Command) *tracefile.Plan {
-	plan, flags := new(tracefile.Plan), cmd.Flags()
+func planFlags(cmd *cobra.Command) *collect.Plan {
+	plan, flags := new(collect.Plan), cmd.Flags()
 	flags.Func("max-size", "keep the newest calls that fit in this `SIZE`, such as 100M, and count the rest", func(value string) error {
 		size, err := humanize.ParseBytes(strings.TrimSpace(value))
-		if err != nil || size < tracefile.MinSize || size > math.MaxInt64 {
-			return fmt.Errorf("it should be a size such as 100M or 2GiB, and at least %s", text.Bytes(tracefile.MinSize))
+		if err != nil || size < collect.MinSize || size > math.MaxInt64 {
+			return fmt.Errorf("it should be a size such as 100M or 2GiB, and at least %s", text.Bytes(collect.MinSize))
 		}
 		plan.MaxSize = int64(size)
 		return nil
@@ -33,7 +33,7 @@ func planFlags(cmd *cobra.Command) *tracefile.Plan {
 }
 
 // keepTotals reads calls as they are made. Its stop puts their totals into the trace.
-func keepTotals(collector *tracefile.Collector) (stop func() error, err error) {
+func keepTotals(collector *collect.Collector) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	source, err := report.Consume(ctx, collector)
 	if err != nil {

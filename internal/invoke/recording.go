@@ -12,13 +12,13 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/environ"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
 // recorder is a recording in progress.
 type recorder struct {
 	*lanes
-	collector           *tracefile.Collector
+	collector           *collect.Collector
 	watcher             *timing.Tracker
 	frames              sync.Map      // see describeFrame
 	stopping, collected chan struct{} // see collectMeanwhile
@@ -33,12 +33,12 @@ func Start(name string, mode record.Mode, watcher *timing.Tracker) error {
 	if r := current.Load(); r != nil {
 		return fmt.Errorf("already recording to %q: stop that first", r.collector.Path())
 	}
-	collector, err := tracefile.Collect(name, mode)
+	collector, err := collect.Start(name, mode)
 	if err != nil {
 		return err
 	}
 	// Locks tell openings of a file apart, so the collector and the writers each need their own.
-	file, err := tracefile.OpenForWriting(tracefile.Literal(collector.Path()), record.Join)
+	file, err := collect.OpenForWriting(collect.Literal(collector.Path()), record.Join)
 	if err != nil {
 		return errors.Join(err, collector.Finish())
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 	"github.com/cleat-cl/cleat/internal/trace/symbol"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
@@ -14,20 +15,20 @@ import (
 // Session is the tracing of one command.
 type Session struct {
 	*launch
-	Collector *tracefile.Collector
+	Collector *collect.Collector
 	release   func() // of SIGTERM
 }
 
 // Prepare writes the shim and begins the trace. Finish must follow.
-func Prepare(output string, plan tracefile.Plan, options Options, command []string) (s *Session, err error) {
+func Prepare(output string, plan collect.Plan, options Options, command []string) (s *Session, err error) {
 	s = &Session{release: func() {}}
 	if s.launch, err = prepare(options, command); err != nil {
 		return nil, err
 	}
-	if s.Collector, err = tracefile.CollectAs(output, plan); err != nil {
+	if s.Collector, err = collect.StartAs(output, plan); err != nil {
 		return nil, errors.Join(err, s.cleanUp())
 	}
-	s.variables = append(s.variables, record.FileVariable+"="+tracefile.Literal(s.Collector.Path()), record.AppendVariable+"=1")
+	s.variables = append(s.variables, record.FileVariable+"="+collect.Literal(s.Collector.Path()), record.AppendVariable+"=1")
 	return s, nil
 }
 

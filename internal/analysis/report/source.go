@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 	"github.com/cleat-cl/cleat/tracer"
 )
@@ -52,12 +53,12 @@ func Open(paths ...string) (*Source, error) {
 }
 
 // Consume opens the trace of a collector that was planned with OnlyTotals. It has events until the context ends.
-func Consume(ctx context.Context, c *tracefile.Collector) (*Source, error) {
+func Consume(ctx context.Context, c *collect.Collector) (*Source, error) {
 	r, err := tracer.Follow(ctx, c.Path())
 	if err != nil {
 		return nil, err
 	}
-	tracefile.RawReader(r).Consume(c)
+	tracefile.RawReader(r).Consume(c.File())
 	return &Source{inputs: []*input{{Reader: r, path: c.Destination(), live: true}}}, nil
 }
 

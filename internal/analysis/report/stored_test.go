@@ -10,7 +10,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
 // It was made by cleat trace --summary-only --device-time, of "speed profile image rebuild=2 dawdle=5" from the tests of the command.
@@ -49,7 +49,7 @@ func FuzzTotals(f *testing.F) {
 	}
 	path := filepath.Join(f.TempDir(), "t")
 	f.Fuzz(func(t *testing.T, totals string) {
-		c := Got(tracefile.CollectAs(path, tracefile.Plan{OnlyTotals: true}))
+		c := Got(collect.StartAs(path, collect.Plan{OnlyTotals: true}))
 		Check(t, c.WriteTotals([]byte(totals)))
 		Check(t, c.Finish())
 		s := summarizeFiles(t, path, path, releasedTotals)

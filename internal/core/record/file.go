@@ -245,4 +245,5 @@ func (f *File) AwaitBell() {
 		f.sleepWhile(unsafe.Pointer(&f.Header.Bell), 0, &longNap)
 	}
 	f.Header.Bell.Store(0)
+	f.Header.LastSeen.Store(f.now(0))
 }

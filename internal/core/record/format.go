@@ -40,7 +40,8 @@ type Header struct {
 	Processes atomic.Uint32
 	Lanes     atomic.Uint32
 	Bell      atomic.Uint32 // 1 when the collector has work
-	_         [12]byte
+	_         uint32
+	LastSeen  atomic.Uint64 // the ticks at which a collector was last awake
 }
 
 // ChunkMagic begins every chunk.
@@ -248,6 +249,11 @@ func Checksum(data []byte) uint32 {
 // Bytes returns the memory of a value, which is how the file stores it.
 func Bytes[T any](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+// WordBytes returns the memory of some words.
+func WordBytes(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }
 
 // Expected returns what the header's Check should be.

@@ -3,7 +3,6 @@ package tracefile
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"sync"
 	"unsafe"
 
@@ -30,10 +29,8 @@ type contexts [1 << contextBits]int32
 
 func contextOf(head uint64) uint64 { return head * 0x9E3779B97F4A7C15 >> (64 - contextBits) }
 
-var (
-	errMalformed = errors.New("malformed records")
-	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-)
+// ErrMalformed means that some words are not records.
+var ErrMalformed = errors.New("malformed records")
 
 const bufferMask = 1<<20 - 1 // above maxShapeBytes
 
@@ -57,8 +54,8 @@ var encoders = sync.Pool{New: func() any {
 	return &encoder{zstd: z}
 }}
 
-// pack encodes a block, and lends it to write.
-func pack(c *record.Chunk, words []uint64, span uint64, write func(data []byte) error) error {
+// Pack encodes a block, and lends it to write.
+func Pack(c *record.Chunk, words []uint64, span uint64, write func(data []byte) error) error {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	data, err := e.encode(c, words, int(min(span, record.DrainWords)))
@@ -77,7 +74,7 @@ func (e *encoder) encode(c *record.Chunk, words []uint64, span int) ([]byte, err
 	for at < end {
 		head := record.Head(words[at])
 		if !wellFormed(head, len(words)-at) {
-			return nil, errMalformed
+			return nil, ErrMalformed
 		}
 		if head.Kind() == record.Pad {
 			at += head.Words()
@@ -102,7 +99,7 @@ func (e *encoder) encode(c *record.Chunk, words []uint64, span int) ([]byte, err
 	data := append(e.chunk[:0], make([]byte, record.ChunkSize)...)
 	data = append(binary.AppendUvarint(data, uint64(e.t)), e.times[:e.t]...)
 	e.chunk = e.zstd.EncodeAll(e.shape[:e.s], data)
-	c.Span, c.Sum = uint32(at), crc32.Checksum(e.chunk[record.ChunkSize:], castagnoli)
+	c.Span, c.Sum = uint32(at), Checksum(e.chunk[record.ChunkSize:])
 	return e.chunk, nil
 }
 
@@ -125,7 +122,7 @@ func (e *encoder) putLiteral(r []uint64, at int) {
 	e.clock, e.last[context] = r[record.TimeWord], int32(at+1)
 	shape := binary.LittleEndian.AppendUint16(e.shape[:e.s], uint16(context<<4|literal))
 	shape = binary.LittleEndian.AppendUint64(shape, r[0])
-	e.s = len(append(shape, wordBytes(r[record.TimeWord+1:])...))
+	e.s = len(append(shape, record.WordBytes(r[record.TimeWord+1:])...))
 }
 
 // putRepeats packs records for as long as each is like an earlier one, and returns where it stopped.
@@ -212,7 +209,7 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uint64, error) {
 	size, n := binary.Uvarint(payload)
 	if n <= 0 || size > uint64(len(payload)-n) {
-		return nil, errMalformed
+		return nil, ErrMalformed
 	}
 	times := payload[n : n+int(size)]
 	z, err := decompressor()
@@ -228,7 +225,7 @@ func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uin
 	for words = words[:0]; len(times) > 0; {
 		delta, n := binary.Uvarint(times)
 		if n <= 0 || len(shape) < 2 || len(words) > maxBlockWords {
-			return nil, errMalformed
+			return nil, ErrMalformed
 		}
 		times, clock = times[n:], clock+delta
 		op, at := binary.LittleEndian.Uint16(shape), len(words)
@@ -238,7 +235,7 @@ func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uin
 			words, shape = appendChanged(words, shape[2:], int(d.last[op>>4])-1, int(op&15))
 		}
 		if words == nil {
-			return nil, errMalformed
+			return nil, ErrMalformed
 		}
 		words[at+record.TimeWord] = clock
 		d.last[op>>4] = int32(at + 1)

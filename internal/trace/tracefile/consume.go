@@ -1,14 +1,16 @@
 package tracefile
 
+import "github.com/cleat-cl/cleat/internal/core/record"
+
 // Consume makes a Reader that follows a trace take the place of its collector, which was planned with OnlyTotals.
 // The rings are reused as soon as they have been read, so the file does not grow, and writers wait if the reader lags.
 // Calls come once, and in order across threads. Closing the Reader lets the writers go on without it.
-func (r *Reader) Consume(c *Collector) { r.consuming = c }
+func (r *Reader) Consume(collector *record.File) { r.consuming = collector }
 
 // awaitRecords sleeps until a ring is filling up. The records before the horizon that it then sets
 // have all their causes in the file, which later ones may not.
 func (r *Reader) awaitRecords() {
-	file := r.consuming.file
+	file := r.consuming
 	if file.AwaitBell(); r.following.Err() != nil {
 		r.following, r.horizon = nil, never
 		return
@@ -20,7 +22,7 @@ func (r *Reader) awaitRecords() {
 
 // consumed frees the records of a ring that have been copied.
 func (r *Reader) consumed(p *piece) {
-	ring, errno := r.consuming.file.MapRing(uint64(p.offset))
+	ring, errno := r.consuming.MapRing(uint64(p.Offset))
 	if errno != 0 {
 		r.err = errno
 		return

@@ -23,6 +23,13 @@ func (r *Reader) Follow(ctx context.Context) {
 
 // awaitMore sleeps, and then adds to each lane what has been written since.
 func (r *Reader) awaitMore() error {
+	if r.Idle != nil {
+		var open []*Call
+		for _, l := range r.all {
+			open = append(open, l.Open()...)
+		}
+		r.Idle(open, r.End())
+	}
 	if r.consuming != nil {
 		r.awaitRecords()
 	} else {
@@ -62,7 +69,7 @@ func (l *lane) dropRings() {
 }
 
 func (l *lane) noteSlowCalls(r *Reader) {
-	for _, c := range l.open[:l.depth] {
+	for _, c := range l.Open() {
 		if c.age++; c.age == patience {
 			shown := new(Call)
 			c.CopyTo(shown)

@@ -1,4 +1,4 @@
-package tracefile
+package tracefile_test
 
 import (
 	"path/filepath"
@@ -7,34 +7,44 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
-func newTrace(t *testing.T) *Collector {
-	c := Got(newCollector(filepath.Join(t.TempDir(), "t"), record.Replace))
-	t.Cleanup(c.close)
-	return c
+func newTrace(t *testing.T) (*record.File, string) {
+	path := filepath.Join(t.TempDir(), "t")
+	file := Got(collect.OpenForWriting(collect.Literal(path), record.Replace))
+	t.Cleanup(file.Close)
+	return file, path
+}
+
+func appendChunk(t *testing.T, file *record.File, chunk record.Chunk, data []byte) {
+	if errno := file.Append(&chunk, data); errno != 0 {
+		t.Fatal(errno)
+	}
 }
 
 func TestHugeChunkIsRefused(t *testing.T) {
-	c := newTrace(t)
-	Check(t, c.append(record.Chunk{Kind: record.ProcessNote}, make([]byte, maxChunkBytes+1)))
-	_, err := Open(c.path)
+	file, path := newTrace(t)
+	appendChunk(t, file, record.Chunk{Kind: record.ProcessNote}, make([]byte, record.ChunkSize+tracefile.MaxChunkBytes+1))
+	_, err := tracefile.Open(path)
 	Fails(t, err, nil, "past the limit of 4 MiB")
 }
 
 func TestSmallFileThatUnpacksWithoutEndIsRefused(t *testing.T) {
-	c, words := newTrace(t), make([]uint64, record.DrainWords)
+	file, path := newTrace(t)
+	words := make([]uint64, record.DrainWords)
 	for at := 0; at < len(words); at += record.MaxRecordWords {
 		words[at], words[at+record.TimeWord] = uint64(record.NewHead(record.More, api.Flush, 0, 0).WithWords(record.MaxRecordWords)), uint64(at)
 	}
 	chunk := record.Chunk{Kind: record.BlockChunk}
-	Check(t, pack(&chunk, words, record.DrainWords, func(data []byte) error {
+	Check(t, tracefile.Pack(&chunk, words, record.DrainWords, func(data []byte) error {
 		for chunk.Lane = range 10_000 {
-			Check(t, c.append(chunk, data[record.ChunkSize:]))
+			appendChunk(t, file, chunk, data)
 		}
 		return nil
 	}))
-	r := Got(Open(c.path))
+	r := Got(tracefile.Open(path))
 	_, err := r.Next()
 	Fails(t, err, nil, "the limit of 1 GiB")
 	Check(t, r.Close())

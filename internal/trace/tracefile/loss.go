@@ -49,7 +49,7 @@ func ListLosses(front *record.Front) (list []Loss) {
 }
 
 // Losses divides Dropped, apart from Trimmed, by cause. It is complete once Next has returned io.EOF.
-func (r *Reader) Losses() []Loss { return ListLosses(&r.scanner.front) }
+func (r *Reader) Losses() []Loss { return ListLosses(&r.scanner.Front) }
 
 // Cut is an argument that pointed at more than a trace keeps, so that its content is cut short or left out.
 type Cut = record.Cut

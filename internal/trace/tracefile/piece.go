@@ -2,20 +2,19 @@ package tracefile
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // piece is a block, or what is left in a ring.
 type piece struct {
-	chunk
+	Chunk
 	from, to uint64 // positions in the lane
 	draft    uint64 // words of an unfinished entry after to
 }
 
-func (r *Reader) newPiece(c chunk) piece {
-	p := piece{chunk: c, from: c.Position, to: c.Position + uint64(c.Span)}
+func (r *Reader) newPiece(c Chunk) piece {
+	p := piece{Chunk: c, from: c.Position, to: c.Position + uint64(c.Span)}
 	if c.Kind == record.RingChunk {
 		p.First, p.to = c.Clock.Ticks, p.from
 		if ring, ok := r.readRing(&c); ok {
@@ -25,9 +24,9 @@ func (r *Reader) newPiece(c chunk) piece {
 	return p
 }
 
-func (r *Reader) readRing(c *chunk) (*record.Ring, bool) {
+func (r *Reader) readRing(c *Chunk) (*record.Ring, bool) {
 	ring := new(record.Ring)
-	_, err := r.file.ReadAt(record.Bytes(ring), c.offset)
+	_, err := r.file.ReadAt(record.Bytes(ring), c.Offset)
 	return ring, err == nil
 }
 
@@ -43,7 +42,7 @@ func (r *Reader) load(l *lane) bool {
 		return true // a ring has supplied these records
 	}
 	if p.from > l.position {
-		l.skip()
+		l.Skip()
 		if l.position = p.from; !r.scanner.cut() && r.scanner.damaged == 0 && r.trimmedUntil == 0 {
 			r.overtaken = true // blocks were added after the scan had passed
 		}
@@ -55,7 +54,7 @@ func (r *Reader) load(l *lane) bool {
 	} else {
 		l.buffer, whole = r.blockWords(&p, l.buffer)
 	}
-	r.loaded += p.end() - p.offset
+	r.loaded += p.End() - p.Offset
 	if r.countMemory(l); whole && r.consuming != nil && p.Kind == record.RingChunk && p.to > p.from {
 		r.consumed(&p)
 	}
@@ -63,7 +62,7 @@ func (r *Reader) load(l *lane) bool {
 		r.overtaken = false // the writer has lapped the reader, and blocks will follow
 		return true
 	}
-	l.words, l.process, l.after = l.buffer[min(l.position-p.from, uint64(len(l.buffer))):], p.Process, p.After
+	l.Words, l.Process, l.after = l.buffer[min(l.position-p.from, uint64(len(l.buffer))):], p.Process, p.After
 	if whole {
 		l.position = p.to
 	} else {
@@ -73,13 +72,13 @@ func (r *Reader) load(l *lane) bool {
 }
 
 func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
-	payload := r.readPayload(&p.chunk)
+	payload := r.readPayload(&p.Chunk)
 	if payload == nil {
 		return nil, false
 	}
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	words, err := d.decode(&p.Chunk, payload, slices.Grow(buffer[:0], int(min(p.Span, maxBlockWords))))
+	words, err := d.decode(&p.Chunk.Chunk, payload, slices.Grow(buffer[:0], int(min(p.Span, maxBlockWords))))
 	if err != nil {
 		r.scanner.damaged++
 	}
@@ -87,7 +86,7 @@ func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
 }
 
 func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {
-	shape := record.Ring{Chunk: p.Chunk}
+	shape := record.Ring{Chunk: p.Chunk.Chunk}
 	n := p.to - p.from
 	if uintptr(p.Size) < record.RingSize || n > shape.Capacity() {
 		r.scanner.damaged++
@@ -102,16 +101,16 @@ func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {
 	for got < want {
 		at := (p.from + got - p.Position) % shape.Capacity()
 		part := words[got:min(want, got+shape.Capacity()-at)]
-		read, err := r.file.ReadAt(wordBytes(part), p.offset+int64(record.RingSize)+8*int64(at))
+		read, err := r.file.ReadAt(record.WordBytes(part), p.Offset+int64(record.RingSize)+8*int64(at))
 		if got += uint64(read / 8); err != nil {
 			return wholeRecords(words[:min(got, n)]), false
 		}
 	}
-	if ring, ok := r.readRing(&p.chunk); !ok || ring.Head-p.from > shape.Capacity()-record.MaxRecordWords && ring.Tail.Load() > p.from {
+	if ring, ok := r.readRing(&p.Chunk); !ok || ring.Head-p.from > shape.Capacity()-record.MaxRecordWords && ring.Tail.Load() > p.from {
 		r.overtaken = true
 		return nil, false
 	}
-	return append(words[:n], draftRecord(words[n:], p.draft)...), true
+	return append(words[:n], DraftRecord(words[n:], p.draft)...), true
 }
 
 func wholeRecords(words []uint64) []uint64 {
@@ -120,8 +119,4 @@ func wholeRecords(words []uint64) []uint64 {
 		n += record.Head(words[n]).Words()
 	}
 	return words[:n]
-}
-
-func wordBytes(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }

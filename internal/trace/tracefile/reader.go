@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -20,9 +19,12 @@ import (
 // Its memory grows with the number of threads that are active at once, not with the number of calls.
 type Reader struct {
 	Notes []Note
+	// Idle, unless nil, is called whenever a Reader that follows a trace has caught up, which is several times a second.
+	// It gets the calls that are open, which last until it returns, and the time in ticks.
+	Idle func(open []*Call, now uint64)
 
 	file    *os.File
-	scanner *scanner
+	scanner *Scanner
 	payload []byte
 
 	origin       uint64
@@ -43,7 +45,7 @@ type Reader struct {
 	moved                 string
 
 	following context.Context
-	consuming *Collector
+	consuming *record.File
 	horizon   uint64         // records from these ticks on wait for the next look at the file
 	seen      map[int64]bool // chunks that a scan will meet again
 	slow      []*Call
@@ -80,8 +82,8 @@ func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{file: file, all: lanes, horizon: never}
-	if r.scanner, err = newScanner(file); err == nil {
-		if h := &r.scanner.front.Header; h.Check == h.Expected() {
+	if r.scanner, err = NewScanner(file); err == nil {
+		if h := &r.scanner.Front.Header; h.Check == h.Expected() {
 			r.clocks = []record.Snapshot{h.Start, h.Soon}
 		} else {
 			r.scanner.damaged, h.Wall = 1, 0
@@ -97,32 +99,29 @@ func open(path string, lanes map[uint32]*lane) (*Reader, error) {
 // Close closes the file.
 func (r *Reader) Close() error {
 	if r.consuming != nil {
-		r.consuming.file.Resign()
+		r.consuming.Resign()
 	}
 	return r.file.Close()
 }
 
 func (r *Reader) index() error {
-	for c := range r.scanner.chunks {
+	for c := range r.scanner.Chunks {
 		if r.seen == nil {
 			r.add(c)
 			continue
 		}
 		// Writers finish their chunks in any order, so a hole may yet be filled.
-		if !r.seen[c.offset] && (c.Kind == record.RingChunk || r.following == nil || r.readPayload(&c) != nil) {
-			r.seen[c.offset] = true
+		if !r.seen[c.Offset] && (c.Kind == record.RingChunk || r.following == nil || r.readPayload(&c) != nil) {
+			r.seen[c.Offset] = true
 			r.add(c)
 		}
-		if r.seen[c.offset] && c.offset-r.scanner.resume < int64(record.ChunkSize) {
-			r.scanner.resume = aligned(c.end())
-			delete(r.seen, c.offset)
+		if r.seen[c.Offset] && c.Offset-r.scanner.resume < int64(record.ChunkSize) {
+			r.scanner.resume = Aligned(c.End())
+			delete(r.seen, c.Offset)
 		}
 	}
 
-	r.nanosPerTick = 1
-	if c := r.clocks; len(c) == 2 && c[1].Ticks > c[0].Ticks {
-		r.origin, r.nanosPerTick = c[0].Ticks, float64(c[1].Nanos-c[0].Nanos)/float64(c[1].Ticks-c[0].Ticks)
-	}
+	r.calibrate()
 	r.lanes = r.lanes[:0]
 	for _, number := range slices.Sorted(maps.Keys(r.all)) {
 		l := r.all[number]
@@ -133,7 +132,14 @@ func (r *Reader) index() error {
 	}
 	slices.SortStableFunc(r.lanes, func(a, b *lane) int { return cmp.Compare(a.time, b.time) })
 	r.unsorted = false
-	return r.scanner.err
+	return r.scanner.Err
+}
+
+func (r *Reader) calibrate() {
+	r.nanosPerTick = 1
+	if c := r.clocks; len(c) == 2 && c[1].Ticks > c[0].Ticks {
+		r.origin, r.nanosPerTick = c[0].Ticks, float64(c[1].Nanos-c[0].Nanos)/float64(c[1].Ticks-c[0].Ticks)
+	}
 }
 
 func (r *Reader) noteClock(clock record.Snapshot) {
@@ -144,15 +150,15 @@ func (r *Reader) noteClock(clock record.Snapshot) {
 	}
 }
 
-func (r *Reader) add(c chunk) {
+func (r *Reader) add(c Chunk) {
 	switch r.noteClock(c.Clock); c.Kind {
-	case trimChunk:
+	case TrimChunk:
 		r.trimmed, r.trimmedUntil = c.Position, c.First
-	case totalsChunk:
+	case TotalsChunk:
 		if r.totals.wanted = c.Span; c.Position == uint64(r.totals.parts) && r.readPayload(&c) != nil {
 			r.totals.data, r.totals.parts = append(r.totals.data, r.payload...), r.totals.parts+1
 		}
-	case movedChunk:
+	case MovedChunk:
 		r.moved = string(r.readPayload(&c))
 	case record.RingChunk, record.BlockChunk:
 		if r.all == nil {
@@ -165,7 +171,7 @@ func (r *Reader) add(c chunk) {
 		}
 		if l.pieces = append(l.pieces, r.newPiece(c)); c.Kind == record.RingChunk {
 			// The blocks that the ring has been drained into may be newer than the size that the scan knows.
-			l.rings, r.scanner.err = append(l.rings, c), r.scanner.measure()
+			l.rings, r.scanner.Err = append(l.rings, c), r.scanner.measure()
 		}
 	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote,
 		record.DriverFailureNote, record.UnrecordedNote:
@@ -176,12 +182,12 @@ func (r *Reader) add(c chunk) {
 }
 
 // readPayload returns nil for a payload that is cut or damaged. It lasts until the next read.
-func (r *Reader) readPayload(c *chunk) []byte {
-	if c.end() > r.scanner.size {
+func (r *Reader) readPayload(c *Chunk) []byte {
+	if c.End() > r.scanner.size {
 		return nil
 	}
 	r.payload = slices.Grow(r.payload[:0], int(c.Size)+1)[:c.Size]
-	if _, err := r.file.ReadAt(r.payload, c.payload()); err != nil || crc32.Checksum(r.payload, castagnoli) != c.Sum {
+	if _, err := r.file.ReadAt(r.payload, c.payload()); err != nil || Checksum(r.payload) != c.Sum {
 		r.scanner.damaged++
 		return nil
 	}
@@ -217,18 +223,18 @@ func (r *Reader) merge() *Call {
 	for len(r.lanes) > 0 && r.err == nil {
 		// Only returns have an order to keep, so a lane finds its place once for a call, and not for each record.
 		l := r.lanes[0]
-		if r.unsorted && (len(l.words) == 0 || record.Head(l.words[0]).Kind() != record.Entry) {
+		if r.unsorted && (len(l.Words) == 0 || record.Head(l.Words[0]).Kind() != record.Entry) {
 			r.lanes.sinkFirst()
 			l, r.unsorted = r.lanes[0], false
 		}
 		var call *Call
-		if len(l.words) > 0 {
+		if len(l.Words) > 0 {
 			if l.time > r.horizon && !r.unsorted {
 				return nil
 			}
-			if call = l.step(); l.broken {
+			if call = l.Step(); l.Broken {
 				r.scanner.damaged++
-				l.skip()
+				l.Skip()
 			}
 		} else if len(l.pieces) == 0 || !r.load(l) {
 			r.leave(l)
@@ -250,13 +256,13 @@ func (r *Reader) merge() *Call {
 func (r *Reader) leave(l *lane) {
 	r.lanes.removeFirst()
 	if l.buffer = nil; l.after == record.Last && r.following == nil {
-		for _, c := range l.open[:l.depth] {
+		for _, c := range l.Open() {
 			if c.age < patience { // or else it has been shown
 				r.inFlight = append(r.inFlight, c)
 			}
 		}
 	}
-	l.open = slices.Clone(l.open[:l.depth])
+	l.open = slices.Clone(l.Open())
 	r.countMemory(l)
 }
 
@@ -288,19 +294,20 @@ func (r *Reader) Duration(ticks uint64) time.Duration {
 	return time.Duration(float64(int64(ticks)) * r.nanosPerTick)
 }
 
-// End returns the ticks at which the newest chunk was written. Records may be later still.
+// End returns the last ticks at which the recording is known to have been going on: those of the newest chunk,
+// or of the collector's last look at the rings. Records may be later still.
 func (r *Reader) End() uint64 {
 	if len(r.clocks) == 0 {
 		return 0
 	}
-	return r.clocks[len(r.clocks)-1].Ticks
+	return max(r.clocks[len(r.clocks)-1].Ticks, r.scanner.Front.Header.LastSeen.Load())
 }
 
 // Began returns when the trace began.
-func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.front.Header.Wall) }
+func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.Front.Header.Wall) }
 
 // Dropped returns the number of calls for which the file had no room, as far as it has been read.
-func (r *Reader) Dropped() uint64 { return r.scanner.front.Header.Dropped.Load() + r.trimmed }
+func (r *Reader) Dropped() uint64 { return r.scanner.Front.Header.Dropped.Load() + r.trimmed }
 
 // Trimmed returns how many of those made way for newer ones.
 func (r *Reader) Trimmed() uint64 { return r.trimmed }
@@ -320,13 +327,13 @@ func (r *Reader) TakeTotals() []byte {
 }
 
 // Waited returns how long the program's threads, in all, waited for the collector.
-func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.front.Header.Waited.Load()) }
+func (r *Reader) Waited() time.Duration { return r.Duration(r.scanner.Front.Header.Waited.Load()) }
 
 // Warnings says what was found to be missing so far.
 func (r *Reader) Warnings() (warnings []string) {
 	s := r.scanner
 	if s.cut() {
-		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.front.Header.Written.Load()))
+		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.Front.Header.Written.Load()))
 	}
 	if s.damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("the trace is corrupt: damaged parts were skipped (%d), with the calls in them", s.damaged))

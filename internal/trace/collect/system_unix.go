@@ -1,6 +1,6 @@
 //go:build unix
 
-package tracefile
+package collect
 
 import (
 	"os"

@@ -1,6 +1,7 @@
-package tracefile
+package collect
 
 import (
+	"errors"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -17,3 +18,6 @@ func isRemote(path string) bool {
 	var fs unix.Statfs_t
 	return unix.Statfs(path, &fs) != nil || slices.Contains(remoteTypes, uint32(fs.Type))
 }
+
+// threadExists tells a call that hangs from one whose process has died in it.
+func threadExists(id uint32) bool { return !errors.Is(unix.Kill(int(id), 0), unix.ESRCH) }

@@ -1,14 +1,14 @@
-package tracefile
+package collect
 
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Plan says what a collector keeps, and where. With the zero Plan it keeps everything, in the file itself.
@@ -22,8 +22,8 @@ type Plan struct {
 	Scratch string
 }
 
-// CollectAs begins a trace, as Collect does.
-func CollectAs(name string, plan Plan) (c *Collector, err error) {
+// StartAs begins a trace, as Start does.
+func StartAs(name string, plan Plan) (c *Collector, err error) {
 	if c, err = newCollector(name, record.Replace); err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func CollectAs(name string, plan Plan) (c *Collector, err error) {
 		c, err = c.moveTo(plan.Scratch)
 	}
 	if err == nil && plan.MaxSize > 0 {
-		c.trimmer, err = newTrimmer(c.file, c.path, plan.MaxSize)
+		c.trimmer = newTrimmer(c.file, c.content, plan.MaxSize)
 	}
 	if err != nil {
 		c.close()
@@ -63,11 +63,11 @@ func (c *Collector) moveTo(directory string) (*Collector, error) {
 	}
 	live.home = c
 	host, _ := os.Hostname()
-	return live, c.append(record.Chunk{Kind: movedChunk}, []byte(live.path+" on "+host))
+	return live, c.append(record.Chunk{Kind: tracefile.MovedChunk}, []byte(live.path+" on "+host))
 }
 
 func (c *Collector) append(chunk record.Chunk, payload []byte) error {
-	chunk.Sum = crc32.Checksum(payload, castagnoli)
+	chunk.Sum = tracefile.Checksum(payload)
 	if errno := c.file.Append(&chunk, append(make([]byte, record.ChunkSize), payload...)); errno != 0 {
 		return fmt.Errorf("cannot write to %q: %w", c.path, errno)
 	}
@@ -76,9 +76,9 @@ func (c *Collector) append(chunk record.Chunk, payload []byte) error {
 
 // WriteTotals adds the totals that stand for the calls which a Reader has consumed.
 func (c *Collector) WriteTotals(totals []byte) error {
-	parts := slices.Collect(slices.Chunk(totals, maxChunkBytes/2))
+	parts := slices.Collect(slices.Chunk(totals, tracefile.MaxChunkBytes/2))
 	for i, part := range parts {
-		if err := c.append(record.Chunk{Kind: totalsChunk, Position: uint64(i), Span: uint32(len(parts))}, part); err != nil {
+		if err := c.append(record.Chunk{Kind: tracefile.TotalsChunk, Position: uint64(i), Span: uint32(len(parts))}, part); err != nil {
 			return err
 		}
 	}

@@ -1,9 +1,10 @@
-package tracefile
+package collect
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -14,16 +15,19 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Collector turns the records in a file's rings into blocks at the end of the same file,
 // so that the rings can be reused. If it dies, no record is lost: the file just grows faster.
 type Collector struct {
-	file   *record.File
-	path   string
-	rings  map[uint32]record.Mapping // each lane's newest, if it is of full size
-	small  map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
-	newest uint64                    // the offset of the last ring that was seen
+	file    *record.File
+	path    string
+	content *os.File // the same file, for reading and for writing in place
+	stalls  *tracefile.StallFinder
+	rings   map[uint32]record.Mapping // each lane's newest, if it is of full size
+	small   map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
+	newest  uint64                    // the offset of the last ring that was seen
 
 	trimmer *trimmer   // if the size is limited
 	home    *Collector // of the destination, if the trace is recorded elsewhere
@@ -35,8 +39,8 @@ type Collector struct {
 	done       chan error
 }
 
-// Collect begins or joins a trace, and drains it in the background unless another collector does.
-func Collect(name string, mode record.Mode) (*Collector, error) {
+// Start begins or joins a trace, and drains it in the background unless another collector does.
+func Start(name string, mode record.Mode) (*Collector, error) {
 	c, err := newCollector(name, mode)
 	if err == nil {
 		c.start()
@@ -50,7 +54,10 @@ func newCollector(name string, mode record.Mode) (*Collector, error) {
 		return nil, err
 	}
 	c := &Collector{file: file, rings: map[uint32]record.Mapping{}, small: map[uint32]uint64{}}
-	if c.path, err = filepath.Abs(string(file.Path())); err != nil {
+	if c.path, err = filepath.Abs(string(file.Path())); err == nil {
+		c.content, err = os.OpenFile(c.path, os.O_RDWR, 0)
+	}
+	if err != nil {
 		file.Close()
 		return nil, err
 	}
@@ -176,7 +183,7 @@ func (c *Collector) writeBlock(file *record.File, ring record.Mapping, position 
 	if c.trimmer != nil {
 		span = min(span, c.trimmer.blockWords())
 	}
-	err := pack(&chunk, words, span, func(data []byte) error {
+	err := tracefile.Pack(&chunk, words, span, func(data []byte) error {
 		if c.trimmer != nil {
 			return c.trimmer.add(&chunk, data, words[:chunk.Span])
 		}
@@ -210,7 +217,7 @@ func (c *Collector) closeLane(ring record.Mapping) error {
 	}
 	tail, draft := ring.Tail.Load(), []uint64(nil)
 	if tail == atomic.LoadUint64(&ring.Head) {
-		draft = draftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
+		draft = tracefile.DraftRecord(ring.Words()[(tail-ring.Position)%ring.Capacity():], atomic.LoadUint64(&ring.Draft)-tail)
 	}
 	_, err := c.writeBlock(c.file, ring, tail, draft, ring.State.Load())
 	return err
@@ -254,9 +261,7 @@ func (c *Collector) compact() (done bool, err error) {
 }
 
 func (c *Collector) close() {
-	if c.trimmer != nil {
-		_ = c.trimmer.out.Close() // each write has reported its own error
-	}
+	_ = c.content.Close() // each write has reported its own error
 	if c.home != nil {
 		c.home.close()
 	}

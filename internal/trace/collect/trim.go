@@ -1,4 +1,4 @@
-package tracefile
+package collect
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // MinSize is the smallest limit on the size of a trace.
@@ -33,20 +34,17 @@ type keptBlock struct {
 }
 
 type trimmedLane struct {
-	lane
+	tracefile.Stream
+	time uint64 // of its newest record
 	// held is its newest block while a call is open, so that a thread that hangs early still shows where.
 	held keptBlock
 }
 
-func newTrimmer(file *record.File, path string, limit int64) (*trimmer, error) {
-	out, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
+func newTrimmer(file *record.File, out *os.File, limit int64) *trimmer {
 	t := &trimmer{space: space{file: file, out: out}, limit: limit, lanes: map[uint32]*trimmedLane{},
-		mark: record.Chunk{Kind: trimChunk}, described: descriptions{latest: map[object]description{}}}
+		mark: record.Chunk{Kind: tracefile.TrimChunk}, described: descriptions{latest: map[object]description{}}}
 	t.markAt = t.take(int64(record.ChunkSize)).offset
-	return t, nil
+	return t
 }
 
 // blockWords keeps a block, even one that does not compress, to a quarter of the limit.
@@ -65,7 +63,7 @@ func (t *trimmer) add(c *record.Chunk, data []byte, words []uint64) error {
 
 	t.Lock()
 	defer t.Unlock()
-	if len(words) == 0 && l.depth == 0 {
+	if len(words) == 0 && len(l.Open()) == 0 {
 		return nil
 	}
 	err := errors.Join(t.describe(c.Process, objects), t.shrink(t.limit-int64(len(data))))
@@ -74,7 +72,7 @@ func (t *trimmer) add(c *record.Chunk, data []byte, words []uint64) error {
 	}
 	if len(words) > 0 {
 		t.enqueue(l.held)
-		if l.held = block; l.depth == 0 {
+		if l.held = block; len(l.Open()) == 0 {
 			t.enqueue(block)
 			l.held = keptBlock{}
 		}
@@ -84,16 +82,18 @@ func (t *trimmer) add(c *record.Chunk, data []byte, words []uint64) error {
 
 // survey counts the calls in some records, and finds what they say about objects.
 func (l *trimmedLane) survey(process uint32, words []uint64) (b keptBlock, objects []description) {
-	for l.words, l.process, l.broken = words, process, false; len(l.words) > 0 && !l.broken; {
-		if record.Head(l.words[0]).Kind() == record.Entry {
+	for l.Words, l.Process, l.Broken = words, process, false; len(l.Words) > 0 && !l.Broken; {
+		if record.Head(l.Words[0]).Kind() == record.Entry {
 			b.calls++
 		}
-		l.updateTime()
-		if call := l.step(); call != nil {
+		if time, ok := l.Time(); ok {
+			l.time = time
+		}
+		if call := l.Step(); call != nil {
 			objects = appendDescriptions(objects, call, l.time)
 		}
 	}
-	b.end, l.words = l.time, nil
+	b.end, l.Words = l.time, nil
 	return b, objects
 }
 
@@ -115,17 +115,17 @@ func (t *trimmer) shrink(size int64) (err error) {
 
 // finish makes room for the notes, which only now are all there.
 func (t *trimmer) finish() error {
-	s, err := newScanner(t.out)
+	s, err := tracefile.NewScanner(t.out)
 	if err != nil {
 		return err
 	}
 	size := int64(record.HeaderSize)
-	for c := range s.chunks {
+	for c := range s.Chunks {
 		if c.Kind != record.RingChunk {
-			size += aligned(c.end() - c.offset)
+			size += tracefile.Aligned(c.End() - c.Offset)
 		}
 	}
-	return errors.Join(s.err, t.shrink(t.used-(size-t.limit)))
+	return errors.Join(s.Err, t.shrink(t.used-(size-t.limit)))
 }
 
 // describe writes, as a lane of their own that is never removed, the descriptions that are news.
@@ -133,7 +133,7 @@ func (t *trimmer) finish() error {
 func (t *trimmer) describe(process uint32, objects []description) error {
 	for words := t.described.records(process, objects); len(words) > 0 && t.described.bytes < t.limit/2; {
 		c := record.Chunk{Kind: record.BlockChunk, Process: process, Lane: t.file.Header.Lanes.Add(1)}
-		err := pack(&c, words, t.blockWords(), func(data []byte) error {
+		err := tracefile.Pack(&c, words, t.blockWords(), func(data []byte) error {
 			t.described.bytes += int64(len(data))
 			return t.write(&c, data, t.take(int64(len(data))).offset)
 		})

@@ -1,10 +1,11 @@
-package tracefile
+package collect
 
 import (
 	"encoding/binary"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // description is what later calls need to know of an object when the call that made it has been trimmed away.
@@ -28,7 +29,7 @@ type descriptions struct {
 // maxDescribed bounds the memory for finding repeats.
 const maxDescribed = 1 << 16
 
-func appendDescriptions(list []description, c *Call, time uint64) []description {
+func appendDescriptions(list []description, c *tracefile.Call, time uint64) []description {
 	add := func(handle uint64, item record.Item, data []byte) {
 		list = append(list, description{handle, time, item, string(data[:min(len(data), 8*(record.MaxRecordWords-record.ObjectWords-1))])})
 	}
@@ -47,14 +48,14 @@ func appendDescriptions(list []description, c *Call, time uint64) []description 
 		add(kernel, record.NameItem, name)
 	case f.Creates == api.Queue:
 		queue, _ := c.Word(record.ResultItem)
-		add(queue, DeviceItem, wordBytes(c.Args[1:2]))
+		add(queue, tracefile.DeviceItem, record.WordBytes(c.Args[1:2]))
 	case c.Func == api.CreateContext:
 		context, _ := c.Word(record.ResultItem)
 		devices, _ := c.Captured(2)
-		add(context, DeviceItem, devices[:min(len(devices), 8)])
+		add(context, tracefile.DeviceItem, devices[:min(len(devices), 8)])
 	case c.Func == api.CreateSubDevices || c.Func == api.CreateSubDevicesEXT:
 		for parts, _ := c.Captured(record.Item(f.Outputs.First())); len(parts) >= 8; parts = parts[8:] {
-			add(binary.LittleEndian.Uint64(parts), DeviceItem, wordBytes(c.Args[:1]))
+			add(binary.LittleEndian.Uint64(parts), tracefile.DeviceItem, record.WordBytes(c.Args[:1]))
 		}
 	}
 	return list
@@ -72,7 +73,7 @@ func (s *descriptions) records(process uint32, list []description) (words []uint
 		}
 		s.latest[key] = d
 		data := make([]uint64, (len(d.data)+7)/8)
-		copy(wordBytes(data), d.data)
+		copy(record.WordBytes(data), d.data)
 		head := record.NewHead(record.Object, 0, 0, 0).WithWords(record.ObjectWords + 1 + len(data))
 		words = append(append(words, uint64(head), d.time, d.handle, uint64(d.item)|uint64(len(d.data))<<32), data...)
 	}

@@ -1,10 +1,11 @@
-package tracefile
+package collect
 
 import (
 	"os"
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 type extent struct{ offset, size int64 }
@@ -18,11 +19,11 @@ type space struct {
 }
 
 func (s *space) take(size int64) extent {
-	size = aligned(size)
+	size = tracefile.Aligned(size)
 	s.used += size
 	i := slices.IndexFunc(s.free, func(e extent) bool { return e.size >= size })
 	if i < 0 { // every writer rounds its offset up as well
-		return extent{aligned(int64(s.file.Header.End.Add(uint64(size))) - size), size}
+		return extent{tracefile.Aligned(int64(s.file.Header.End.Add(uint64(size))) - size), size}
 	}
 	taken := extent{s.free[i].offset, size}
 	if s.free[i] = (extent{taken.offset + size, s.free[i].size - size}); s.free[i].size == 0 {

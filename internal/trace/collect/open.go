@@ -1,5 +1,5 @@
-// Package tracefile drains the lanes of a trace into compressed blocks, and reads a trace back.
-package tracefile
+// Package collect is the collector: it compresses the rings of a trace while it is recorded, keeps it within a size, and finishes it.
+package collect
 
 import (
 	"fmt"

@@ -1,0 +1,116 @@
+package tracefile
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// Stream turns one lane's records into calls, by pairing each entry with its return.
+type Stream struct {
+	Words   []uint64 // the records that are still to be read
+	Process uint32
+	Broken  bool // the last Step met a malformed record
+
+	open      []*Call // those from depth on are kept only to be reused
+	depth     int
+	forgotten uint64 // calls that were given up because too many were open
+	object    Call
+}
+
+// Open returns the calls that have begun and not returned, outermost first.
+func (s *Stream) Open() []*Call { return s.open[:s.depth] }
+
+// Time returns the ticks of the next record. It reports false if there is none, or it has no time.
+func (s *Stream) Time() (uint64, bool) {
+	if len(s.Words) > record.TimeWord && record.Head(s.Words[0]).Kind() != record.Pad {
+		return s.Words[record.TimeWord], true
+	}
+	return 0, false
+}
+
+// Skip drops the remaining records. It drops the open calls too, since their returns may have been among those.
+func (s *Stream) Skip() { s.Words, s.depth, s.Broken = nil, 0, false }
+
+// Step reads one record. If that completes a call, it returns the call, which lasts until the next Step.
+func (s *Stream) Step() *Call {
+	head := record.Head(s.Words[0])
+	s.Broken = !wellFormed(head, len(s.Words))
+	if s.Broken {
+		return nil
+	}
+	r := s.Words[:head.Words()]
+	s.Words = s.Words[len(r):]
+	switch head.Kind() {
+	case record.Entry:
+		s.enter(head, r)
+	case record.More, record.Return:
+		return s.extend(head, r)
+	case record.Object:
+		s.Broken = len(r) < record.ObjectWords
+		if !s.Broken {
+			s.object = Call{Kind: record.Object, Process: s.Process, Args: r[record.HandleWord:record.ObjectWords], words: r[record.HandleWord:]}
+			return &s.object
+		}
+	case record.Executed:
+		s.Broken = len(r) < record.ShortWords+int(unsafe.Sizeof(record.Times{})/8)
+		if !s.Broken {
+			s.object = Call{Kind: record.Executed, Process: s.Process, Thread: head.Value(), Args: r[record.ShortWords:], words: r[record.ShortWords:]}
+			return &s.object
+		}
+	case 0:
+		s.Broken = true
+	}
+	return nil
+}
+
+func (s *Stream) enter(head record.Head, r []uint64) {
+	s.Broken = len(r) < record.EntryWords+head.Args()
+	if s.Broken {
+		return
+	}
+	if s.depth == len(s.open) {
+		s.makeRoom()
+	}
+	c, origin := s.open[s.depth], r[record.OriginWord]
+	s.depth++
+	c.Func, c.Process, c.Thread, c.Start = head.Func(), s.Process, head.Value(), r[record.TimeWord]
+	c.Platform, c.Site = uint32(origin>>record.PlatformShift), origin&(1<<record.PlatformShift-1)
+	c.Returned, c.Abandoned, c.HasCuts, c.Status, c.End, c.age = false, false, false, 0, 0, 0
+	c.words = append(c.words[:0], r[record.EntryWords:]...)
+	c.Args = c.words[:head.Args()]
+}
+
+// makeRoom adds a place for one more open call. At the limit it gives up the outer half,
+// which most likely were left by longjmp and will never return.
+func (s *Stream) makeRoom() {
+	if s.depth == maxNesting {
+		s.open = slices.Delete(s.open, 0, maxNesting/2)
+		s.depth = len(s.open)
+		s.forgotten += maxNesting / 2
+	}
+	s.open = append(s.open, &Call{Kind: record.Entry})
+}
+
+// extend adds a More or Return record to the innermost open call, and returns the call if that ends it.
+func (s *Stream) extend(head record.Head, r []uint64) *Call {
+	if s.depth == 0 {
+		return nil // its entry was in a block that is damaged or trimmed away
+	}
+	c, items := s.open[s.depth-1], r[record.ShortWords:]
+	s.Broken = c.Func != head.Func() || len(c.words) > maxCallWords
+	if s.Broken {
+		return nil
+	}
+	c.words = append(c.words, items...)
+	if head.Kind() == record.More {
+		// A CutItem always begins a record, so that no other call needs to be searched for one.
+		c.HasCuts = c.HasCuts || len(items) > 0 && record.Item(items[0]).Tag() == record.CutItem
+		return nil
+	}
+	c.Returned, c.Abandoned, c.Status, c.End = true, head.Abandoned(), api.Status(head.Value()), r[record.TimeWord]
+	s.depth--
+	return c
+}
