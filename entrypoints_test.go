@@ -140,7 +140,7 @@ func (c *invocation) run() (result uintptr, err error) {
 // routed yields the entry points that reach a driver.
 func routed(yield func(api.ID, *api.Func) bool) {
 	for id := range api.ID(api.NumFuncs) {
-		if f := &api.Funcs[id]; f.Traits&(api.Local|api.Private) == 0 && !yield(id, f) {
+		if f := &api.Funcs[id]; f.Traits&(api.Local|api.Private) == 0 && f.Until == 0 && !yield(id, f) {
 			return
 		}
 	}

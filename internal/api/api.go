@@ -84,6 +84,15 @@ type Func struct {
 
 	Name      string
 	Extension string // the extension that provides it, if it is not core
+	AlsoIn    string // a second extension that provides it, or ""
+	// Until is 0 for a function's current signature. Otherwise the entry is a former signature,
+	// and Until is the revision of the extension that replaced it. See [Provisional].
+	Until Revision
+}
+
+// ProvidedBy reports whether a driver that lists an extension has the entry point.
+func (f *Func) ProvidedBy(extension string) bool {
+	return extension != "" && (f.Extension == extension || f.AlsoIn == extension)
 }
 
 // Index returns the index of the parameter with a name, or None.
@@ -318,7 +327,7 @@ func (v Version) Slots() ID {
 	return NumSlots
 }
 
-// Find returns the entry point with the given C name.
+// Find returns the entry point with the given C name. If it has several signatures, that is the current one.
 func Find(name string) (ID, bool) {
 	for id := range Funcs {
 		if Funcs[id].Name == name {

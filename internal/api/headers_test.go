@@ -46,12 +46,16 @@ func TestSlotsMatchTheHeaders(t *testing.T) {
 func TestParametersMatchTheHeaders(t *testing.T) {
 	headers := regexp.MustCompile(`\(\s*\*\s*\w*\)\s*\([^)]*\)`).ReplaceAllString(preprocess(t, "-P"), "* callback")
 	var claims []string
-	for _, f := range api.Funcs {
+	for id := range api.ID(api.NumFuncs) {
+		f := &api.Funcs[id]
 		found := regexp.MustCompile(`\n\s*` + f.Name + `\s*\(([^)]*)\)`).FindStringSubmatch(headers)
-		if found == nil || found[1] == "void" || f.Extension == "cl_khr_command_buffer" || strings.HasSuffix(f.Extension, "_dispatch") {
-			continue // command buffers are provisional, and have changed
+		if found == nil || found[1] == "void" || f.Until != 0 {
+			continue
 		}
 		params := strings.Split(found[1], ",")
+		if len(params) != len(f.Params) { // the headers may have a former signature
+			f = &api.Funcs[id.InRevision(0)]
+		}
 		claims = append(claims, fmt.Sprintf("sizeof(&%s) && %d == %d", f.Name, len(params), len(f.Params)))
 		for i, param := range params[:min(len(params), len(f.Params))] {
 			size := 8 - 4*(f.Narrow>>i&1)

@@ -36,6 +36,12 @@ func emitFuncs(m *model, out *source) {
 			strings.ReplaceAll(f.version, ".", "")+"0", f.extension, cmp.Or(strings.Join(f.traits, "|"), "0"))
 		out.line("Returns: %s, Creates: %s, Errcode: %d, Route: %d, Moves: Transfer{%s, %d, %d},",
 			f.returns, creates, f.errcode, f.route, f.direction, f.extent, f.image)
+		if f.until != 0 {
+			out.line("Until: %#x,", f.until)
+		}
+		if f.alsoIn != "" {
+			out.line("AlsoIn: %q,", f.alsoIn)
+		}
 		event, blocking, host := f.commandParams()
 		out.line("Event: %d, Blocking: %d, Host: %d, Freed: %d,", event, blocking, host, f.freed)
 		out.line("Peers: %#b, Lists: %#b, Inputs: %#b, Outputs: %#b, Narrow: %#b,\nParams: []Param{", peers, lists, inputs, outputs, narrow)
@@ -46,6 +52,7 @@ func emitFuncs(m *model, out *source) {
 		out.line("},\n},")
 	}
 	out.line("}")
+	emitProvisionals(m, out)
 }
 
 func (t *cType) constName() string {

@@ -51,7 +51,7 @@ func emitLoaderFuncs(m *model, out *source) {
 	out.line("package loader\n\nimport (\n\"unsafe\"\n")
 	out.line("%q\n%q\n%q\n%q\n)\n", module+"/internal/api", module+"/internal/ccall", module+"/internal/core/dispatch", module+"/internal/invoke")
 	for _, f := range m.funcs {
-		if !f.manual && !f.has("Local") && !f.has("Private") {
+		if !f.manual && !f.has("Local") && f.inLoader() {
 			m.emitLoaderFunc(f, out)
 		}
 	}
@@ -102,6 +102,9 @@ func (m *model) emitLoaderFunc(f *function, out *source) {
 		}
 	}
 	out.line("// %s calls %s (%s).", f.goName(), f.name, cmp.Or(f.extension, "OpenCL "+f.version))
+	if f.changed {
+		out.line("// The function has changed between revisions of the extension: see the package's documentation.")
+	}
 	out.line("func %s(%s) %s {", f.goName(), strings.Join(params, ", "), results)
 	out.line("%s", strings.Join(slices.Concat(before, []string{
 		"var frame ccall.Frame",
@@ -114,6 +117,9 @@ func (m *model) emitLoaderFunc(f *function, out *source) {
 // callStatement spells out the commonest case of invoke.Call, because reading the table would make it slower than cgo.
 func callStatement(f *function) string {
 	general := fmt.Sprintf("invoke.Call(api.%s, &frame)", f.goName())
+	if f.changed {
+		return fmt.Sprintf("err := invoke.CallRevised(api.%s, &frame)", f.goName())
+	}
 	if !f.has("Direct") || f.returns != "ReturnsStatus" {
 		return "err := " + general
 	}
@@ -188,7 +194,7 @@ func emitEntryPointList(m *model, out *source) {
 	out.line("package cleat_test\n\nimport (\n%q\n%q\n)\n", module+"/internal/api", module+"/loader")
 	out.line("var loaderFuncs = map[api.ID]any{")
 	for _, f := range m.funcs {
-		if !f.has("Private") {
+		if f.inLoader() {
 			out.line("api.%s: loader.%[1]s,", f.goName())
 		}
 	}

@@ -20,6 +20,11 @@ type function struct {
 	route, errcode, freed    int
 	direction                string
 	extent, image            int
+	alsoIn                   string // a second extension that provides it
+
+	changed bool   // it has a former signature
+	until   uint32 // of a former signature: the revision that replaced it
+	suffix  string // tells the Go name of a former signature from that of the current one
 }
 
 type param struct {
@@ -31,7 +36,10 @@ type param struct {
 }
 
 func (f *function) has(trait string) bool { return slices.Contains(f.traits, trait) }
-func (f *function) goName() string        { return strings.TrimPrefix(f.name, "cl") }
+func (f *function) goName() string        { return strings.TrimPrefix(f.name, "cl") + f.suffix }
+
+// inLoader reports whether package loader has a function for it.
+func (f *function) inLoader() bool { return !f.has("Private") && f.until == 0 }
 
 func (f *function) find(name string) int {
 	return slices.IndexFunc(f.params, func(p *param) bool { return p.Name == name })
@@ -57,13 +65,26 @@ func (m *model) paramIndex(f *function, name string) int {
 	return i
 }
 
-func (m *model) addFunction(name string, annotations []string) {
+func (m *model) command(name string) (command, bool) {
 	i := slices.IndexFunc(m.reg.Commands, func(c command) bool { return c.Proto.Name == name })
-	if i < 0 {
+	if i == none {
 		m.fail("%s is not in the registry", name)
-		return
+		return command{}, false
 	}
-	c := m.reg.Commands[i]
+	return m.reg.Commands[i], true
+}
+
+// addFunction adds a line of the overlay's [functions] section.
+func (m *model) addFunction(name string, annotations []string) {
+	if len(annotations) > 0 && strings.HasPrefix(annotations[0], "until=") {
+		m.addFormer(name, strings.TrimPrefix(annotations[0], "until="), annotations[1:])
+	} else if c, ok := m.command(name); ok {
+		m.addCommand(c, annotations)
+	}
+}
+
+func (m *model) addCommand(c command, annotations []string) *function {
+	name := c.Proto.Name
 	f := &function{name: name, route: none, freed: none, direction: "NoTransfer", extent: none, image: none}
 	m.funcs = append(m.funcs, f)
 	m.findProvider(f)
@@ -93,6 +114,7 @@ func (m *model) addFunction(name string, annotations []string) {
 		m.fail("%s has no handle to route it by: mark it local or private", name)
 	}
 	f.deriveTraits()
+	return f
 }
 
 func (m *model) findProvider(f *function) {
@@ -120,6 +142,8 @@ func (m *model) annotate(f *function, annotations []string) map[string]string {
 			f.traits = append(f.traits, "SetsArgument")
 		case "frees":
 			f.traits, f.freed = append(f.traits, "Frees"), m.paramIndex(f, value)
+		case "also":
+			f.alsoIn = value
 		case "manual":
 			f.manual = true
 		case "optional":

@@ -19,6 +19,8 @@ type model struct {
 	types     []*cType // in order of first use
 	funcs     []*function
 	queries   []query
+
+	provisionals []provisional
 }
 
 type constant struct {
@@ -43,6 +45,7 @@ func buildModel(reg *registry, o overlay) (*model, error) {
 		}
 		m.addFunction(line[1], line[2:])
 	}
+	m.readProvisionals()
 	for _, c := range reg.Commands {
 		if !slices.ContainsFunc(m.funcs, func(f *function) bool { return f.name == c.Proto.Name }) {
 			m.fail("%s has no line under [functions]", c.Proto.Name)

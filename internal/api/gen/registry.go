@@ -36,9 +36,11 @@ type command struct {
 
 // provider is a core version or an extension.
 type provider struct {
-	Name     string `xml:"name,attr"`
-	Number   string `xml:"number,attr"`
-	Requires []struct {
+	Name         string `xml:"name,attr"`
+	Number       string `xml:"number,attr"`
+	Revision     string `xml:"revision,attr"`
+	Experimental bool   `xml:"experimental,attr"`
+	Requires     []struct {
 		Comment  string  `xml:"comment,attr"`
 		Commands []named `xml:"command"`
 		Enums    []named `xml:"enum"`

@@ -103,8 +103,12 @@ func table() string {
 			facts += fmt.Sprintf("{%d, %d, %d, %d},", p.Object, flag(reads), flag(p.New), p.Count)
 		}
 		idles := f.Returns == api.ReturnsStatus && (f.Traits&api.Launches != 0 || api.ID(id) == api.SetKernelArg)
-		line("enum { %s = %d };\nTHUNK(%[1]s, %[3]d, (%s), %s)", f.Name[2:], id, flag(idles), strings.Join(params, ", "), strings.Join(values, ", "))
-		fmt.Fprintf(&rows, "{%q, %q, thunk_%s, %d, %d, %d, %d, %d, %d, {%s}},\n", f.Name, f.Extension, f.Name[2:], len(f.Params), f.Errcode,
+		name := f.Name[2:]
+		if f.Until != 0 {
+			name += fmt.Sprint("_before_", f.Until)
+		}
+		line("enum { %s = %d };\nTHUNK(%[1]s, %[3]d, (%s), %s)", name, id, flag(idles), strings.Join(params, ", "), strings.Join(values, ", "))
+		fmt.Fprintf(&rows, "{%q, %q, thunk_%s, %d, %d, %d, %d, %d, %d, {%s}},\n", f.Name, f.Extension, name, len(f.Params), f.Errcode,
 			f.Creates, flag(f.Returns == api.ReturnsStatus), flag(f.Traits&api.Retains != 0), flag(f.Traits&api.Releases != 0), facts)
 	}
 	line("static const struct function functions[] = {\n%s};", &rows)

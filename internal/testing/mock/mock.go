@@ -6,7 +6,10 @@ package mock
 
 import (
 	"cmp"
+	"encoding/binary"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"unsafe"
@@ -27,6 +30,10 @@ type Config struct {
 	Slots                        api.ID   // the length of its table
 	Missing                      []api.ID // slots that are NULL
 	Quirks                       Quirk
+	// Revisions is what each device reports in CL_DEVICE_EXTENSIONS_WITH_VERSION; the last serves for any
+	// further devices. If it is nil, they report the table's newest revision of each provisional extension
+	// that they list. To get a function's former signature, name the current one in Missing.
+	Revisions []map[string]api.Revision
 }
 
 // Quirk is a set of ways to differ from a plain driver.
@@ -49,10 +56,11 @@ const (
 	Idle      // status calls that change nothing return at once, unchecked and uncounted
 	FastClock // by 1%
 	SlowClock
+	CustomDeviceNotInAll // CL_DEVICE_TYPE_ALL leaves out its last device, which is a custom one
 )
 
 var quirkNames = []string{"ICD2", "OneTag", "NoDispatchData", "InfoByLookup", "InfoByExport", "NoInfo", "ListByExport",
-	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock"}
+	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll"}
 
 // The drivers of a machine from 2010, and one of today.
 var (
@@ -85,6 +93,8 @@ type state struct {
 	Name, Version, Suffix, DeviceName             [256]byte
 	Extensions, DeviceExtensions                  [8192]byte
 	DeviceType, Platforms, Devices, Slots, Quirks uint64
+	Revisions                                     [maxDevices * maxRevisions * nameVersionSize]byte
+	NumRevisions                                  [maxDevices]uint64
 	Missing, Actions                              [api.NumFuncs]uint64
 
 	Expected           [api.MaxArgs]uint64
@@ -134,6 +144,7 @@ func configure(t testing.TB, path string, c Config) *Driver {
 	for _, id := range c.Missing {
 		s.Missing[id] = 1
 	}
+	s.setRevisions(c)
 	d.state = s
 	t.Cleanup(func() {
 		if n, first := d.TakeViolations(); n > 0 {
@@ -141,6 +152,32 @@ func configure(t testing.TB, path string, c Config) *Driver {
 		}
 	})
 	return d
+}
+
+const (
+	maxDevices      = 4
+	maxRevisions    = 8
+	nameVersionSize = 68 // of a cl_name_version
+)
+
+func (s *state) setRevisions(c Config) {
+	if c.Revisions == nil {
+		newest := map[string]api.Revision{}
+		for _, p := range api.Provisionals {
+			if slices.Contains(strings.Fields(c.Extensions+" "+c.DeviceExtensions), p.Name) {
+				newest[p.Name] = p.Newest
+			}
+		}
+		c.Revisions = append(c.Revisions, newest)
+	}
+	for device := range maxDevices {
+		for name, revision := range c.Revisions[min(device, len(c.Revisions)-1)] {
+			entry := s.Revisions[(device*maxRevisions+int(s.NumRevisions[device]))*nameVersionSize:]
+			binary.NativeEndian.PutUint32(entry, uint32(revision))
+			copy(entry[4:], name)
+			s.NumRevisions[device]++
+		}
+	}
 }
 
 // AllExtensions lists every extension that has a function.

@@ -158,7 +158,9 @@ __attribute__((constructor)) static void start(void) {
 			table = make_table();
 		struct object *platform = platforms[i] = create(PLATFORM, NULL);
 		platform->table = table, platform->platform = platform, platform->size = i;
-		for (int j = 0; j < state->Devices; j++)
+		for (int j = 0; j < state->Devices; j++) {
 			platform->devices[j] = create(DEVICE, platform);
+			platform->devices[j]->width = j;
+		}
 	}
 }

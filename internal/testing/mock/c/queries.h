@@ -28,6 +28,11 @@ static cl_int answer(word *last, const void *value, size_t size) {
 #define TEXT(name, value) case name: return answer(last, value, strlen(value) + 1)
 #define VALUE(name, type, value) case name: return answer(last, &(type){(type)(value)}, sizeof(type))
 
+// A device's width is its index in the platform.
+static cl_device_type device_type(struct object *device) {
+	return state->Quirks & CustomDeviceNotInAll && device->width == state->Devices - 1 ? CL_DEVICE_TYPE_CUSTOM : state->DeviceType;
+}
+
 static cl_int query(struct object *o, word name, word *last) {
 	char numbered[300];
 	snprintf(numbered, sizeof numbered, o->platform->size ? "%s %zu" : "%s", state->Name, o->platform->size + 1);
@@ -45,7 +50,7 @@ static cl_int query(struct object *o, word name, word *last) {
 	TEXT(CL_DRIVER_VERSION, "260.19");
 	TEXT(CL_KERNEL_FUNCTION_NAME, o->name);
 	TEXT(CL_PROGRAM_BUILD_LOG, "");
-	VALUE(CL_DEVICE_TYPE, cl_ulong, state->DeviceType);
+	VALUE(CL_DEVICE_TYPE, cl_ulong, device_type(o));
 	VALUE(CL_DEVICE_PLATFORM, word, o->platform);
 	VALUE(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint, 15);
 	VALUE(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong, 1536 << 20);
@@ -63,6 +68,10 @@ static cl_int query(struct object *o, word name, word *last) {
 	VALUE(CL_EVENT_COMMAND_QUEUE, word, o->user_data);
 	VALUE(CL_MEM_SIZE, size_t, o->size);
 	VALUE(CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int, CL_COMPLETE);
+	case CL_DEVICE_EXTENSIONS_WITH_VERSION:
+		if (!state->NumRevisions[o->width])
+			return CL_INVALID_VALUE;
+		return answer(last, state->Revisions + o->width * (sizeof state->Revisions / 4), state->NumRevisions[o->width] * sizeof(cl_name_version));
 	case CL_QUEUE_DEVICE:
 	VALUE(CL_CONTEXT_DEVICES, word, o->context->devices[0]);
 	case CL_QUEUE_CONTEXT:
@@ -82,11 +91,16 @@ static int has_devices(cl_device_type type) {
 static cl_int list_devices(struct object *platform, cl_device_type type, cl_uint room, struct object **list, cl_uint *count) {
 	if (!platform)
 		return CL_INVALID_PLATFORM;
-	if (!has_devices(type))
+	cl_uint first = 0, end = has_devices(type) ? state->Devices : 0;
+	if (state->Quirks & CustomDeviceNotInAll && type == CL_DEVICE_TYPE_CUSTOM)
+		first = state->Devices - 1, end = state->Devices;
+	else if (state->Quirks & CustomDeviceNotInAll && end > 0)
+		end--;
+	if (first == end)
 		return CL_DEVICE_NOT_FOUND;
-	for (cl_uint i = 0; list && i < room && i < state->Devices; i++)
-		list[i] = platform->devices[i];
+	for (cl_uint i = 0; list && i < room && first + i < end; i++)
+		list[i] = platform->devices[first + i];
 	if (count)
-		*count = state->Devices;
+		*count = end - first;
 	return CL_SUCCESS;
 }
