@@ -13,12 +13,13 @@ import (
 func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure a device's transfers, by every path, and its launches",
-		Long: "Measure a device's transfers, by every path, and its launches. All data is checked.\n\n" +
-			"  ordinary  the driver's own path from any memory\n" +
-			"  staged    from any memory, through pinned chunks on many cores\n" +
-			"  pinned    from memory that the device reaches directly\n" +
-			"  mapped    map, copy and unmap",
+		Short: "Measure a device's transfer rates and launch times",
+		Long: "Measure how fast data moves to and from a device, and how long a kernel launch takes.\n" +
+			"The transferred data is checked. Transfers are timed in four ways:\n\n" +
+			"  ordinary  a plain read or write of ordinary host memory\n" +
+			"  staged    ordinary host memory, which several cores copy through chunks of pinned memory\n" +
+			"  pinned    host memory that is locked in place, so that the device reaches it directly\n" +
+			"  mapped    map the buffer or image, copy the data, and unmap it",
 		Args: cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, and the table to the standard error")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/machine/doctor"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
 func infoCommand() *cobra.Command {
@@ -14,14 +14,19 @@ func infoCommand() *cobra.Command {
 		Use:   "info",
 		Short: "Describe platforms and devices, and the file and library that each came from",
 		Long: "Describe platforms and devices, and the file and library that each came from.\n" +
-			"Each driver is asked in a process of its own, so one that crashes or hangs costs only its own part.",
+			"Each driver is loaded in a child process, so the others are still shown if one crashes or hangs.",
 		Args: cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	brief := cmd.Flags().BoolP("list", "l", false, "print one line for each device")
-	options := probeFlags(cmd)
+	var options inventory.Options
+	addTimeoutFlag(cmd, &options)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		info, err := whileProbing(options, func(ctx context.Context) (*doctor.Info, error) { return doctor.Gather(ctx, *options, *brief) })
+		depth := inventory.DescribeDevices
+		if *brief {
+			depth = inventory.ListDevices
+		}
+		info, err := whileProbing(&options, func(ctx context.Context) (*inventory.Info, error) { return inventory.Gather(ctx, options, depth) })
 		if info == nil {
 			return err
 		}

@@ -10,17 +10,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/internal/launch"
-	"github.com/cleat-cl/cleat/internal/machine/doctor"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run any program on cleat's own loader, with checks and repairs",
-		Long: "Run any program on cleat's own loader. It needs no libOpenCL, and makes no trace.\n\n" +
-			"Calls that mix platforms, or that the driver lacks, are refused. A NULL platform becomes the first\n" +
-			"that has the wanted device, GPUs come first, and newer calls work on old drivers where an older\n" +
-			"call does the same. Each refusal or repair is explained once on the standard error.",
+		Long: "Run any program with cleat as its OpenCL loader, in place of libOpenCL. No trace is written.\n\n" +
+			"A call that mixes objects of two platforms, or that the driver lacks, gets an error instead of crashing.\n" +
+			"Platforms with GPUs are listed first. A NULL platform means the first one that has the requested type\n" +
+			"of device. If an old driver lacks a function, an equivalent older one is called where there is one.\n\n" +
+			"Each refusal or repair is explained once on the standard error.",
 		Args: cobra.MinimumNArgs(1),
 	}
 	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory")
@@ -35,20 +36,21 @@ func runCommand() *cobra.Command {
 	return cmd
 }
 
-// programFlags adds the flags of a command that runs a program. The function completes the options before that.
+// programFlags adds the flags of a command that runs a program.
+// Call the returned function before the program starts: it resolves --platform and --device into the options.
 func programFlags(cmd *cobra.Command, checkUsage string) (*launch.Options, func() error) {
 	options, flags := new(launch.Options), cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&options.Check, "check", false, checkUsage)
 	platform := flags.String("platform", "", "show the program only the platform that matches `TEXT`, and load no other driver")
-	device := flags.String("device", "", "show it only the device that matches `TEXT`: a part of a name, a type, or a position such as 1:0")
+	device := flags.String("device", "", "show the program only the device that matches `TEXT`: a part of a name, a type, or a position such as 1:0")
 	return options, func() (err error) {
 		// A closed pipe must not end cleat while the program still needs it.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if *platform != "" || *device != "" {
-			probing := &doctor.Options{Timeout: probeTimeout}
+			probing := &inventory.Options{Timeout: probeTimeout}
 			options.Choice, err = whileProbing(probing, func(ctx context.Context) (*launch.Choice, error) {
-				return doctor.Choose(ctx, *probing, *platform, *device)
+				return inventory.Choose(ctx, *probing, *platform, *device)
 			})
 		}
 		if c := options.Choice; c != nil && c.Empty {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/machine/doctor"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
@@ -95,7 +95,7 @@ const (
 )
 
 // wantSources compares the platforms of cleat info, and where each came from.
-func (m machine) wantSources(t *testing.T, want ...string) (info doctor.Info) {
+func (m machine) wantSources(t *testing.T, want ...string) (info inventory.Info) {
 	t.Helper()
 	Check(t, json.Unmarshal([]byte(Must(t, m.cleat("info", "--list", "--json")).Stdout), &info))
 	var got []string

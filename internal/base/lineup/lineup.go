@@ -1,4 +1,5 @@
-// Package lineup orders platforms and matches selectors, so that those opened in separate processes get the numbers and names that a program sees.
+// Package lineup holds the rules for ordering platforms and for selecting devices.
+// cleat info and programs share them, so that both number and name a device alike.
 package lineup
 
 import (
@@ -15,5 +16,5 @@ func Sort[P any](platforms []P, key func(P) dispatch.Key) {
 	}
 }
 
-// SystemLoader is the source of a loader that comes after the drivers, for the platforms that they lack.
+// SystemLoader is the Source of Windows' own OpenCL.dll. cleat opens it last, for any platform that no registered driver offers.
 const SystemLoader = "Windows"

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Matches reports whether a selector, in any letter case, names a device of a kind at a position such as 1:0.
-// Any text but a kind, a position or "all" is looked for in the names.
+// Matches reports whether a selector matches a device, given the device's type, position and names.
+// A selector is a type such as "gpu", a position such as "1:0", "all", or a part of one of the names. Letter case is ignored.
 func Matches(selector, kind, position string, names ...string) bool {
 	selector = strings.ToLower(strings.TrimSpace(selector))
 	switch {

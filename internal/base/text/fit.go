@@ -17,10 +17,11 @@ func Rate(gbPerSecond float64) string {
 	return scaled(gbPerSecond*1e9, 1000, "B/s", "kB/s", "MB/s", "GB/s")
 }
 
-// leastCell is wide enough for any number that a table shows, so that only names are shortened.
-const leastCell = 14
+// minCellWidth is the width below which Narrow shortens nothing. Any number fits in it, so only names are shortened.
+const minCellWidth = 14
 
-// Narrow shortens the widest cells, in their middle, until their Table fits a width. It reports whether it changed any.
+// Narrow cuts the middle out of the widest cells, until a Table of the rows fits the width.
+// It reports whether it changed any.
 func Narrow(rows [][]string, width int) (changed bool) {
 	widths := columnWidths(rows)
 	excess := 2*(len(widths)-1) - width
@@ -28,7 +29,7 @@ func Narrow(rows [][]string, width int) (changed bool) {
 		widths[i] = min(w, width)
 		excess += widths[i]
 	}
-	for ; excess > 0 && slices.Max(widths) > leastCell; excess-- {
+	for ; excess > 0 && slices.Max(widths) > minCellWidth; excess-- {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	for _, row := range rows {

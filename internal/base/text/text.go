@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// Safe escapes whatever a terminal would obey, in text that came from a driver or a traced program.
+// Safe escapes control characters and invalid UTF-8, so that text from a driver or a traced program cannot control the terminal.
 func Safe(s string) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return s
@@ -77,7 +77,7 @@ func columnWidths(rows [][]string) (widths []int) {
 	return widths
 }
 
-// Table lays out rows, with the first column to the left and the others to the right.
+// Table lays out rows, with the first column aligned left and the others aligned right.
 func Table(rows [][]string) string {
 	widths := columnWidths(rows)
 	var out strings.Builder

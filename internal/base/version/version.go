@@ -1,4 +1,4 @@
-// Package version tells which cleat a program was built with.
+// Package version tells which version of cleat a program was built with.
 package version
 
 import (

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package ldso predicts what the dynamic linker will do.
+// Package ldso predicts which shared libraries the dynamic linker will load for a program, without running anything.
 package ldso
 
 import (
@@ -30,7 +30,7 @@ type cacheEntry struct {
 }
 
 var cacheFile = sync.OnceValue(func() []byte {
-	file, _ := os.ReadFile("/etc/ld.so.cache") // without one, the linker knows nothing either
+	file, _ := os.ReadFile("/etc/ld.so.cache") // a missing cache counts as empty, as it does for the dynamic linker
 	return file
 })
 
@@ -38,7 +38,7 @@ var cacheFile = sync.OnceValue(func() []byte {
 func lookUp(name string) (found []cacheEntry) {
 	const headerSize, entrySize, magic = 48, 24, "glibc-ld.so.cache1.1"
 	file := cacheFile()
-	start := bytes.Index(file, []byte(magic)) // the old format may come first
+	start := bytes.Index(file, []byte(magic)) // a table in the old format may come first
 	if start < 0 || len(file)-start < headerSize {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Architecture is what an object and its libraries must share.
+// Architecture is a word size and a processor. A program can load only libraries of its own architecture.
 type Architecture struct {
 	Class   elf.Class
 	Machine elf.Machine
@@ -37,7 +37,7 @@ type Object struct {
 	Path         string
 	Soname       string
 	Needed       []string
-	// Parent is the object that brought it in, and Via the rule that found it.
+	// Parent is the object that needs or opens this one, and Via names the search rule that found it.
 	Parent *Object
 	Via    string
 
@@ -46,7 +46,7 @@ type Object struct {
 	privileged     bool
 }
 
-// ErrNotELF is the reason that a file which can be read is no Object.
+// ErrNotELF is the error for a readable file that is not a valid ELF file.
 var ErrNotELF = errors.New("it is not a program or a library in ELF format")
 
 func withFile(path string, use func(*elf.File, fs.FileInfo)) error {
@@ -84,7 +84,7 @@ func Read(path string) (o *Object, err error) {
 		if len(o.runpath) == 0 {
 			o.rpath = filepath.SplitList(joined(elf.DT_RPATH))
 		}
-		// A program's $ORIGIN is where its file really is, and a library's is where it was found.
+		// For a program, $ORIGIN is the directory that remains after following links. For a library, links are not followed.
 		if o.Soname == "" && slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 			path = RealPath(path)
 		}
@@ -93,7 +93,7 @@ func Read(path string) (o *Object, err error) {
 	return o, err
 }
 
-// RealPath follows links as far as they lead to something, and makes a path absolute.
+// RealPath returns a path in absolute form, with its links resolved if it exists.
 func RealPath(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -107,9 +107,9 @@ type Symbol struct{ Name, Version string }
 
 func (s Symbol) String() string { return strings.TrimSuffix(s.Name+"@"+s.Version, "@") }
 
-// Symbols lists what an object defines, and what it cannot run without.
+// Symbols lists the symbols that an object defines, and those that it requires. Weak imports are left out.
 func (o *Object) Symbols() (exports, imports []Symbol) {
-	_ = withFile(o.Path, func(file *elf.File, _ fs.FileInfo) { // it has been read before
+	_ = withFile(o.Path, func(file *elf.File, _ fs.FileInfo) { // Read has already reported any error
 		symbols, _ := file.DynamicSymbols()
 		for _, s := range symbols {
 			if s.Section != elf.SHN_UNDEF {
@@ -122,7 +122,7 @@ func (o *Object) Symbols() (exports, imports []Symbol) {
 	return exports, imports
 }
 
-// Chain lists the paths from the first object down to this one.
+// Chain lists the paths of the objects that lead to this one, starting with the program.
 func (o *Object) Chain() []string {
 	if o == nil {
 		return nil

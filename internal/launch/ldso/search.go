@@ -46,7 +46,7 @@ func (o *Object) Places(name string) (places []Place) {
 	return places
 }
 
-// lib is the system's name for a directory of libraries: Debian's where it exists, else that of the others.
+// lib returns the value of $LIB: Debian's multiarch directory if it exists, and otherwise lib64 or lib.
 func (a Architecture) lib() string {
 	debian := "lib/" + map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i386"}[a.Machine] + "-linux-gnu"
 	for _, prefix := range []string{"/usr/", "/"} {
@@ -60,7 +60,7 @@ func (a Architecture) lib() string {
 	return "lib"
 }
 
-// SystemDirectories lists those that the linker tries last.
+// SystemDirectories lists the directories that the dynamic linker searches last.
 func (a Architecture) SystemDirectories() []string {
 	lib := a.lib()
 	return []string{"/" + lib, "/usr/" + lib, "/lib", "/usr/lib"}
@@ -118,7 +118,7 @@ func (o *Object) Preloaded() (libraries []*Object) {
 	return libraries
 }
 
-// Load returns the object and all that would be loaded with it, in the linker's order, and what would be missed.
+// Load returns the object and all that would be loaded with it, in the linker's order, and the libraries that would not be found.
 func (o *Object) Load() (loaded []*Object, missing []*Missing) {
 	loaded = append([]*Object{o}, o.Preloaded()...)
 	seen := map[string]bool{}

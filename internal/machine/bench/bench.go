@@ -12,7 +12,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
-// Result is all that was measured. Its JSON is that of cleat bench.
+// Result is the result of cleat bench, and defines its JSON.
 type Result struct {
 	Device    string            `json:"device"`
 	Platform  string            `json:"platform"`
@@ -32,16 +32,16 @@ type Transfer struct {
 
 func (t Transfer) name() string { return t.Object + " " + t.Direction + ", " + t.Path }
 
-// Launch holds the times of a kernel that does next to nothing.
+// Launch holds the times for a kernel that only increments a counter.
 type Launch struct {
-	Enqueue   time.Duration `json:"enqueue_ns"`    // each of many in a row
-	RoundTrip time.Duration `json:"round_trip_ns"` // of one, with the wait
+	Enqueue   time.Duration `json:"enqueue_ns"`    // per launch, when many are enqueued before one wait
+	RoundTrip time.Duration `json:"round_trip_ns"` // for one launch and the wait for it
 }
 
-// Progress is told of each row of the table as soon as it is measured.
+// Progress receives each row of the table as soon as it is measured.
 type Progress func(line string)
 
-// Measure times launches, and transfers of up to a size.
+// Measure times launches, and transfers of up to the largest size, in bytes.
 func Measure(device *cl.Device, largest int, progress Progress) (r *Result, err error) {
 	c, err := cl.NewContext(device)
 	if err != nil {
@@ -73,10 +73,10 @@ func Measure(device *cl.Device, largest int, progress Progress) (r *Result, err 
 	return r, nil
 }
 
-// SmallestSize is that of the first column.
+// SmallestSize is the size in bytes of the smallest transfer.
 const SmallestSize = 4 << 10
 
-// sizesUpTo returns powers of four, so that each is a square of pixels.
+// sizesUpTo returns powers of four, so that each size also fits a square image.
 func sizesUpTo(largest int) []int {
 	sizes := []int{SmallestSize}
 	for size := SmallestSize * 4; size <= largest; size *= 4 {
@@ -87,18 +87,22 @@ func sizesUpTo(largest int) []int {
 	return sizes
 }
 
-// median repeats an operation for a short while, after one untimed run.
+// minimumTime is how long each operation is repeated. Tests shorten it.
+var minimumTime = 25 * time.Millisecond
+
+// median runs an operation once to warm it up, and then returns the median time of at least three runs.
 func median(operation func() error) (time.Duration, error) {
 	var times []time.Duration
 	err := operation()
-	for began := time.Now(); err == nil && (len(times) < 3 || time.Since(began) < 25*time.Millisecond); {
+	for began := time.Now(); err == nil && (len(times) < 3 || time.Since(began) < minimumTime); {
 		start := time.Now()
 		err = operation()
 		times = append(times, time.Since(start))
 	}
-	if slices.Sort(times); err != nil {
+	if err != nil {
 		return 0, err
 	}
+	slices.Sort(times)
 	return times[len(times)/2], nil
 }
 
@@ -137,10 +141,10 @@ func measureLaunch(q *cl.Queue) (l Launch, err error) {
 	return l, err
 }
 
-// farSlower is more than the usual gap between mapped and pinned memory.
+// farSlower is the ratio of rates from which a path is reported. Healthy drivers stay below it, even for mapped memory.
 const farSlower = 25
 
-// findSlowPaths compares each path with the best in its direction, at the largest size that it has.
+// findSlowPaths compares each path, at its largest size, with the fastest path of the same direction and size.
 func (r *Result) findSlowPaths() {
 	for i, t := range r.Transfers {
 		if t.Bytes < 1<<20 || i+1 < len(r.Transfers) && r.Transfers[i+1].name() == t.name() {

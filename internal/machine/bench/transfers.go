@@ -11,7 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// object is a buffer or an image, with a pixel in each element.
+// object is a buffer or an image, whose elements are 32-bit pixels.
 type object interface {
 	cl.Memory[uint32]
 	Write(*cl.Queue, []uint32, ...cl.TransferOption) error
@@ -28,6 +28,7 @@ func newObject(c *cl.Context, kind string, n int) (object, error) {
 	return cl.NewImage[uint32](c, cl.RGBA8, cl.Shape2D(side, side))
 }
 
+// rig holds the host memory that all measurements share.
 type rig struct {
 	q                      *cl.Queue
 	want, ordinary, pinned []uint32
@@ -66,7 +67,7 @@ func (r *Result) measureTransfers(q *cl.Queue, sizes []int, progress Progress) e
 	return nil
 }
 
-// measure moves new data each time, so that what an earlier path left cannot pass the check.
+// measure sets a transfer's Rate. It moves new data each time, so that the leftovers of an earlier transfer cannot pass the check.
 func (g *rig) measure(t *Transfer) (err error) {
 	n := t.Bytes / 4
 	want, host, check := g.want[:n], g.ordinary[:n], g.ordinary[:n]

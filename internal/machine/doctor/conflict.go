@@ -4,15 +4,26 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// complaints lists all that went wrong in a probe, short of a crash or a hang.
-func (o *outcome) complaints() (all []string) {
-	for _, s := range o.Skips {
-		all = append(all, s.Reason)
+// conflict is a group of drivers that each work alone, but not in one process.
+type conflict struct {
+	drivers []driver // in the order of loading
+	*inventory.Outcome
+	// reversed is set if that order is the opposite of the one in which cleat loads them.
+	reversed bool
+}
+
+// errorsOf lists what went wrong in a probe, other than a crash or a hang.
+func errorsOf(o *inventory.Outcome) (all []string) {
+	for _, skip := range o.Skips {
+		all = append(all, skip.Reason)
 	}
 	for _, p := range o.Platforms {
-		if p.Error != "" || len(p.Devices) == 0 {
+		if p.Error != "" || !p.HasDevice() {
 			all = append(all, p.Name+": "+cmp.Or(p.Error, "no devices"))
 		}
 		for _, d := range p.Devices {
@@ -24,111 +35,110 @@ func (o *outcome) complaints() (all []string) {
 	return all
 }
 
-// clash is a group of drivers, in the order of loading, and how they did in one process.
-type clash struct {
-	drivers []*driver
-	*outcome
-	// reversed says that the order is the opposite of cleat's.
-	reversed bool
-}
-
-// news lists the complaints that none of the drivers had alone.
-func (c clash) news() []string {
-	return slices.DeleteFunc(c.complaints(), func(complaint string) bool {
-		subject, _, _ := strings.Cut(complaint, ": ") // the rest may name a temporary file
-		return slices.ContainsFunc(c.drivers, func(d *driver) bool {
-			return slices.ContainsFunc(d.complaints(), func(old string) bool { return strings.HasPrefix(old, subject) })
+// newErrors lists the errors that none of the drivers had alone.
+func (c conflict) newErrors() []string {
+	return slices.DeleteFunc(errorsOf(c.Outcome), func(message string) bool {
+		subject, _, _ := strings.Cut(message, ": ") // the rest may name a temporary file, which differs each time
+		return slices.ContainsFunc(c.drivers, func(d driver) bool {
+			return slices.ContainsFunc(errorsOf(d.Outcome), func(old string) bool { return strings.HasPrefix(old, subject) })
 		})
 	})
 }
 
-// firstClash runs each group in a process, and returns the first that does worse than its drivers did alone.
-func (p *prober) firstClash(groups [][]*driver, depth depth) *clash {
-	var jobs []job
-	for _, group := range groups {
-		j := job{Depth: depth}
+// firstConflict probes each group in a process, and returns the first that does worse than its drivers did alone, or nil.
+func (e *exam) firstConflict(groups [][]driver, depth inventory.Depth) *conflict {
+	jobs := make([]inventory.Job, len(groups))
+	for i, group := range groups {
+		jobs[i].Depth = depth
 		for _, d := range group {
-			j.Drivers = append(j.Drivers, d.Library)
+			jobs[i].Drivers = append(jobs[i].Drivers, d.Library)
 		}
-		jobs = append(jobs, j)
 	}
-	for i, o := range p.all(jobs) {
-		if c := (clash{drivers: groups[i], outcome: o}); o.ending != "" || len(c.news()) > 0 {
-			return &c
+	for i, outcome := range e.prober.Run(jobs) {
+		c := &conflict{drivers: groups[i], Outcome: outcome}
+		if c.Ending != "" || len(c.newErrors()) > 0 {
+			return c
 		}
 	}
 	return nil
 }
 
-// narrow finds the shortest start of a group that fails, and then the one driver with which its last fails.
-func (p *prober) narrow(whole *clash, depth depth) *clash {
-	var starts, pairs [][]*driver
+// narrow reduces a conflict to two drivers if it can. It finds the shortest prefix
+// of the group that fails, and then tries that prefix's last driver with each earlier one.
+func (e *exam) narrow(whole *conflict, depth inventory.Depth) *conflict {
+	var prefixes, pairs [][]driver
 	for n := 2; n < len(whole.drivers); n++ {
-		starts = append(starts, whole.drivers[:n])
+		prefixes = append(prefixes, whole.drivers[:n])
 	}
-	shortest := cmp.Or(p.firstClash(starts, depth), whole)
+	shortest := cmp.Or(e.firstConflict(prefixes, depth), whole)
 	if last := len(shortest.drivers) - 1; last > 1 {
 		for _, d := range shortest.drivers[:last] {
-			pairs = append(pairs, []*driver{d, shortest.drivers[last]})
+			pairs = append(pairs, []driver{d, shortest.drivers[last]})
 		}
 	}
-	return cmp.Or(p.firstClash(pairs, depth), shortest)
+	return cmp.Or(e.firstConflict(pairs, depth), shortest)
 }
 
-// probeTogether loads all the drivers that survived alone into one process, in both orders, since loaders differ in that.
-func (e *exam) probeTogether() (clashes []*clash) {
-	group := slices.DeleteFunc(slices.Clone(e.drivers), func(d *driver) bool {
-		return d.layer || d.ending != "" || d.Platforms == nil && (d.Skips == nil || !d.Skips[0].NoPlatform)
-	})
-	// Only one order runs kernels, which is the slow part.
-	for _, depth := range []depth{runKernels, listDevices} {
+// loadsAlone reports whether a driver loaded in its own probe, and neither crashed nor hung there.
+func (d driver) loadsAlone() bool {
+	return !d.IsLayer && d.Ending == "" && (d.Platforms != nil || d.Skips != nil && d.Skips[0].NoPlatform)
+}
+
+// findConflicts loads all the drivers that load alone into one process. It tries both orders, since loaders differ in that.
+func (e *exam) findConflicts() (conflicts []*conflict) {
+	group := slices.DeleteFunc(slices.Clone(e.drivers), func(d driver) bool { return !d.loadsAlone() })
+	// Only the first order runs kernels, because that is slow.
+	for _, depth := range []inventory.Depth{inventory.RunKernels, inventory.ListDevices} {
 		for len(group) > 1 {
-			whole := e.firstClash([][]*driver{slices.Clone(group)}, depth)
+			whole := e.firstConflict([][]driver{slices.Clone(group)}, depth)
 			if whole == nil {
 				break
 			}
 			c := e.narrow(whole, depth)
-			c.reversed = depth == listDevices
-			clashes = append(clashes, c)
-			group = slices.DeleteFunc(group, func(d *driver) bool { return d == c.lesser() })
+			c.reversed = depth == inventory.ListDevices
+			conflicts = append(conflicts, c)
+			group = slices.DeleteFunc(group, func(d driver) bool { return d == c.leastUseful() })
 		}
 		slices.Reverse(group)
 	}
-	return clashes
+	return conflicts
 }
 
-// lesser returns the driver that the user would miss least, and of equals the last, which is the one that fails.
-func (c clash) lesser() *driver {
-	worth := func(d *driver) int {
-		switch {
-		case slices.ContainsFunc(d.Platforms, Platform.hasGPU):
-			return 2
-		case slices.ContainsFunc(d.Platforms, Platform.hasDevice):
-			return 1
-		}
-		return 0
+// usefulness ranks a driver with a GPU above one with other devices, and that above one with none.
+func (d driver) usefulness() int {
+	switch {
+	case slices.ContainsFunc(d.Platforms, inventory.Platform.HasGPU):
+		return 2
+	case slices.ContainsFunc(d.Platforms, inventory.Platform.HasDevice):
+		return 1
 	}
+	return 0
+}
+
+// leastUseful returns the driver to disable. Among equals it is the last loaded, which is the one that fails.
+func (c conflict) leastUseful() driver {
 	least := c.drivers[0]
 	for _, d := range c.drivers {
-		if worth(d) <= worth(least) {
+		if d.usefulness() <= least.usefulness() {
 			least = d
 		}
 	}
 	return least
 }
 
-func (e *exam) reportClashes(clashes []*clash) {
-	for _, c := range clashes {
+func (e *exam) reportConflicts(conflicts []*conflict) {
+	for _, c := range conflicts {
 		var names []string
 		for _, d := range c.drivers {
 			names = append(names, d.String())
 		}
-		what := "fail" + quoteLines("the errors", strings.Join(c.news(), "\n"))
-		if c.ending != "" {
-			what = c.mishap()
+		result := "fail" + evidence("the errors", strings.Join(c.newErrors(), "\n"))
+		if c.Ending != "" {
+			result = describeEnding(c.Outcome)
 		}
-		// If neither cleat nor the loader in use takes them in that order, no program suffers yet.
-		level := severity(c.reversed && e.spares(c.drivers), warning, failure)
-		e.find("driver-conflict", level, c.lesser().disableCommand(), "%s each work alone, but loaded in this order they %s%s", strings.Join(names, " and "), what, c.rivals())
+		// If neither cleat nor the loader in use loads them in the failing order, no program suffers yet.
+		severity := pick(c.reversed && e.loaderSurvives(c.drivers), finding.Warning, finding.Error)
+		e.report("driver-conflict", severity, c.leastUseful().disableCommand(),
+			"%s each work alone, but loaded in this order they %s%s", strings.Join(names, " and "), result, c.differingLibraries())
 	}
 }

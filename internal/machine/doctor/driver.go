@@ -1,101 +1,84 @@
 package doctor
 
 import (
+	"cmp"
 	"path/filepath"
-	"slices"
 
-	"github.com/cleat-cl/cleat/icd"
-	"github.com/cleat-cl/cleat/internal/base/lineup"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// driver is one attempt to name a driver or a layer, and what came of it.
-type driver struct {
-	*icd.Driver
-	layer bool
-	location
-	// original is an earlier driver with the same library, or nil.
-	original *driver
-	// The outcome is empty if there was nothing to probe.
-	*outcome
+// driver is a registered driver or layer, with the methods that word its findings and fixes.
+type driver struct{ *inventory.Driver }
+
+// String names the driver in a sentence.
+func (d driver) String() string {
+	return pick(d.IsLayer, "the layer ", "the driver ") + quote(d.Library) + " (from " + quote(d.Source) + ")"
 }
 
-// survey finds the library of each driver and layer, without loading it.
-func survey(set *icd.Set) (drivers []*driver) {
-	firsts := map[[2]string]*driver{}
-	for i, named := range slices.Concat(set.Drivers, set.Layers) {
-		d := &driver{Driver: named, layer: i >= len(set.Drivers), outcome: new(outcome)}
-		if drivers = append(drivers, d); d.Err != nil {
-			continue
+// inFile reports whether the library is named by a file, as opposed to an environment variable.
+func (d driver) inFile() bool {
+	return filepath.Base(d.Source) != d.Source || filepath.Ext(d.Source) != ""
+}
+
+// describeEnding words a probe's crash or hang, with the last lines that it printed.
+func describeEnding(o *inventory.Outcome) string {
+	return o.EndingAndStep() + evidence("it printed", o.Output)
+}
+
+// checkDriver reports what went wrong when a driver was probed alone.
+func (e *exam) checkDriver(d driver) {
+	if d.Ending != "" {
+		e.report(pick(d.Hung, "driver-hang", "driver-crash"), finding.Error, d.disableCommand(),
+			"%s %s\n  A program that lists platforms loads every driver, so update this one or disable it.%s",
+			d, describeEnding(d.Outcome), pick(d.Hung, " If it is only slow, raise --timeout.", ""))
+	}
+	for _, skip := range d.Skips {
+		switch {
+		case skip.LoadError != "":
+			e.checkLinking(d, evidence("loading it gives", skip.LoadError))
+		case skip.NoPlatform:
+			e.reportEmpty(d, d.String()+" offers no platform", false)
+		case d.IsLayer:
+			e.report("environment", finding.Error, d.disableCommand(), "%s cannot be used: %s", d, skip.Reason)
+		default:
+			e.report("not-an-icd", finding.Error, d.disableCommand(), "%s cannot be used: %s%s", d, skip.Reason, evidence("it printed", d.Output))
 		}
-		var path string
-		if path, d.Skips = d.locate(d.Library); path != "" {
-			key := [2]string{d.role(), path}
-			if d.original = firsts[key]; d.original == nil {
-				firsts[key] = d
+	}
+	for _, fault := range d.Faults {
+		e.report("not-an-icd", finding.Warning, e.repairCommand(d), "%s loads, but %s", d, fault)
+	}
+	for _, p := range d.Platforms {
+		if p.Error != "" {
+			e.report("no-devices", finding.Error, e.repairCommand(d), "%s fails to list the devices of %q%s", d, p.Name, evidence("the error", p.Error))
+		} else if !p.HasDevice() {
+			e.reportEmpty(d, "the platform "+quote(p.Name)+" of "+d.String()+" has no devices", e.isPlatform0(p))
+		}
+		for _, device := range p.Devices {
+			if device.Error != "" {
+				e.reportKernelFailure(d, p, device)
 			}
 		}
 	}
-	return drivers
 }
 
-// probeAlone gives each library a process of its own. A name that was not found is tried too, for the linker's own words.
-func (p *prober) probeAlone(drivers []*driver, depth depth) {
-	var jobs []job
-	drivers = slices.DeleteFunc(slices.Clone(drivers), func(d *driver) bool { return d.Err != nil || d.original != nil || d.Skips != nil })
-	for _, d := range drivers {
-		if d.layer {
-			jobs = append(jobs, job{Layer: d.Library})
-		} else {
-			jobs = append(jobs, job{Drivers: []string{d.Library}, Depth: depth})
-		}
+// reportEmpty reports a driver that has no platform, or a platform that has no devices.
+func (e *exam) reportEmpty(d driver, message string, isPlatform0 bool) {
+	cause, fix, hasHardware := e.whyEmpty(d)
+	if isPlatform0 {
+		cause += "\n  It is platform 0, the only one that many programs try."
 	}
-	for i, o := range p.all(jobs) {
-		drivers[i].outcome = o
-		for j := range o.Platforms {
-			o.Platforms[j].Source = drivers[i].Source
-			o.Platforms[j].Devices = append([]Device{}, o.Platforms[j].Devices...)
-		}
-		drivers[i].dropPlatformsOf(drivers[:i])
+	severity := finding.Note
+	if !e.hasDevice() {
+		severity = finding.Error
+	} else if isPlatform0 || hasHardware {
+		severity = finding.Warning
 	}
+	e.report("no-devices", severity, cmp.Or(fix, d.disableCommand()), "%s%s%s", message, cause, evidence("it printed", d.Output))
 }
 
-// dropPlatformsOf keeps the platforms that it would add to a process that has the drivers: it may be a loader, or one of them by another name.
-func (d *driver) dropPlatformsOf(drivers []*driver) {
-	var others []Platform
-	for _, p := range d.Platforms {
-		same := func(seen Platform) bool {
-			return seen.Name == p.Name && seen.Version == p.Version && (seen.Library == p.Library || d.Source == lineup.SystemLoader)
-		}
-		if !slices.ContainsFunc(drivers, func(earlier *driver) bool { return slices.ContainsFunc(earlier.Platforms, same) }) {
-			others = append(others, p)
-		}
-	}
-	d.Platforms = others
-}
-
-func (d *driver) role() string { return map[bool]string{true: "layer", false: "driver"}[d.layer] }
-
-// String names it in a sentence.
-func (d *driver) String() string {
-	return "the " + d.role() + " " + quote(d.Library) + " (from " + quote(d.Source) + ")"
-}
-
-// trouble says why it is not in use, or returns "".
-func (d *driver) trouble() string {
-	switch {
-	case d.Err != nil:
-		return d.Err.Error()
-	case d.original != nil:
-		return icd.ErrDuplicate.Error() + ", as " + d.original.Driver.String()
-	case d.ending != "" && d.Platforms == nil:
-		return "it " + d.ending + " while " + d.Step
-	case d.Skips != nil:
-		return d.Skips[0].Reason
-	}
-	return ""
-}
-
-// inFile reports whether a file names the library, and not a variable.
-func (d *driver) inFile() bool {
-	return filepath.Base(d.Source) != d.Source || filepath.Ext(d.Source) != ""
+func (e *exam) reportKernelFailure(d driver, p inventory.Platform, device inventory.Device) {
+	cause, fix := e.whyBroken(d)
+	e.report("cannot-run", finding.Error, cmp.Or(fix, e.repairCommand(d)), "%q, on the platform %q of %s, fails to run a tiny kernel%s%s%s",
+		device.Name, p.Name, d, cause, evidence("the error", device.Error), evidence("it printed", d.Output))
 }

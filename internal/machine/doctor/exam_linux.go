@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"errors"
 	"os"
 	"regexp"
 	"slices"
@@ -9,26 +8,28 @@ import (
 
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// This joins what only Linux has to the rest: the dynamic linker, the loaders, the hardware and the distribution.
-
-// linkage is the part of a Diagnosis that tells what other programs get.
-type linkage struct {
+// loaderReport is the part of a Diagnosis that tells what programs see through a libOpenCL.
+type loaderReport struct {
 	Loaders []*Loader `json:"loaders"`
 	Program *Program  `json:"program,omitempty"`
 }
 
-type surroundings struct {
+// system holds what the doctor knows only on Linux. exam_other.go has the counterparts of this file.
+type system struct {
 	machine *machine
-	// active is the loader that the program gets, or that any would which has no search path of its own.
-	active *Loader
+	// loader is the one in use: the program's, or else the one that a program without an RPATH gets. It may be nil.
+	loader *Loader
 }
 
-func (e *exam) lookAround(_ *icd.Set, program string) (err error) {
-	if e.machine = newMachine(e.Root); program != "" {
-		if e.Program, err = readProgram(program); err != nil {
+func (e *exam) readSystem(_ *icd.Set, options Options) (err error) {
+	e.machine = newMachine(options.Root)
+	if options.Program != "" {
+		if e.Program, err = readProgram(options.Program); err != nil {
 			return err
 		}
 	}
@@ -37,7 +38,8 @@ func (e *exam) lookAround(_ *icd.Set, program string) (err error) {
 }
 
 func (e *exam) checkSystem() {
-	e.checkTwins()
+	e.checkDuplicateFiles()
+	e.checkDuplicatePlatforms()
 	e.checkRegistration()
 	e.checkPermissions()
 	e.checkHardware()
@@ -46,31 +48,14 @@ func (e *exam) checkSystem() {
 	e.checkEnvironment()
 }
 
-// location is the linker's choice: either object or missing, unless the name could not be read.
-type location struct {
-	object  *ldso.Object
-	missing *ldso.Missing
+// isPlatform0 reports whether the loader in use lists a platform first.
+func (e *exam) isPlatform0(p inventory.Platform) bool {
+	return e.loader != nil && len(e.loader.Platforms) > 0 && e.loader.Platforms[0].Name == p.Name
 }
 
-// locate returns a library's real path if it has one, or else any reason not even to try it.
-func (l *location) locate(library string) (string, []skip) {
-	if l.object, l.missing = ldso.Plain().Find(library); l.object != nil {
-		l.object.Parent = nil
-		return ldso.RealPath(l.object.Path), nil
-	} else if info, err := os.Stat(l.missing.Path); err == nil && !info.Mode().IsRegular() { // the linker would wait for a FIFO's writer
-		return "", []skip{{Reason: "cannot load it: it is not a regular file", Unloadable: true}}
-	} else if errors.Is(l.missing.Err, ldso.ErrNotELF) { // and may crash on a library that is cut short
-		return "", []skip{{Reason: "cannot load it: " + l.missing.Err.Error(), Unloadable: true}}
-	}
-	return "", nil
-}
-
-func (e *exam) comesFirst(p Platform) bool {
-	return e.active != nil && len(e.active.Platforms) > 0 && e.active.Platforms[0].Name == p.Name
-}
-
-// whyEmpty gives the end of a message and a fix, where they are known, and whether the hardware should have given a device.
-func (e *exam) whyEmpty(d *driver) (cause, fix string, expected bool) {
+// whyEmpty explains a well-known driver that has no device. The cause is to be appended to a message.
+// hasHardware is set if the machine has a GPU that the driver should serve.
+func (e *exam) whyEmpty(d driver) (cause, fix string, hasHardware bool) {
 	v := vendorOf(d.Library)
 	if v == nil {
 		return "", "", false
@@ -79,7 +64,8 @@ func (e *exam) whyEmpty(d *driver) (cause, fix string, expected bool) {
 	return ": " + cause, fix, v.maker != nil && e.machine.has(v.maker)
 }
 
-func whyBroken(d *driver) (cause, fix string) {
+// whyBroken explains a well-known driver that cannot run a kernel.
+func (e *exam) whyBroken(d driver) (cause, fix string) {
 	if v := vendorOf(d.Library); v != nil && v.whyBroken != nil {
 		if cause, fix = v.whyBroken(); cause != "" {
 			return ": " + cause, fix
@@ -88,52 +74,48 @@ func whyBroken(d *driver) (cause, fix string) {
 	return "", ""
 }
 
-var release = regexp.MustCompile(`-[\d.]+$`)
+var versionSuffix = regexp.MustCompile(`-[\d.]+$`)
 
-// rivals lists the libraries of which the drivers bring different copies, such as LLVM or libstdc++.
-func (c clash) rivals() string {
-	var copies grouping
+// differingLibraries lists the libraries of which the drivers bring different copies, such as LLVM or libstdc++.
+func (c conflict) differingLibraries() string {
+	var copies text.Groups
 	for _, d := range c.drivers {
-		if d.object == nil {
+		if d.Object == nil {
 			continue
 		}
-		loaded, _ := d.object.Load()
+		loaded, _ := d.Object.Load()
 		for _, o := range loaded[1:] {
-			if family, path := release.ReplaceAllString(stem(o.Path), ""), ldso.RealPath(o.Path); !slices.Contains(copies.names[family], path) {
-				copies.add(family, path)
+			if family, path := versionSuffix.ReplaceAllString(inventory.Stem(o.Path), ""), ldso.RealPath(o.Path); !slices.Contains(copies.Names[family], path) {
+				copies.Add(family, path)
 			}
 		}
 	}
 	var lines []string
-	for _, family := range copies.keys {
-		if len(copies.names[family]) > 1 {
-			lines = append(lines, copies.joined(family))
+	for _, family := range copies.Keys {
+		if len(copies.Names[family]) > 1 {
+			lines = append(lines, copies.Joined(family))
 		}
 	}
-	return quoteLines("they bring different copies of", strings.Join(lines, "\n"))
+	return evidence("they bring different copies of", strings.Join(lines, "\n"))
 }
 
-// spares reports whether the loader in use lists the platforms of all these drivers, and lives.
-func (e *exam) spares(drivers []*driver) bool {
-	l := e.active
-	return l != nil && l.answered() && l.ending == "" && !slices.ContainsFunc(drivers, func(d *driver) bool {
+// loaderSurvives reports whether the loader in use lists the platforms of all these drivers without a crash or a hang.
+func (e *exam) loaderSurvives(drivers []driver) bool {
+	l := e.loader
+	return l != nil && l.answered() && l.Ending == "" && !slices.ContainsFunc(drivers, func(d driver) bool {
 		return len(d.Platforms) > 0 && !slices.Contains(l.names(), d.Platforms[0].Name)
 	})
 }
 
-func (e *exam) found(kinds ...string) bool {
-	return slices.ContainsFunc(e.Findings, func(f finding.Finding) bool { return f.Severity != note && slices.Contains(kinds, f.Kind) })
+// hasReported reports whether there is already a warning or an error of one of these kinds.
+func (e *exam) hasReported(kinds ...string) bool {
+	return slices.ContainsFunc(e.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && slices.Contains(kinds, f.Kind) })
 }
 
-// readText returns a small file that the system keeps, or "".
+// readText returns the trimmed content of a small system file, or "" if it cannot be read.
 func readText(path string) string {
 	content, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(content))
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func samePath(a, b string) bool { return ldso.RealPath(a) == ldso.RealPath(b) }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +12,12 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/icd"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// firstBytes shows how a file starts, without waiting for a FIFO or reading a huge one.
+// firstBytes quotes the start of a regular file, to be appended to a message.
 func firstBytes(path string) string {
 	const most = 120
 	info, err := os.Stat(path)
@@ -33,8 +36,8 @@ func firstBytes(path string) string {
 	return fmt.Sprintf("\n  it holds: %+q", start)
 }
 
-// checkFile judges the .icd or .lay file itself.
-func (e *exam) checkFile(d *driver) {
+// checkFile reports the faults of the .icd or .lay file that names a driver.
+func (e *exam) checkFile(d driver) {
 	info, err := os.Stat(d.Source)
 	switch {
 	case d.Err == nil && d.Warnings == nil:
@@ -43,54 +46,63 @@ func (e *exam) checkFile(d *driver) {
 		if lower := strings.ToLower(extension); lower != extension {
 			fix += " && " + moveCommand(d.Source, strings.TrimSuffix(d.Source, extension)+lower)
 		}
-		e.find("icd-file", warning, fix, "cleat reads %s, but %s%s", quote(d.Source), strings.Join(d.Warnings, ", and "), firstBytes(d.Source))
+		e.report("icd-file", finding.Warning, fix, "cleat reads %s, but %s%s", quote(d.Source), strings.Join(d.Warnings, ", and "), firstBytes(d.Source))
 	case d.Library != "":
-		e.find("icd-file", warning, writeCommand(unusedFile(filepath.Dir(d.Source), stem(d.Library)), d.Library),
+		e.report("icd-file", finding.Warning, writeCommand(unusedFile(filepath.Dir(d.Source), inventory.Stem(d.Library)), d.Library),
 			"%s also names %s, but %v", quote(d.Source), quote(d.Library), d.Err)
 	case errors.Is(d.Err, fs.ErrPermission):
 		path := d.Source
 		if errors.Is(err, fs.ErrPermission) {
 			path = filepath.Dir(path)
 		}
-		e.find("icd-file", failure, sudo()+"chmod a+rX "+quotePath(path), "this user cannot read %s: %v", quote(d.Source), d.Err)
+		e.report("icd-file", finding.Error, sudo()+"chmod a+rX "+quotePath(path), "this user cannot read %s: %v", quote(d.Source), d.Err)
 	case d.Source == os.Getenv("OPENCL_VENDOR_PATH"):
-		e.find("environment", failure, "unset OPENCL_VENDOR_PATH", "%s cannot be used: %v", setting("OPENCL_VENDOR_PATH"), d.Err)
+		e.report("environment", finding.Error, "unset OPENCL_VENDOR_PATH", "%s cannot be used: %v", setting("OPENCL_VENDOR_PATH"), d.Err)
 	case d.Source == os.Getenv("OPENCL_LAYER_PATH"):
-		e.find("environment", failure, "unset OPENCL_LAYER_PATH", "%s cannot be used: %v", setting("OPENCL_LAYER_PATH"), d.Err)
+		e.report("environment", finding.Error, "unset OPENCL_LAYER_PATH", "%s cannot be used: %v", setting("OPENCL_LAYER_PATH"), d.Err)
 	default:
 		fix := d.disableCommand()
 		if _, err := os.Lstat(d.Source); err != nil {
-			fix = "unset OCL_ICD_VENDORS" // nothing else names a file that is not there
+			fix = "unset OCL_ICD_VENDORS" // only this variable can name a file that does not exist
 		}
 		empty := err == nil && info.Mode().IsRegular() && strings.Contains(d.Err.Error(), "names no library")
-		e.find("icd-file", severity(empty, warning, failure), fix, "%s cannot be used: %v%s", quote(d.Source), d.Err, firstBytes(d.Source))
+		e.report("icd-file", pick(empty, finding.Warning, finding.Error), fix, "%s cannot be used: %v%s", quote(d.Source), d.Err, firstBytes(d.Source))
 	}
 }
 
-// checkTwins looks for a driver that is registered more than once.
-func (e *exam) checkTwins() {
-	firstFile, owners := map[*driver]*driver{}, map[string]*driver{}
+// checkDuplicateFiles looks for two files that name one library.
+// A variable that names it too is harmless, because a loader that reads both loads the library once.
+func (e *exam) checkDuplicateFiles() {
+	firstFiles := map[*inventory.Driver]string{}
 	for _, d := range e.drivers {
-		library := d
-		if d.original != nil {
-			library = d.original
+		original := cmp.Or(d.Original, d.Driver)
+		switch first := firstFiles[original]; {
+		case !d.inFile():
+		case first == "":
+			firstFiles[original] = d.Source
+		default:
+			e.report("duplicate-driver", finding.Warning, d.disableCommand(), "%s and %s name one library, %s: cleat loads it once, but ocl-icd may list its platform twice",
+				quote(first), quote(d.Source), quote(ldso.RealPath(d.Object.Path)))
 		}
-		// A variable beside a file is harmless: a loader that reads both loads the library once.
-		if first := firstFile[library]; d.inFile() && first != nil {
-			e.find("duplicate-driver", warning, d.disableCommand(), "%s and %s name one library, %s: cleat loads it once, but ocl-icd may list its platform twice",
-				quote(first.Source), quote(d.Source), quote(ldso.RealPath(d.object.Path)))
-		} else if d.inFile() {
-			firstFile[library] = d
-		}
+	}
+}
 
+// checkDuplicatePlatforms looks for two libraries whose platforms have the same name.
+func (e *exam) checkDuplicatePlatforms() {
+	byName := map[string]driver{}
+	for _, d := range e.drivers {
 		if len(d.Platforms) == 0 {
 			continue
 		}
 		p := d.Platforms[0]
-		other := owners[p.Name]
-		if owners[p.Name] = d; other != nil {
-			older := map[bool]*driver{true: d, false: other}[p.Version <= other.Platforms[0].Version]
-			e.find("duplicate-driver", warning, older.disableCommand(),
+		other, seen := byName[p.Name]
+		byName[p.Name] = d
+		if seen {
+			older := other
+			if p.Version <= other.Platforms[0].Version {
+				older = d
+			}
+			e.report("duplicate-driver", finding.Warning, older.disableCommand(),
 				"two libraries offer the platform %q, so programs may see a device twice, or take the older\n  %s is %q\n  %s is %q",
 				p.Name, other, other.Platforms[0].Version, d, p.Version)
 		}
@@ -99,9 +111,9 @@ func (e *exam) checkTwins() {
 
 const systemVendors = "/etc/OpenCL/vendors"
 
-// vendorDirectory is where a new .icd file would count.
+// vendorDirectory returns the directory in which loaders would find a new .icd file.
 func (e *exam) vendorDirectory() string {
-	if isDirectory(e.Searched[0]) {
+	if inventory.IsDirectory(e.Searched[0]) {
 		return filepath.Clean(e.Searched[0])
 	}
 	return systemVendors
@@ -114,28 +126,28 @@ func (e *exam) checkRegistration() {
 	for _, entry := range entries {
 		if name, saved := strings.CutSuffix(strings.ToLower(entry.Name()), ".icd.txt"); saved {
 			path := filepath.Join(directory, entry.Name())
-			e.find("icd-file", warning, moveCommand(path, unusedFile(directory, name)), "no loader reads %s, because its name does not end in .icd", quote(path))
+			e.report("icd-file", finding.Warning, moveCommand(path, unusedFile(directory, name)), "no loader reads %s, because its name does not end in .icd", quote(path))
 		}
 	}
 
-	system := icd.Find(systemVendors + "/").Drivers
+	installed := icd.Find(systemVendors + "/").Drivers
 	for _, v := range vendors {
-		inFile := slices.ContainsFunc(e.drivers, func(d *driver) bool { return d.inFile() && v.owns(d.Library) })
-		if inFile || slices.ContainsFunc(system, func(d *icd.Driver) bool { return v.owns(d.Library) }) {
+		inFile := slices.ContainsFunc(e.drivers, func(d driver) bool { return d.inFile() && v.owns(d.Library) })
+		if inFile || slices.ContainsFunc(installed, func(d *icd.Driver) bool { return v.owns(d.Library) }) {
 			continue
 		}
-		library, effect := e.machine.locate(v.library), "no loader finds it"
-		if i := slices.IndexFunc(e.drivers, func(d *driver) bool { return v.owns(d.Library) && d.object != nil }); i >= 0 {
-			library, effect = e.drivers[i].object.Path, "only loaders that read "+e.drivers[i].Source+" find it"
+		library, effect := e.machine.Find(v.library), "no loader finds it"
+		if i := slices.IndexFunc(e.drivers, func(d driver) bool { return v.owns(d.Library) && d.Object != nil }); i >= 0 {
+			library, effect = e.drivers[i].Object.Path, "only loaders that read "+e.drivers[i].Source+" find it"
 		}
 		if library == "" {
 			continue
 		}
 		name := library
 		if found, _ := ldso.Plain().Find(v.library); found != nil && samePath(found.Path, library) {
-			name = v.library // which outlasts an update
+			name = v.library // the bare name stays valid when an update moves the library
 		}
 		fix := writeCommand(unusedFile(directory, v.file), name)
-		e.find("unregistered-driver", warning, fix, "%s is installed as %s, but no .icd file in %s names it, so %s", v.name, quote(library), quote(directory), effect)
+		e.report("unregistered-driver", finding.Warning, fix, "%s is installed as %s, but no .icd file in %s names it, so %s", v.name, quote(library), quote(directory), effect)
 	}
 }

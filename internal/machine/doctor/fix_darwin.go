@@ -8,7 +8,7 @@ import (
 
 var quote = text.ShellWord
 
-func (d *driver) disableCommand() string {
+func (d driver) disableCommand() string {
 	if strings.HasPrefix(d.Library, "/System/") {
 		return "# update macOS, of which this driver is a part"
 	}

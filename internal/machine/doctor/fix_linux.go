@@ -10,13 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
 // Every fix is a command that can be pasted into a shell, or a comment where there is none. The doctor runs none.
 
 var quote = text.ShellWord
 
-// quotePath also makes a path absolute, so that it serves in any directory and cannot pass for an option.
+// quotePath also makes a path absolute, so that the command works in any directory and cannot take the path for an option.
 func quotePath(path string) string {
 	absolute, _ := filepath.Abs(path)
 	return quote(absolute)
@@ -29,7 +30,7 @@ func sudo() string {
 	return "sudo "
 }
 
-// canWrite reports whether this user can change a path, or make it.
+// canWrite reports whether this user can change a path, or create it if it is absent.
 func canWrite(path string) bool {
 	err := unix.Access(path, unix.W_OK)
 	if errors.Is(err, unix.ENOENT) && filepath.Dir(path) != path {
@@ -45,9 +46,10 @@ func sudoFor(path string) string {
 	return sudo()
 }
 
+// writeCommand writes a library's name into an .icd file.
 func writeCommand(path, library string) string {
 	command := `printf '%s\n' ` + quote(library) + " | " + sudoFor(path) + "tee " + quotePath(path)
-	if directory := filepath.Dir(path); !isDirectory(directory) {
+	if directory := filepath.Dir(path); !inventory.IsDirectory(directory) {
 		return sudoFor(directory) + "mkdir -p " + quotePath(directory) + " && " + command
 	}
 	return command
@@ -81,8 +83,8 @@ func searchFirstCommand(directory string) string {
 
 const disabledSuffix = ".disabled"
 
-// renameCommand makes a driver's file or variable name another library or, given "", none.
-func (d *driver) renameCommand(library string) string {
+// repointCommand replaces the library in the file or variable that names a driver. With "" it removes the driver.
+func (d driver) repointCommand(library string) string {
 	switch {
 	case d.inFile() && library == "":
 		return moveCommand(d.Source, d.Source+disabledSuffix)
@@ -98,4 +100,4 @@ func (d *driver) renameCommand(library string) string {
 	return exportCommand(d.Source, strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), ":"))
 }
 
-func (d *driver) disableCommand() string { return d.renameCommand("") }
+func (d driver) disableCommand() string { return d.repointCommand("") }

@@ -9,12 +9,12 @@ import (
 
 // The fixes are for PowerShell, and those in the registry need an administrator.
 
-// quote also doubles the curly apostrophes, at which PowerShell would end the text.
+// quote makes a PowerShell string. It also doubles curly apostrophes, which PowerShell treats as quotes.
 func quote(s string) string {
 	return "'" + strings.NewReplacer("'", "''", "\u2018", "\u2018\u2018", "\u2019", "\u2019\u2019", "\u201a", "\u201a\u201a", "\u201b", "\u201b\u201b").Replace(text.Safe(s)) + "'"
 }
 
-func (d *driver) disableCommand() string {
+func (d driver) disableCommand() string {
 	switch registered := strings.HasPrefix(d.Source, `HKLM\`); {
 	case d.Source == lineup.SystemLoader:
 		return "# update the drivers that it loads"

@@ -9,35 +9,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// stem returns a library's name without its directory and its version.
-func stem(library string) string {
-	name, _, _ := strings.Cut(strings.Trim(filepath.Base(strings.ReplaceAll(library, `\`, "/")), `"'`), ".so")
-	return name
-}
-
-// checkLinking explains why a driver's library did not load.
-func (e *exam) checkLinking(d *driver) {
-	said := quoteLines("loading it gives", strings.TrimPrefix(d.Skips[0].Reason, "cannot load it: "))
-	m := d.missing
+// checkLinking explains why a driver's library did not load. Each message ends with loadError, the dynamic linker's own words.
+func (e *exam) checkLinking(d driver, loadError string) {
+	m := d.Missing
 	switch {
 	case m == nil:
-		if !e.checkDependencies(d.String(), d.object, said) {
-			e.find("missing-dependency", failure, e.repairCommand(d), "%s does not fit the libraries that it finds here, which may be too old or from another installation%s%s",
-				d, e.strangers(d.object), said)
+		if !e.checkDependencies(d.String(), d.Object, loadError) {
+			e.report("missing-dependency", finding.Error, e.repairCommand(d), "%s does not fit the libraries that it finds here, which may be too old or from another installation%s%s",
+				d, e.replacedLibraries(d.Object), loadError)
 		}
 	case m.Foreign != nil:
 		twin := e.hasTwin(d)
-		e.find("wrong-architecture", severity(twin, note, failure), d.disableCommand(), "%s is a %s library, and this is a %s process%s%s", d, m.Foreign.Architecture, ldso.Native,
-			map[bool]string{true: ": its twin works, so disable it only if no program here needs it", false: ": install the vendor's other build"}[twin], said)
+		e.report("wrong-architecture", pick(twin, finding.Note, finding.Error), d.disableCommand(), "%s is a %s library, and this is a %s process%s%s", d, m.Foreign.Architecture, ldso.Native,
+			pick(twin, ": its twin works, so disable it only if no program here needs it", ": install the vendor's other build"), loadError)
 	case errors.Is(m.Err, ldso.ErrNotELF):
-		e.find("not-an-icd", failure, e.repairCommand(d), "%s cannot be loaded from %s: %v%s", d, quote(m.Path), m.Err, firstBytes(m.Path))
+		e.report("not-an-icd", finding.Error, e.repairCommand(d), "%s cannot be loaded from %s: %v%s", d, quote(m.Path), m.Err, firstBytes(m.Path))
 	case errors.Is(m.Err, fs.ErrPermission):
-		e.find("permission", failure, sudo()+"chmod a+rX "+quotePath(closedPart(m.Path)), "this user cannot read %s%s", d, said)
+		e.report("permission", finding.Error, sudo()+"chmod a+rX "+quotePath(closedPart(m.Path)), "this user cannot read %s%s", d, loadError)
 	case d.Source == "OCL_ICD_VENDORS" && !strings.Contains(d.Library, ".so"):
-		e.find("environment", failure, d.disableCommand(), "%s names no directory, .icd file or library that exists", setting(d.Source))
+		e.report("environment", finding.Error, d.disableCommand(), "%s names no directory, .icd file or library that exists", setting(d.Source))
 	default:
 		problem, fix := "does not exist", d.disableCommand()
 		if target, err := os.Readlink(m.Path); err == nil {
@@ -45,16 +40,16 @@ func (e *exam) checkLinking(d *driver) {
 		} else if !strings.Contains(d.Library, "/") {
 			problem = "is not on the linker's search path"
 		}
-		if path := e.machine.locateAlike(d.Library, filepath.Dir(d.Library), filepath.Dir(d.Source)); path != "" {
-			problem, fix = problem+", but there is "+quote(path), d.renameCommand(path)
+		if path := e.machine.FindSimilar(d.Library, filepath.Dir(d.Library), filepath.Dir(d.Source)); path != "" {
+			problem, fix = problem+", but there is "+quote(path), d.repointCommand(path)
 		} else if v := vendorOf(d.Library); v != nil && d.inFile() {
 			problem += ": disable it as below, or install " + v.name + " again"
 		}
-		e.find("missing-library", failure, fix, "%s %s%s", d, problem, said)
+		e.report("missing-library", finding.Error, fix, "%s %s%s", d, problem, loadError)
 	}
 }
 
-// closedPart returns the part of a path that keeps this user out.
+// closedPart returns the path itself, or else the directory above it that this user cannot enter.
 func closedPart(path string) string {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrPermission) {
 		return closedPart(filepath.Dir(path))
@@ -64,22 +59,22 @@ func closedPart(path string) string {
 
 var architectureMarks = regexp.MustCompile(`[-_.]*(x86_64|amd64|i[36]86|x86|aarch64|32|64)`)
 
-// hasTwin reports whether a driver works whose library or file has the same name, but for its architecture.
-func (e *exam) hasTwin(d *driver) bool {
+// hasTwin reports whether another driver works that has the same name apart from its architecture, as libx64.so has for libx32.so.
+func (e *exam) hasTwin(d driver) bool {
 	alike := func(a, b string) bool {
 		return architectureMarks.ReplaceAllString(a, "") == architectureMarks.ReplaceAllString(b, "")
 	}
-	return slices.ContainsFunc(e.drivers, func(other *driver) bool {
-		return len(other.Platforms) > 0 && (alike(stem(d.Library), stem(other.Library)) || d.inFile() && alike(d.Source, other.Source))
+	return slices.ContainsFunc(e.drivers, func(other driver) bool {
+		return len(other.Platforms) > 0 && (alike(inventory.Stem(d.Library), inventory.Stem(other.Library)) || d.inFile() && alike(d.Source, other.Source))
 	})
 }
 
-// checkDependencies reports the libraries that an object needs at any depth and would not get, and says whether there are any.
-func (e *exam) checkDependencies(subject string, object *ldso.Object, evidence string) bool {
+// checkDependencies reports each library that an object needs, directly or not, and that cannot be found. It returns true if there is one.
+func (e *exam) checkDependencies(subject string, object *ldso.Object, loadError string) bool {
 	_, missing := object.Load()
 	for _, m := range missing {
 		if isLoaderName(m.Name) && e.Program != nil && object == e.Program.object {
-			continue // checkProgram has more to say
+			continue // checkProgram reports a missing loader
 		}
 		problem, fix := "is not on the linker's search path", e.machine.providerCommand(m.Name)
 		if m.Err != nil {
@@ -87,17 +82,17 @@ func (e *exam) checkDependencies(subject string, object *ldso.Object, evidence s
 		} else if m.Foreign != nil {
 			problem = "is here only as a " + m.Foreign.Architecture.String() + " library"
 		}
-		path := e.machine.locate(filepath.Base(m.Name), filepath.Dir(m.By.Path), filepath.Dir(object.Path))
+		path := e.machine.Find(filepath.Base(m.Name), filepath.Dir(m.By.Path), filepath.Dir(object.Path))
 		if path != "" && !strings.Contains(m.Name, "/") && object.Architecture == ldso.Native {
 			problem, fix = problem+", but there is "+quote(path), searchFirstCommand(filepath.Dir(path))
 		}
-		e.find("missing-dependency", failure, fix, "%s needs %s, which %s\n  chain: %s -> %s%s", subject, quote(m.Name), problem, strings.Join(m.By.Chain(), " -> "), m.Name, evidence)
+		e.report("missing-dependency", finding.Error, fix, "%s needs %s, which %s\n  chain: %s -> %s%s", subject, quote(m.Name), problem, strings.Join(m.By.Chain(), " -> "), m.Name, loadError)
 	}
 	return missing != nil
 }
 
-// strangers lists the dependencies that a variable puts in place of the system's, as conda does with libstdc++.
-func (e *exam) strangers(object *ldso.Object) string {
+// replacedLibraries lists the dependencies that LD_LIBRARY_PATH or LD_PRELOAD puts in place of the system's, as happens with conda's libstdc++.
+func (e *exam) replacedLibraries(object *ldso.Object) string {
 	loaded, _ := object.Load()
 	var lines []string
 	for _, o := range loaded[1:] {
@@ -105,12 +100,13 @@ func (e *exam) strangers(object *ldso.Object) string {
 			lines = append(lines, o.Via+" puts "+quote(o.Path)+" in place of "+quote(usual))
 		}
 	}
-	return quoteLines("libraries that are not the system's", strings.Join(lines, "\n"))
+	return evidence("libraries that are not the system's", strings.Join(lines, "\n"))
 }
 
-// repairCommand reinstalls a driver that the system's packages brought, and disables any other.
-func (e *exam) repairCommand(d *driver) string {
-	if d.object != nil && e.strangers(d.object) != "" {
+// repairCommand is the fix for a driver that fails for no known cause.
+// It reinstalls one that came from the distribution's packages, and disables any other.
+func (e *exam) repairCommand(d driver) string {
+	if d.Object != nil && e.replacedLibraries(d.Object) != "" {
 		return "unset LD_LIBRARY_PATH LD_PRELOAD"
 	}
 	if v := vendorOf(d.Library); v != nil && !strings.Contains(d.Library, "/") {

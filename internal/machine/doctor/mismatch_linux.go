@@ -5,43 +5,45 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
 )
 
-// replaceCommand puts the first of the other loaders that will do before the one that wins.
-func (e *exam) replaceCommand(suits func(*Loader) bool) string {
+// otherLoaderCommand switches to the first other loader that suits, or else installs the distribution's.
+func (e *exam) otherLoaderCommand(suits func(*Loader) bool) string {
 	for _, l := range e.Loaders {
-		if l != e.active && l.answered() && suits(l) {
+		if l != e.loader && l.answered() && suits(l) {
 			return preloadCommand(l)
 		}
 	}
-	return e.machine.packageCommand(loaderPackages, e.active != nil)
+	return e.machine.packageCommand(loaderPackages, e.loader != nil)
 }
 
-// preloadCommand gives every program a loader. Its directory in LD_LIBRARY_PATH would bring other libraries too, and lose to RPATH.
+// preloadCommand makes every program use a loader.
+// LD_LIBRARY_PATH would do worse: it would bring in the directory's other libraries, and an RPATH would override it.
 func preloadCommand(l *Loader) string { return "export LD_PRELOAD=" + quotePath(l.Path) }
 
 func anyLoader(*Loader) bool { return true }
 
 func (e *exam) checkLoaders() {
-	active, forProgram := e.active, e.Program != nil && e.Program.wanted != ""
+	active, forProgram := e.loader, e.Program != nil && e.Program.loaderName != ""
 	if active == nil {
 		if !forProgram {
-			e.find("loader-mismatch", warning, e.replaceCommand(anyLoader), "%s is not on the linker's search path, so C programs that use OpenCL cannot start; Go programs on cleat need none", loaderName)
+			e.report("loader-mismatch", finding.Warning, e.otherLoaderCommand(anyLoader), "%s is not on the linker's search path, so C programs that use OpenCL cannot start; Go programs on cleat need none", loaderName)
 		}
 		return
 	}
 	switch {
 	case active.Skips != nil:
-		e.find("loader-mismatch", failure, e.replaceCommand(anyLoader), "the loader %s is broken: %s", active, active.Skips[0].Reason)
-	case active.ending != "" && !e.found("driver-crash", "driver-hang", "driver-conflict", "not-an-icd", "icd-file"):
-		e.find("loader-mismatch", failure, e.replaceCommand(anyLoader), "cleat can load the drivers, but the loader %s %s", active, active.mishap())
+		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(anyLoader), "the loader %s is broken: %s", active, active.Skips[0].Reason)
+	case active.Ending != "" && !e.hasReported("driver-crash", "driver-hang", "driver-conflict", "not-an-icd", "icd-file"):
+		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(anyLoader), "cleat can load the drivers, but the loader %s %s", active, describeEnding(active.Outcome))
 	case !active.versioned() && (!forProgram || e.Program.wantsVersions):
-		e.find("loader-mismatch", warning, e.replaceCommand((*Loader).versioned),
+		e.report("loader-mismatch", finding.Warning, e.otherLoaderCommand((*Loader).versioned),
 			`the loader %s has no symbol versions, so programs built against another print "no version information available"`, active)
 	}
 	if found, _ := ldso.Plain().Find(unnumberedName); found == nil && !forProgram {
-		e.find("loader-mismatch", note, linkCommand(active.Path), "there is no %s, without a number: -lOpenCL needs it, as do programs that open that name", unnumberedName)
+		e.report("loader-mismatch", finding.Note, linkCommand(active.Path), "there is no %s, without a number: -lOpenCL needs it, as do programs that open that name", unnumberedName)
 	}
 	for _, l := range e.Loaders {
 		if l != active && l.answered() && active.answered() {
@@ -50,7 +52,7 @@ func (e *exam) checkLoaders() {
 	}
 }
 
-// linkCommand gives a loader the name without a number.
+// linkCommand makes libOpenCL.so a link to a loader.
 func linkCommand(loader string) string {
 	link := filepath.Join(filepath.Dir(loader), unnumberedName)
 	return sudoFor(filepath.Dir(link)) + "ln -sf " + quote(filepath.Base(loader)) + " " + quotePath(link)
@@ -58,8 +60,8 @@ func linkCommand(loader string) string {
 
 func (e *exam) compareLoaders(active, other *Loader) {
 	ours, theirs := active.names(), other.names()
-	// A program gets one that is off the path only by asking for it.
-	level, both := severity(other.Via != "", warning, note), "\n  "+active.listing()+"\n  "+other.listing()
+	// A loader off the search path matters less: a program gets it only through its full path or an RPATH.
+	severity, both := pick(other.Via != "", finding.Warning, finding.Note), "\n  "+active.listing()+"\n  "+other.listing()
 	better, worse := active, other
 	if len(theirs) > len(ours) {
 		better, worse = other, active
@@ -68,18 +70,18 @@ func (e *exam) compareLoaders(active, other *Loader) {
 	switch {
 	case slices.Equal(slices.Sorted(slices.Values(ours)), slices.Sorted(slices.Values(theirs))):
 		if other.Via != "" {
-			e.find("loader-mismatch", note, fix, "%s hides %s on the search path, which sees the same platforms", active, other)
+			e.report("loader-mismatch", finding.Note, fix, "%s hides %s on the search path, which sees the same platforms", active, other)
 		}
 	case other.Via == "" && other.looksElsewhere():
-		e.reportDirectory(other, note)
+		e.reportDirectory(other, finding.Note)
 	default:
 		cause := ""
 		if variable := "OCL_ICD_FILENAMES"; os.Getenv(variable) != "" && !slices.Contains(worse.reads, variable) {
-			cause, fix = ", and "+worse.title()+" ignores "+variable, e.insteadOf(variable)
+			cause, fix = ", and "+worse.title()+" ignores "+variable, e.replaceVariableCommand(variable)
 		}
-		e.find("loader-mismatch", level, fix, "two loaders see different platforms%s%s", cause, both)
+		e.report("loader-mismatch", severity, fix, "two loaders see different platforms%s%s", cause, both)
 	}
 	if len(ours) > 0 && len(theirs) > 0 && ours[0] != theirs[0] {
-		e.find("environment", level, e.firstPlatformCommand(), "two loaders disagree about platform 0, so a program's device depends on which it gets%s", both)
+		e.report("environment", severity, e.firstPlatformCommand(), "two loaders disagree about platform 0, so a program's device depends on which it gets%s", both)
 	}
 }

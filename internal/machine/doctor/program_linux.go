@@ -12,10 +12,12 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// Program is what a program or a library would see.
+// Program describes the loader and the platform 0 that a program or a shared library would get.
 type Program struct {
 	Path string `json:"path"`
 	// Note says how it reaches OpenCL, unless it is simply linked to a loader.
@@ -23,16 +25,16 @@ type Program struct {
 	Loader string `json:"loader"`
 	Via    string `json:"via"`
 	// Imports are the OpenCL functions that it and its libraries are linked to, and Missing those that the loader lacks.
-	Imports   []string  `json:"imports"`
-	Missing   []string  `json:"missing"`
-	Platform0 *Platform `json:"platform_0"`
+	Imports   []string            `json:"imports"`
+	Missing   []string            `json:"missing"`
+	Platform0 *inventory.Platform `json:"platform_0"`
 
 	object *ldso.Object
-	// The seeker is the object that asks for a loader by the wanted name.
-	seeker, loader *ldso.Object
-	wanted         string
-	imports        []ldso.Symbol
-	wantsVersions  bool
+	// requester is the program, or the library of its own, that asks for a loader under the name loaderName.
+	requester, loader *ldso.Object
+	loaderName        string
+	imports           []ldso.Symbol
+	wantsVersions     bool
 }
 
 var (
@@ -84,15 +86,15 @@ func readProgram(name string) (*Program, error) {
 		p.Note = "It is not linked to OpenCL and does not name it, so it loads OpenCL later, if at all. " + trace
 	default:
 		p.Note = "It is not linked to OpenCL, but seems to open " + strings.Join(opened, " or ") + " as it runs. " + trace
-		for p.seeker = p.object; p.loader == nil && len(opened) > 0; opened = opened[1:] {
-			p.wanted = opened[0]
-			p.loader, _ = p.object.Find(p.wanted)
+		for p.requester = p.object; p.loader == nil && len(opened) > 0; opened = opened[1:] {
+			p.loaderName = opened[0]
+			p.loader, _ = p.object.Find(p.loaderName)
 		}
 	}
 	return p, nil
 }
 
-// findLinked reports whether the program, or a library of its, is linked to a loader.
+// findLinked looks for a loader that the program or one of its libraries is linked to, and reports whether there is one.
 func (p *Program) findLinked() bool {
 	loaded, _ := p.object.Load()
 	for _, o := range loaded {
@@ -100,8 +102,8 @@ func (p *Program) findLinked() bool {
 		if i < 0 {
 			continue
 		}
-		if p.seeker == nil {
-			p.seeker, p.wanted = o, o.Needed[i]
+		if p.requester == nil {
+			p.requester, p.loaderName = o, o.Needed[i]
 		}
 		_, imports := o.Symbols()
 		for _, s := range imports {
@@ -111,14 +113,14 @@ func (p *Program) findLinked() bool {
 			}
 		}
 	}
-	if i := slices.IndexFunc(loaded[1:], func(o *ldso.Object) bool { return isLoaderName(o.Path) }); i >= 0 && p.seeker != nil {
+	if i := slices.IndexFunc(loaded[1:], func(o *ldso.Object) bool { return isLoaderName(o.Path) }); i >= 0 && p.requester != nil {
 		p.loader = loaded[1+i]
 	}
 	slices.Sort(p.Imports)
-	return p.seeker != nil
+	return p.requester != nil
 }
 
-// lacks lists the imports that a loader does not have. One that has no versions at all satisfies any.
+// lacks lists the imports that a loader does not export. A loader without symbol versions satisfies any version.
 func (p *Program) lacks(l *Loader) (missing []string) {
 	versioned := l.versioned()
 	for _, want := range p.imports {
@@ -133,7 +135,7 @@ func (p *Program) lacks(l *Loader) (missing []string) {
 }
 
 func (e *exam) checkProgram() {
-	p, l := e.Program, e.active
+	p, l := e.Program, e.loader
 	if p == nil || p.object == nil {
 		return
 	}
@@ -142,26 +144,26 @@ func (e *exam) checkProgram() {
 	}
 	otherBuild := "# install the " + p.object.Architecture.String() + " builds of the loader and of the driver"
 	if p.object.Architecture != ldso.Native {
-		e.find("wrong-architecture", warning, otherBuild, "%s is a %s program, and needs a loader and drivers of that kind; those probed here are %s", name, p.object.Architecture, ldso.Native)
+		e.report("wrong-architecture", finding.Warning, otherBuild, "%s is a %s program, and needs a loader and drivers of that kind; those probed here are %s", name, p.object.Architecture, ldso.Native)
 	}
 	e.checkDependencies(name, p.object, "")
-	if p.wanted == "" {
+	if p.loaderName == "" {
 		return
 	}
 	if l == nil {
-		fix := e.replaceCommand(suits)
-		if numbered, _ := p.seeker.Find(p.wanted + ".1"); numbered != nil {
+		fix := e.otherLoaderCommand(suits)
+		if numbered, _ := p.requester.Find(p.loaderName + ".1"); numbered != nil {
 			fix = linkCommand(numbered.Path)
 		} else if p.object.Architecture != ldso.Native {
 			fix = otherBuild
 		}
-		e.find("loader-mismatch", failure, fix, "%s %s %s, which is not on its search path%s", name, map[bool]string{true: "needs", false: "opens"}[p.Note == ""],
-			quote(p.wanted), quoteLines("chain", strings.Join(append(p.seeker.Chain(), p.wanted), " -> ")))
+		e.report("loader-mismatch", finding.Error, fix, "%s %s %s, which is not on its search path%s", name, pick(p.Note == "", "needs", "opens"),
+			quote(p.loaderName), evidence("chain", strings.Join(append(p.requester.Chain(), p.loaderName), " -> ")))
 		return
 	}
 	p.Loader, p.Via, p.Missing = l.Path, l.Via, append(p.Missing, p.lacks(l)...)
 	if len(p.Missing) > 0 {
-		e.find("loader-mismatch", failure, e.replaceCommand(suits), "the loader %s, which %s gets through %s, is too old for it\n  it lacks: %s", l, name, l.Via, strings.Join(p.Missing, ", "))
+		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(suits), "the loader %s, which %s gets through %s, is too old for it\n  it lacks: %s", l, name, l.Via, strings.Join(p.Missing, ", "))
 	}
 	if len(l.Platforms) > 0 {
 		p.Platform0 = &l.Platforms[0]

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
 
-// packages names what brings something on Debian or Ubuntu, on Fedora and on Arch.
+// packages holds a package's names on Debian or Ubuntu, on Fedora and on Arch.
 type packages [3]string
 
 var (
@@ -26,8 +27,8 @@ var (
 type maker struct {
 	name, pciID string
 	packages    packages
-	// words are those of which one is in the name of any of its devices or of their platform.
-	words *regexp.Regexp
+	// inNames matches the name of any of its devices, or of that device's platform.
+	inNames *regexp.Regexp
 }
 
 var (
@@ -37,28 +38,31 @@ var (
 	makers = []*maker{nvidia, amd, intel}
 )
 
-// vendor is what is known of a driver.
+// vendor describes a well-known driver.
 type vendor struct {
+	// file is the usual name of its .icd file, without the extension.
 	name, library, file string
 	packages            packages
 	// maker is set if the driver should have a device whenever such a GPU is present.
 	maker *maker
-	// These give a cause, and a command that mends it if there is one.
-	whyEmpty  func(*machine, *driver) (cause, fix string)
+	// These say why it has no device, and why it cannot run a kernel. The fix is "" if no command helps.
+	whyEmpty  func(*machine, driver) (cause, fix string)
 	whyBroken func() (cause, fix string)
 }
 
 var vendors = []*vendor{
-	{"NVIDIA's driver", "libnvidia-opencl.so.1", "nvidia", packages{}, nvidia, whyNoNVIDIA, nil},
-	{"AMD's driver", "libamdocl64.so", "amdocl64", packages{}, amd, whyNoAMD, nil},
-	{"Intel's GPU driver", "libigdrcl.so", "intel", intelPackages, intel, needs(intel, "it supports only recent GPUs, with the i915 or xe kernel module"), nil},
-	{"Intel's CPU driver", "libintelocl.so", "intel64", packages{}, nil, needs(nil, "it does not support this processor, or lacks its TBB libraries"), nil},
-	{"PoCL", "libpocl.so.2", "pocl", poclPackages, nil, whyNoPoCL, whyPoCLFails},
-	{"Mesa's rusticl", "libRusticlOpenCL.so.1", "rusticl", mesaPackages, nil, whyNoRusticl, nil},
-	{"Mesa's Clover", "libMesaOpenCL.so.1", "mesa", mesaPackages, nil, needs(amd, "it supports only older AMD GPUs"), nil},
+	{"NVIDIA's driver", inventory.NVIDIALibrary, "nvidia", packages{}, nvidia, whyNoNVIDIA, nil},
+	{"AMD's driver", inventory.AMDLibrary, "amdocl64", packages{}, amd, whyNoAMD, nil},
+	{"Intel's GPU driver", inventory.IntelGPULibrary, "intel", intelPackages, intel, needs(intel, "it supports only recent GPUs, with the i915 or xe kernel module"), nil},
+	{"Intel's CPU driver", inventory.IntelCPULibrary, "intel64", packages{}, nil, needs(nil, "it does not support this processor, or lacks its TBB libraries"), nil},
+	{"PoCL", inventory.PoCLLibrary, "pocl", poclPackages, nil, whyNoPoCL, whyPoCLFails},
+	{"Mesa's rusticl", inventory.RusticlLibrary, "rusticl", mesaPackages, nil, whyNoRusticl, nil},
+	{"Mesa's Clover", inventory.CloverLibrary, "mesa", mesaPackages, nil, needs(amd, "it supports only older AMD GPUs"), nil},
 }
 
-func (v *vendor) owns(library string) bool { return stem(library) == stem(v.library) }
+func (v *vendor) owns(library string) bool {
+	return inventory.Stem(library) == inventory.Stem(v.library)
+}
 
 func vendorOf(library string) *vendor {
 	for _, v := range vendors {
@@ -74,12 +78,13 @@ func fileNameFor(library string) string {
 	if v := vendorOf(library); v != nil {
 		return v.file
 	}
-	return stem(library)
+	return inventory.Stem(library)
 }
 
-// needs explains an empty platform by the absence of a maker's GPUs, or by what stands in the way of them.
-func needs(gpu *maker, otherwise string) func(*machine, *driver) (string, string) {
-	return func(m *machine, _ *driver) (string, string) {
+// needs returns a whyEmpty function for a driver that needs a maker's GPU.
+// It blames a missing GPU, or else a device file that cannot be opened, or else gives the cause otherwise.
+func needs(gpu *maker, otherwise string) func(*machine, driver) (string, string) {
+	return func(m *machine, _ driver) (string, string) {
 		if gpu != nil && !m.has(gpu) {
 			return "this machine shows no " + gpu.name + " GPU", ""
 		}
@@ -92,10 +97,10 @@ func needs(gpu *maker, otherwise string) func(*machine, *driver) (string, string
 
 var nvidiaVersion = regexp.MustCompile(`\d{3}\.\d+(\.\d+)?`)
 
-func whyNoNVIDIA(m *machine, d *driver) (cause, fix string) {
+func whyNoNVIDIA(m *machine, d driver) (cause, fix string) {
 	path := d.Library
-	if d.object != nil {
-		path = ldso.RealPath(d.object.Path)
+	if d.Object != nil {
+		path = ldso.RealPath(d.Object.Path)
 	}
 	library, module := nvidiaVersion.FindString(filepath.Base(path)), nvidiaVersion.FindString(m.read("/proc/driver/nvidia/version"))
 	visible, limited := os.LookupEnv("CUDA_VISIBLE_DEVICES")
@@ -121,14 +126,14 @@ func whyNoNVIDIA(m *machine, d *driver) (cause, fix string) {
 	return cause, fix
 }
 
-func whyNoAMD(m *machine, d *driver) (cause, fix string) {
+func whyNoAMD(m *machine, d driver) (cause, fix string) {
 	if m.has(amd) && !m.exists("/dev/kfd") {
 		return "/dev/kfd is missing, which the amdgpu kernel module makes, and which a container must be given", sudo() + "modprobe amdgpu"
 	}
 	return needs(amd, "this release of it may not support this GPU, as Mesa's rusticl may")(m, d)
 }
 
-func whyNoPoCL(*machine, *driver) (cause, fix string) {
+func whyNoPoCL(*machine, driver) (cause, fix string) {
 	if devices := os.Getenv("POCL_DEVICES"); devices != "" {
 		return "POCL_DEVICES=" + quote(devices) + " names none that it has", "unset POCL_DEVICES"
 	}
@@ -150,7 +155,7 @@ func whyPoCLFails() (cause, fix string) {
 	return "", ""
 }
 
-func whyNoRusticl(m *machine, _ *driver) (cause, fix string) {
+func whyNoRusticl(m *machine, _ driver) (cause, fix string) {
 	var wanted []string
 	for _, gpu := range m.gpus {
 		if name := map[*maker]string{amd: "radeonsi", intel: "iris"}[gpu]; name != "" {

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package doctor_test
 
 import (
 	"errors"
@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
@@ -19,7 +18,7 @@ import (
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
-func TestDoctorPassesRealDrivers(t *testing.T) {
+func TestPassesRealDrivers(t *testing.T) {
 	in := newInstallation(t)
 	in.register("pocl.icd", PoCL.Path(t))
 	for _, d := range []*diagnosis{in.diagnose(), in.asOrdinaryUser().with("HOME=" + writable(t)).diagnose()} {
@@ -30,13 +29,13 @@ func TestDoctorPassesRealDrivers(t *testing.T) {
 			}
 		}
 	}
-	Contains(t, Must(t, cleat(in.variables, "doctor", "--root", in.root)).Stdout, "0:0  CPU", ": works", "which wins", "0    "+PoCL.Platform+" (1 CPU)")
+	Contains(t, Must(t, in.command()).Stdout, "0:0  CPU", ": works", "which wins", "0    "+PoCL.Platform+" (1 CPU)")
 
 	in = newInstallation(t)
 	for i, library := range Libraries(t) {
 		in.register(fmt.Sprint(i, ".icd"), library)
 	}
-	if d := in.given("--timeout", "1m").diagnose(); d.Exit != 0 || strings.Count(d.Stdout, `"works": true`) < len(Drivers()) {
+	if d := in.diagnose(); d.Exit != 0 || strings.Count(d.Stdout, `"works": true`) < len(Drivers()) {
 		t.Error(d.Result)
 	}
 }
@@ -47,13 +46,13 @@ func writable(t *testing.T) string {
 	return directory
 }
 
-func TestDoctorNoPlatform(t *testing.T) {
+func TestNoPlatform(t *testing.T) {
 	in := newInstallation(t)
 	in.diagnose().finds("no-platform", "error", "-1001", "no driver is registered", "searched: "+in.vendors, "apt-get install pocl-opencl-icd")
 	in.plugIn("0x8086")
 	in.put("/etc/os-release", "ID=rocky\nID_LIKE=\"rhel centos fedora\"\n")
 	in.diagnose().finds("no-platform", "error", "Intel GPU", "dnf install intel-compute-runtime")
-	in.register("cpu.icd", PoCL.Path(t))
+	in.register("cpu.icd", cpuDriver(t, "Slow"))
 	in.diagnose().finds("no-platform", "note", "Intel GPU")
 
 	in = newInstallation(t)
@@ -64,12 +63,12 @@ func TestDoctorNoPlatform(t *testing.T) {
 	in.diagnose().finds("no-platform", "error", "NVIDIA ships no OpenCL driver for WSL", "pacman -S pocl")
 }
 
-func TestDoctorWithNoOpenCLAtAll(t *testing.T) {
+func TestWithNoOpenCLAtAll(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("only root can start a program in an empty file system")
 	}
 	in := newInstallation(t)
-	loaded, _ := Got(ldso.Read(Got(os.Executable()))).Load()
+	loaded, _ := Got(ldso.Read(Build(t, "cmd/cleat"))).Load()
 	copyIn := func(from, to string) { Check(t, os.Chmod(in.put(to, string(Got(os.ReadFile(from)))), 0o755)) }
 	copyIn(loaded[0].Path, "/cleat")
 	linkers, _ := filepath.Glob("/lib*/ld-linux*")
@@ -84,7 +83,7 @@ func TestDoctorWithNoOpenCLAtAll(t *testing.T) {
 	Contains(t, r.Stdout, "searched: /etc/OpenCL/vendors", "fix: sudo apt-get install pocl-opencl-icd", "fix: sudo apt-get install ocl-icd-libopencl1", "1 error, 1 warning")
 }
 
-func TestDoctorICDFile(t *testing.T) {
+func TestICDFile(t *testing.T) {
 	in, library := newInstallation(t), sound(t, "Sound")
 	for content, evidence := range map[string]string{
 		library + "\r\n":          `\r\n"`,
@@ -125,7 +124,7 @@ func TestDoctorICDFile(t *testing.T) {
 	d.mends("icd-file", "error", "fifo.icd", "not a regular file")
 }
 
-func TestDoctorDuplicateDriver(t *testing.T) {
+func TestDuplicateDriver(t *testing.T) {
 	in, library := newInstallation(t), sound(t, "Sound")
 	link := filepath.Join(t.TempDir(), "link.so")
 	Check(t, os.Symlink(library, link))
@@ -146,7 +145,7 @@ func TestDoctorDuplicateDriver(t *testing.T) {
 	d.mends("duplicate-driver", "warning", "OpenCL 1.2 old", "OpenCL 3.1 mock", "old.icd.disabled").runs("Sound")
 }
 
-func TestDoctorMissingLibrary(t *testing.T) {
+func TestMissingLibrary(t *testing.T) {
 	in := newInstallation(t)
 	in.register("stale.icd", "/nowhere/libstale.so")
 	in.diagnose().mends("missing-library", "error", "stale.icd", "does not exist", "cannot open shared object file")
@@ -165,11 +164,11 @@ func TestDoctorMissingLibrary(t *testing.T) {
 	in.with("OPENCL_LAYERS=liblayer.so").diagnose().mends("missing-library", "error", "the layer liblayer.so", "unset OPENCL_LAYERS")
 }
 
-func TestDoctorMissingDependency(t *testing.T) {
+func TestMissingDependency(t *testing.T) {
 	in := newInstallation(t)
 	leaf := Library(t, "libleaf.so.1", "int leaf;", "-Wl,-soname,libleaf.so.1")
 	middle := Library(t, "libmiddle.so", "extern int leaf; int *p = &leaf;", leaf)
-	library := vendor{flags: []string{"-Wl,--no-as-needed", middle}}.path(t)
+	library := vendor{linkFlags: []string{"-Wl,--no-as-needed", middle}}.path(t)
 	in.register("a.icd", library)
 	in.diagnose().finds("missing-dependency", "error", library+" -> "+middle+" -> libleaf.so.1", "cannot open shared object file", "apt-file search libleaf.so.1")
 
@@ -181,11 +180,11 @@ func TestDoctorMissingDependency(t *testing.T) {
 
 	// As conda's libstdc++ does to the system's drivers.
 	shadow := Library(t, "libm.so.6", "", "-Wl,-soname,libm.so.6")
-	in.register("a.icd", vendor{atLoad: `extern double j0(double); printf("%.0s", j0(getpid()) > 9 ? "" : " ")`, flags: []string{"-lm"}}.path(t))
+	in.register("a.icd", vendor{atLoad: `extern double j0(double); printf("%.0s", j0(getpid()) > 9 ? "" : " ")`, linkFlags: []string{"-lm"}}.path(t))
 	in.with("LD_LIBRARY_PATH="+filepath.Dir(shadow)).diagnose().mends("missing-dependency", "error", "LD_LIBRARY_PATH puts "+shadow+" in place of").runs("Mock")
 }
 
-func TestDoctorWrongArchitecture(t *testing.T) {
+func TestWrongArchitecture(t *testing.T) {
 	in, native := newInstallation(t), vendor{Config: mock.Config{Library: "libmaker64.so"}}.path(t)
 	foreign := Got(os.ReadFile(native))
 	foreign[18] = 21 // e_machine
@@ -199,7 +198,7 @@ func TestDoctorWrongArchitecture(t *testing.T) {
 	d.mends("wrong-architecture", "error", "64-bit ppc64")
 }
 
-func TestDoctorNotAnICD(t *testing.T) {
+func TestNotAnICD(t *testing.T) {
 	in, fifo := newInstallation(t), filepath.Join(t.TempDir(), "libfifo.so")
 	Check(t, syscall.Mkfifo(fifo, 0o644))
 	whole := Got(os.ReadFile(sound(t, "Sound")))
@@ -220,7 +219,7 @@ func TestDoctorNotAnICD(t *testing.T) {
 	}
 }
 
-func TestDoctorUnregisteredDriver(t *testing.T) {
+func TestUnregisteredDriver(t *testing.T) {
 	in := newInstallation(t)
 	library := in.put("/opt/rocm/lib/libamdocl64.so", string(Got(os.ReadFile(sound(t, "ROCm")))))
 	d := in.diagnose()
@@ -228,114 +227,7 @@ func TestDoctorUnregisteredDriver(t *testing.T) {
 	d.mends("unregistered-driver", "warning", "AMD's driver", library, "amdocl64.icd").runs("ROCm")
 }
 
-func TestDoctorCrashAndHang(t *testing.T) {
-	in := newInstallation(t).given("--timeout", "3s")
-	in.register("sound.icd", vendor{Config: mock.Config{Name: "Sound"}, atExit: `static int before; if (before++) abort()`}.path(t))
-	faulty := func(name string, id api.ID, action mock.Action) {
-		path, d := vendor{Config: mock.Config{Name: name}}.build(t)
-		d.Do(id, action)
-		in.register(name+".icd", path)
-	}
-	faulty("Lister", api.GetDeviceIDs, mock.Crash)
-	faulty("Builder", api.BuildProgram, mock.Abort)
-	faulty("Runner", api.EnqueueNDRangeKernel, mock.Hang)
-	faulty("Mute", api.GetPlatformInfo, mock.Hang)
-	in.register("early.icd", vendor{atLoad: `fputs("no licence\n", stderr); *(volatile int *)8 = 0`}.path(t))
-	in.register("quitter.icd", vendor{atLoad: `_exit(0)`}.path(t))
-	in.register("sleeper.icd", vendor{atLoad: `for (;;) puts("still here"), usleep(100)`}.path(t))
-	in.register("late.icd", vendor{Config: mock.Config{Name: "Late"}, atExit: `abort()`}.path(t))
-	in.register("handler.icd", vendor{Config: mock.Config{Quirks: mock.NoDevices}, atLoad: `atexit(abort)`}.path(t))
-	in.register("clinger.icd", vendor{Config: mock.Config{Name: "Clinger"}, atExit: `pause()`}.path(t))
-
-	d := in.diagnose()
-	d.runs("Clinger", "Late", "Sound")
-	d.finds("driver-crash", "error", "early.icd", "SIGSEGV while loading", "it printed: no licence", "early.icd.disabled")
-	d.finds("driver-crash", "error", "quitter.icd", "ended the process with status 0 while loading")
-	d.finds("driver-crash", "error", "Lister.icd", "SIGSEGV while listing")
-	d.finds("driver-crash", "error", "Builder.icd", "SIGABRT while building a kernel for Mock device")
-	d.finds("driver-crash", "error", "late.icd", "SIGABRT while exiting")
-	d.finds("driver-crash", "error", "handler.icd", "SIGABRT while exiting")
-	d.finds("driver-hang", "error", "sleeper.icd", "no answer for 3s while loading", "still here")
-	d.finds("driver-hang", "error", "Mute.icd", "while listing")
-	d.finds("driver-hang", "error", "Runner.icd", "while running a kernel")
-	d.finds("driver-hang", "error", "clinger.icd", "while exiting")
-	d.lacks("driver-crash", "sound.icd")
-	d.lacks("driver-conflict")
-	d.lacks("loader-mismatch", "cleat can load")
-	Contains(t, d.Stderr, "waiting for librunner.so: running a kernel")
-}
-
-// eventually waits for what must come about.
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			t.Fatalf("never: %s", what)
-		}
-	}
-}
-
-func TestDoctorProbesSideBySideAndLeavesNoProcess(t *testing.T) {
-	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGKILL} {
-		in, log := newInstallation(t), Write(t, t.TempDir(), "pids", "")
-		pids := func() []string { return strings.Fields(string(Got(os.ReadFile(log)))) }
-		note := fmt.Sprintf(`FILE *f = fopen(%q, "a"); fprintf(f, "%%d ", getpid()); fclose(f); for (;;) pause()`, log)
-		if signal != syscall.SIGKILL { // after which nothing can look for a daemon
-			note = "if (!fork()) setsid(); " + note
-		}
-		for i := range 3 {
-			in.register(fmt.Sprint(i, ".icd"), vendor{atLoad: note}.path(t))
-		}
-		cmd := in.given("--timeout", map[bool]string{true: "2s", false: "1h"}[signal == 0]).command("true")
-		Check(t, cmd.Start())
-		// Three drivers and a loader hang at once.
-		eventually(t, "all probes run", func() bool { return len(pids()) >= map[bool]int{true: 4, false: 8}[signal == syscall.SIGKILL] })
-		if strings.Contains(string(Got(os.ReadFile(fmt.Sprintf("/proc/%d/maps", cmd.Process.Pid)))), "libvendor") {
-			t.Error("the doctor itself has loaded a driver")
-		}
-		Check(t, cmd.Process.Signal(signal))
-		if err := cmd.Wait(); err == nil {
-			t.Error("it succeeded")
-		}
-		for _, pid := range pids() {
-			eventually(t, "process "+pid+" ends after "+signal.String(), func() bool {
-				stat, err := os.ReadFile("/proc/" + pid + "/stat")
-				return err != nil || strings.Contains(string(stat), ") Z ")
-			})
-		}
-	}
-}
-
-func TestDoctorDriverConflict(t *testing.T) {
-	const claim = `if (getenv("OPTION_REGISTERED")) fputs("option registered more than once\n", stderr), abort(); setenv("OPTION_REGISTERED", "", 1)`
-	withLLVM := func(name, version string, kind uint64) string {
-		llvm := Library(t, "libLLVM-"+version+".so", "", "-Wl,-soname,libLLVM-"+version+".so")
-		return vendor{mock.Config{Name: name, DeviceType: kind}, claim, "", []string{"-Wl,--no-as-needed,-rpath," + filepath.Dir(llvm), llvm}}.path(t)
-	}
-	in := newInstallation(t)
-	in.register("1.icd", sound(t, "A"))
-	in.register("2.icd", withLLVM("B", "3", api.CL_DEVICE_TYPE_CPU))
-	in.register("3.icd", sound(t, "C"))
-	in.register("4.icd", withLLVM("D", "4", api.CL_DEVICE_TYPE_GPU))
-	in.register("5.icd", sound(t, "E"))
-	d := in.diagnose()
-	d.runs("A", "C", "D", "E", "B")
-	d.lacks("driver-crash")
-	for _, bystander := range []string{"1.icd", "3.icd", "5.icd"} {
-		d.lacks("driver-conflict", bystander)
-	}
-	d.mends("driver-conflict", "error", "4.icd", "SIGABRT", "registered more than once", "libLLVM-3.so", "libLLVM-4.so", "2.icd.disabled").runs("A", "C", "D", "E")
-
-	in = newInstallation(t)
-	in.register("1.icd", vendor{Config: mock.Config{Name: "Touchy"}, atLoad: `if (getenv("OTHER")) abort()`}.path(t))
-	other := vendor{Config: mock.Config{Name: "Other"}, atLoad: `setenv("OTHER", "", 1)`}.path(t)
-	in.register("2.icd", other)
-	in = in.with(searching(plainLoader(t, systemVendors, true)))
-	in.diagnose().finds("driver-conflict", "warning", "1.icd", "2.icd", "while loading", "libtouchy.so")
-	in.with("OCL_ICD_FILENAMES="+other).diagnose().finds("driver-conflict", "error", "1.icd", other)
-}
-
-func TestDoctorNoDevices(t *testing.T) {
+func TestNoDevices(t *testing.T) {
 	in := newInstallation(t)
 	in.register("a.icd", vendor{Config: mock.Config{Name: "Empty", Quirks: mock.NoDevices}}.path(t))
 	in.diagnose().finds("no-devices", "error", "Empty")
@@ -359,14 +251,13 @@ func TestDoctorNoDevices(t *testing.T) {
 	in.with("CUDA_VISIBLE_DEVICES=").diagnose().finds("no-devices", "error", "unset CUDA_VISIBLE_DEVICES")
 
 	if !hasNVIDIA() {
-		in = newInstallation(t).with("RUSTICL_ENABLE")
-		in.cleat = Build(t, "cmd/cleat") // the test binary sets that variable as it starts
+		in = newInstallation(t).with("RUSTICL_ENABLE").throughCommand() // the test binary sets that variable as it starts
 		in.register("rusticl.icd", Rusticl.Path(t))
 		in.diagnose().mends("no-devices", "error", "export RUSTICL_ENABLE=llvmpipe").runs(Rusticl.Platform)
 	}
 }
 
-func TestDoctorPermission(t *testing.T) {
+func TestPermission(t *testing.T) {
 	in := newInstallation(t).asOrdinaryUser()
 	for path, mode := range map[string]os.FileMode{"/dev/dri/renderD128": 0o060, "/dev/kfd": 0o060, "/dev/nvidia0": 0, "/dev/nvidiactl": 0o666} {
 		Check(t, os.Chmod(in.put(path, ""), mode))
@@ -393,7 +284,7 @@ func TestDoctorPermission(t *testing.T) {
 	in.diagnose().mends("no-devices", "error", "cannot write to its cache").runs(PoCL.Platform)
 }
 
-func TestDoctorCannotRun(t *testing.T) {
+func TestCannotRun(t *testing.T) {
 	in := newInstallation(t)
 	in.register("wrong.icd", mock.New(t, mock.Config{Name: "Wrong"}).Path)
 	for name, id := range map[string]api.ID{"context": api.CreateContext, "build": api.BuildProgram, "launch": api.EnqueueNDRangeKernel} {

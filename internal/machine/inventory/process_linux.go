@@ -1,4 +1,4 @@
-package doctor
+package inventory
 
 import (
 	"errors"
@@ -16,11 +16,11 @@ func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
 }
 
-// adoptOrphans makes what a driver leaves running this process's child, even if it has left its group.
+// adoptOrphans makes this process the parent of any daemon that a driver starts, so that killOrphans can find it.
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-func endOrphans() {
-	for start := time.Now(); time.Since(start) < dying; time.Sleep(time.Millisecond) {
+func killOrphans() {
+	for start := time.Now(); time.Since(start) < killWait; time.Sleep(time.Millisecond) {
 		orphans := orphans()
 		if len(orphans) == 0 {
 			break
@@ -32,14 +32,16 @@ func endOrphans() {
 	}
 }
 
-// orphans lists this process's children, but for those that a shell passed on with exec: they share its group.
+// orphans lists this process's children outside its own process group.
+// Those inside it were inherited from a shell that started cleat with exec, and are not ours to kill.
 func orphans() (pids []int) {
 	if _, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) {
 		return nil
 	}
 	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, path := range paths {
-		stat := readText(path)
+		content, _ := os.ReadFile(path) // the process may have ended
+		stat := string(content)
 		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]) // state, parent, group
 		if len(fields) > 2 && fields[1] == strconv.Itoa(os.Getpid()) && fields[2] != strconv.Itoa(unix.Getpgrp()) {
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))

@@ -1,4 +1,4 @@
-package doctor
+package inventory
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -18,19 +17,19 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// Attribute is the answer to a query, under its C name.
+// Attribute is the result of one clGetPlatformInfo or clGetDeviceInfo query, with the name of the query's constant.
 type Attribute struct {
 	Name string
 	Value
 }
 
-// Value is an answer, written for a person and for a program.
+// Value is a query's result in both output formats.
 type Value struct{ Text, JSON string }
 
-// Attributes is a JSON object with its keys in order.
+// Attributes is a list that is written to JSON as an object, with its keys in the list's order.
 type Attributes []Attribute
 
-// MarshalJSON writes that object.
+// MarshalJSON implements [json.Marshaler].
 func (attributes Attributes) MarshalJSON() ([]byte, error) {
 	return []byte(attributes.value().JSON), nil
 }
@@ -44,7 +43,7 @@ func (attributes Attributes) value() Value {
 }
 
 func word(s string) Value {
-	quoted, _ := json.Marshal(s) // a string cannot fail
+	quoted, _ := json.Marshal(s) // encoding a string cannot fail
 	return Value{s, string(quoted)}
 }
 
@@ -66,7 +65,7 @@ func words(all []string) Value {
 	return list(items)
 }
 
-// query returns the bytes of an answer about a platform or a device.
+// query calls clGetPlatformInfo or clGetDeviceInfo. It returns false if the driver gives no result.
 func query(of api.Object, handle uintptr, name uint32) ([]byte, bool) {
 	get := func(room uintptr, value unsafe.Pointer, size *uintptr) bool {
 		if of == api.Platform {
@@ -83,36 +82,40 @@ func query(of api.Object, handle uintptr, name uint32) ([]byte, bool) {
 	return data, size == 0 || get(size, unsafe.Pointer(&data[0]), nil)
 }
 
-// queryText is query for a string, which is empty if there is no answer.
+// queryText is query for a string. It returns "" if the driver gives no result.
 func queryText(of api.Object, handle uintptr, name uint32) string {
 	data, _ := query(of, handle, name)
 	return text.BeforeNUL(data)
 }
 
-func versionOf(claim string) api.Version {
+// versionOf parses a CL_PLATFORM_VERSION or CL_DEVICE_VERSION. Text in any other form counts as OpenCL 1.0.
+func versionOf(version string) api.Version {
 	major, minor := 1, 0
-	_, _ = fmt.Sscanf(claim, "OpenCL %d.%d", &major, &minor) // other text promises no more than 1.0
+	_, _ = fmt.Sscanf(version, "OpenCL %d.%d", &major, &minor)
 	return api.Version(100*major + 10*minor)
 }
 
-// attributesOf asks all that the version and the extensions of a platform or a device promise. Some drivers abort on the rest.
+// attributesOf makes every query that the version and extensions of a platform or device include.
+// It makes no other, because some drivers abort on a query that they do not know.
 func attributesOf(of api.Object, handle uintptr) (attributes Attributes) {
 	versionQuery, extensionsQuery := uint32(api.CL_DEVICE_VERSION), uint32(api.CL_DEVICE_EXTENSIONS)
 	if of == api.Platform {
 		versionQuery, extensionsQuery = api.CL_PLATFORM_VERSION, api.CL_PLATFORM_EXTENSIONS
 	}
 	version, extensions := versionOf(queryText(of, handle, versionQuery)), strings.Fields(queryText(of, handle, extensionsQuery))
-	asked := map[string]bool{"CL_DEVICE_PLATFORM": true, "CL_DEVICE_PARENT_DEVICE": true, "CL_DEVICE_PARENT_DEVICE_EXT": true} // mere handles
+	// These three are left out, because they give handles, which mean nothing outside this process.
+	asked := map[string]bool{"CL_DEVICE_PLATFORM": true, "CL_DEVICE_PARENT_DEVICE": true, "CL_DEVICE_PARENT_DEVICE_EXT": true}
 	for _, a := range api.Attributes {
 		promised := a.Extension == "" && a.Since <= version || slices.Contains(extensions, a.Extension)
-		if core := strings.TrimSuffix(a.Name, "_KHR"); a.Of == of && promised && !asked[core] {
-			asked[core] = true
+		coreName := strings.TrimSuffix(a.Name, "_KHR") // a query that moved into the core has two names
+		if a.Of == of && promised && !asked[coreName] {
+			asked[coreName] = true
 			if data, ok := query(of, handle, a.Query); ok {
 				attributes = append(attributes, Attribute{a.Name, decode(a, data)})
 			}
 		}
 	}
-	// By name, related ones stand together. Those of extensions follow, by vendor.
+	// Core attributes come first, then those of each vendor's extensions. Sorting by name keeps related ones together.
 	slices.SortFunc(attributes, func(a, b Attribute) int {
 		return cmp.Or(strings.Compare(vendorSuffix.FindString(a.Name), vendorSuffix.FindString(b.Name)), strings.Compare(a.Name, b.Name))
 	})
@@ -173,8 +176,10 @@ func decodeArray(id api.TypeID, data []byte) Value {
 func decodeOne(id api.TypeID, data []byte) Value {
 	t := &api.Types[id]
 	switch n := tracefile.Number(data[:t.Size]); {
+	case id == api.T_cl_bool && n == 0:
+		return Value{"no", "false"}
 	case id == api.T_cl_bool:
-		return Value{map[bool]string{true: "yes", false: "no"}[n != 0], strconv.FormatBool(n != 0)}
+		return Value{"yes", "true"}
 	case t.Class == api.Flags && n == 0:
 		return list(nil)
 	case t.Class == api.Flags:

@@ -1,4 +1,4 @@
-package doctor
+package inventory
 
 import (
 	"debug/elf"
@@ -10,16 +10,19 @@ import (
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
 )
 
-// exitAsCWould runs the exit handlers, and then the libraries' destructors. C's exit does the second only in a program
-// that libc started, as with cgo. Otherwise they are called here, since dlclose would unmap code under a driver's threads.
-func exitAsCWould(libraries []ccall.Library) {
+// exitLikeC ends the process as a C program would, since drivers also crash and hang on exit.
+// It runs the atexit handlers, and then the libraries' destructors.
+//
+// C's exit runs destructors only in a program that libc started, such as one built with cgo. In any other we call them
+// ourselves. dlclose would also run them, but it would unmap code that a driver's threads may still be running.
+func exitLikeC(libraries []ccall.Library) {
 	_, imports := (&ldso.Object{Path: "/proc/self/exe"}).Symbols()
 	if slices.ContainsFunc(imports, func(s ldso.Symbol) bool { return s.Name == "__libc_start_main" }) {
 		ccall.Call(ccall.Global.Symbol("exit"), 0)
 	}
 	ccall.Call(ccall.Global.Symbol("__cxa_finalize"), 0)
 	for _, library := range slices.Compact(slices.Sorted(slices.Values(libraries))) {
-		// A handle is a struct link_map, which starts with the base, the name and the dynamic section.
+		// glibc's handle points to a struct link_map. Its first words are the load address, the name and the dynamic section.
 		base, dynamic := api.Word(uintptr(library), 0), map[elf.DynTag]uintptr{}
 		for entry := api.Word(uintptr(library), 2); api.Word(entry, 0) != 0; entry += 16 {
 			dynamic[elf.DynTag(api.Word(entry, 0))] = api.Word(entry, 1)

@@ -1,21 +1,45 @@
 //go:build linux
 
-package main
+package inventory_test
 
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/machine/inventory"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
+
+// The test binary serves as the probe.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == inventory.ProbeCommand {
+		panic(inventory.Serve())
+	}
+	os.Exit(m.Run())
+}
+
+// options sets variables for the rest of the test, and returns options for probing under them.
+func options(t *testing.T, variables []string) inventory.Options {
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	return inventory.Options{Timeout: time.Minute, Progress: func(string, bool) {}}
+}
+
+func gather(t *testing.T, variables []string) *inventory.Info {
+	return Got(inventory.Gather(t.Context(), options(t, variables), inventory.DescribeDevices))
+}
 
 // description holds what programs rely on in the JSON of cleat info.
 type description struct {
@@ -34,7 +58,7 @@ type description struct {
 }
 
 func describe(t *testing.T, variables []string) (d description) {
-	Check(t, json.Unmarshal([]byte(Must(t, cleat(variables, "info", "--json", "--timeout", "1m")).Stdout), &d))
+	Check(t, json.Unmarshal(Got(json.Marshal(gather(t, variables))), &d))
 	return d
 }
 
@@ -109,16 +133,17 @@ func TestInfoAgreesWithClinfo(t *testing.T) {
 }
 
 func TestInfoShowsVendorsAttributes(t *testing.T) {
-	device := func(extensions string) []string {
-		return Only(t, vendor{Config: mock.Config{DeviceExtensions: extensions}}.path(t))
+	wrapper := Compile(t, "libattributes.so", "-shared", "-fPIC", "testdata/attributes.c")
+	device := func(extensions string) *inventory.Info {
+		return gather(t, append(Only(t, wrapper), "MOCK="+mock.New(t, mock.Config{DeviceExtensions: extensions}).Path))
 	}
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	nvidia := squeeze(Must(t, cleat(device("cl_nv_device_attribute_query"), "info")).Stdout)
+	nvidia := squeeze(device("cl_nv_device_attribute_query").String())
 	Contains(t, nvidia, "CL_DEVICE_WARP_SIZE_NV 32", "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV yes", "CL_DEVICE_PCI_BUS_ID_NV 65", "CL_DEVICE_GLOBAL_MEM_SIZE 1610612736 (1.50 GiB)")
 	if strings.Contains(nvidia, "_AMD") {
 		t.Errorf("it asked what no extension promises: %s", nvidia)
 	}
-	Contains(t, squeeze(Must(t, cleat(device("cl_amd_device_attribute_query cl_khr_pci_bus_info"), "info", "--json")).Stdout),
+	Contains(t, squeeze(string(Got(json.MarshalIndent(device("cl_amd_device_attribute_query cl_khr_pci_bus_info"), "", " ")))),
 		`"CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD": 4`, `"CL_DEVICE_GLOBAL_FREE_MEMORY_AMD": [ 7, 5 ]`, `"CL_DEVICE_TOPOLOGY_AMD": "2f:03.1"`, `"pci_bus": 47`)
 }
 
@@ -129,11 +154,11 @@ func TestInfoListsDevicesAsProgramsNumberThem(t *testing.T) {
 1:0  CPU  Intel Core i7 (ATI Stream), 15 compute units, 1.50 GiB
 2    Empty has no devices
 `
-	if got := Must(t, cleat(variables, "info", "--list")).Stdout; got != want {
+	if got := Must(t, Cleat(t, variables, "info", "--list")).Stdout; got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	Contains(t, Run(t, cleat(variables, "bench", "--device", "nothing")).Stderr, `0:1 is the GPU "GeForce`, `1:0 is the CPU "Intel`)
-	Contains(t, Must(t, cleat(variables, "info")).Stdout, "Device 1:0: Intel Core i7") // old drivers fail the test if they are asked too much
+	Contains(t, Run(t, Cleat(t, variables, "bench", "--device", "nothing")).Stderr, `0:1 is the GPU "GeForce`, `1:0 is the CPU "Intel`)
+	Contains(t, gather(t, variables).String(), "Device 1:0: Intel Core i7") // a mock fails the test if it gets a query that is newer than its version
 }
 
 func TestInfoOutlivesDrivers(t *testing.T) {
@@ -143,8 +168,8 @@ func TestInfoOutlivesDrivers(t *testing.T) {
 		return d.Path
 	}
 	variables := Only(t, faulty("Crasher", api.GetDeviceIDs, mock.Crash), faulty("Sleeper", api.GetPlatformInfo, mock.Hang),
-		faulty("Builder", api.BuildProgram, mock.Abort), sound(t, "Sound"))
-	out := Must(t, cleat(variables, "info", "--timeout", "2s")).Stdout
+		faulty("Builder", api.BuildProgram, mock.Abort), mock.New(t, mock.Config{Name: "Sound"}).Path)
+	out := Must(t, Cleat(t, variables, "info", "--timeout", "2s")).Stdout
 	Contains(t, out, "Platform 0: Builder", "Platform 1: Sound", "crashed with SIGSEGV while listing", "no answer for 2s", "crashed with SIGABRT while building", "cleat doctor")
 	if strings.Count(out, "CL_DEVICE_MAX_COMPUTE_UNITS") != 2 {
 		t.Errorf("what a driver said before it crashed is lost:\n%s", out)

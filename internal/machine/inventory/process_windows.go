@@ -1,4 +1,4 @@
-package doctor
+package inventory
 
 import (
 	"fmt"
@@ -13,21 +13,21 @@ import (
 	"github.com/cleat-cl/cleat/internal/ccall"
 )
 
-// prepareChild returns the handle under which the child will find a file.
-func prepareChild(cmd *exec.Cmd, results *os.File) uintptr {
-	handle := results.Fd()
-	_ = windows.SetHandleInformation(windows.Handle(handle), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT) // or else it will not start
+// passPipe makes the probe inherit a pipe, and returns its handle there.
+func passPipe(cmd *exec.Cmd, pipe *os.File) uintptr {
+	handle := pipe.Fd()
+	_ = windows.SetHandleInformation(windows.Handle(handle), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT) // on failure, Start reports the error
 	cmd.SysProcAttr = &syscall.SysProcAttr{AdditionalInheritedHandles: []syscall.Handle{syscall.Handle(handle)}}
-	cmd.Env = append(cmd.Env, "GOTRACEBACK=none") // so that a crash does not bury what the driver printed
+	cmd.Env = append(cmd.Env, "GOTRACEBACK=none") // so that a dump of goroutines does not push out what the driver printed
 	return handle
 }
 
-func beginChild(results uintptr) { syscall.CloseOnExec(syscall.Handle(results)) }
+func prepareProbe(pipe uintptr) { syscall.CloseOnExec(syscall.Handle(pipe)) }
 
-// exitAsCWould has nothing to add, since the system itself tells the libraries.
-func exitAsCWould([]ccall.Library) { os.Exit(0) }
+// exitLikeC only exits, because Windows itself runs each DLL's cleanup.
+func exitLikeC([]ccall.Library) { os.Exit(0) }
 
-// adoptOrphans puts this process into a job, so that all which it starts ends when it does.
+// adoptOrphans puts this process into a job object, so that every descendant is killed when it exits.
 func adoptOrphans() {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
@@ -36,11 +36,12 @@ func adoptOrphans() {
 	_ = windows.AssignProcessToJobObject(job, windows.CurrentProcess())
 }
 
-func endOrphans() {}
+func killOrphans() {}
 
 func kill(child *os.Process) { _ = child.Kill() }
 
-// exception is how the runtime reports a fault on a thread of its own. On any other, the exception becomes the exit status.
+// exception matches Go's message for a fault on one of its own threads.
+// After a fault on a driver's thread, the exception code is the exit status instead.
 var exception = regexp.MustCompile(`(?m)^Exception (0x[0-9a-f]{8}) `)
 
 func crashCause(state *os.ProcessState, output string) string {

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package doctor_test
 
 import (
 	"os"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
@@ -20,10 +21,8 @@ const systemVendors = "/etc/OpenCL/vendors/"
 
 // oclICD returns the system's loader, in a directory of its own.
 func oclICD(t *testing.T) string {
-	paths, _ := filepath.Glob("/usr/lib/*-linux-gnu/libOpenCL.so.1")
-	Need(t, "ocl-icd", paths != nil)
 	link := filepath.Join(t.TempDir(), "libOpenCL.so.1")
-	Check(t, os.Symlink(paths[0], link))
+	Check(t, os.Symlink(SystemLoader(t), link))
 	return link
 }
 
@@ -42,24 +41,25 @@ func (d *diagnosis) findsTheThreeFaults() {
 	d.finds("environment", "warning", "platform 0 is the CPU", "export OCL_ICD_FILENAMES=libnvidia-opencl.so.1:")
 	d.runs(NVIDIA.Platform, PoCL.Platform)
 	if d.Exit != 0 {
-		d.in.Errorf("there is an error:\n%s", d.story())
+		d.in.Errorf("there is an error:\n%s", d.findingsText())
 	}
 }
 
-func TestDoctorOnTheGPUMachine(t *testing.T) {
+func TestOnTheGPUMachine(t *testing.T) {
 	if _, err := os.Stat(systemVendors + "nvidia.icd"); !hasNVIDIA() || err == nil {
 		t.Skip("this test needs NVIDIA's driver, named only by OCL_ICD_FILENAMES")
 	}
-	t.Log(Run(t, cleat(nil, "doctor")))
-	(&installation{T: t, root: "/"}).diagnose().findsTheThreeFaults()
+	t.Log(Run(t, Cleat(t, nil, "doctor")))
+	(&installation{T: t, root: "/", timeout: time.Minute}).diagnose().findsTheThreeFaults()
 }
 
-func TestDoctorOnAModelOfTheGPUMachine(t *testing.T) {
+func TestOnAModelOfTheGPUMachine(t *testing.T) {
 	in := newInstallation(t)
-	in.register("pocl.icd", PoCL.Path(t))
+	cpu := vendor{Config: mock.Config{Name: PoCL.Platform, Library: PoCL.Library, DeviceType: api.CL_DEVICE_TYPE_CPU}}.path(t)
+	in.register("pocl.icd", cpu)
 	gpu := vendor{Config: mock.Config{Name: NVIDIA.Platform, Library: NVIDIA.Library}}.path(t)
 	cuda := in.put("/usr/local/cuda/lib64/libOpenCL.so.1", string(Got(os.ReadFile(plainLoader(t, systemVendors, true)))))
-	d := in.with(searching(cuda, oclICD(t), gpu), "OCL_ICD_FILENAMES=libpocl.so.2:"+NVIDIA.Library).diagnose()
+	d := in.with(searching(cuda, oclICD(t), gpu, cpu), "OCL_ICD_FILENAMES=libpocl.so.2:"+NVIDIA.Library).diagnose()
 	d.findsTheThreeFaults()
 	if l := d.Loaders; !l[0].Wins || l[0].Path != cuda || l[0].Via != "LD_LIBRARY_PATH" || l[0].Platforms[1].Devices[0].Type != "GPU" ||
 		l[1].Wins || l[1].Kind != "ocl-icd" || len(l[1].Platforms) != 1 {
@@ -71,9 +71,9 @@ func TestDoctorOnAModelOfTheGPUMachine(t *testing.T) {
 	d.mends("environment", "warning", "disagree about platform 0")
 }
 
-func TestDoctorEnvironment(t *testing.T) {
+func TestEnvironment(t *testing.T) {
 	in, gpu := newInstallation(t), sound(t, "Sound")
-	file := in.register("cpu.icd", vendor{Config: mock.Config{Name: "Slow", DeviceType: api.CL_DEVICE_TYPE_CPU}}.path(t))
+	file := in.register("cpu.icd", cpuDriver(t, "Slow"))
 	system := in.with(searching(oclICD(t)))
 	system.with("OCL_ICD_DEFAULT_PLATFORM=1").diagnose().mends("environment", "warning", "OCL_ICD_DEFAULT_PLATFORM=1 is not a number below 1")
 	system.with("OCL_ICD_DEFAULT_PLATFORM=0").diagnose().lacks("environment", "OCL_ICD_DEFAULT_PLATFORM")
@@ -97,19 +97,19 @@ func TestDoctorEnvironment(t *testing.T) {
 	}
 }
 
-// linkedProgram builds a program that is linked to the system's loader, and leaves a mark if it is run.
+// linkedProgram builds a program that is linked to the system's loader, and makes one call.
 func linkedProgram(t *testing.T, name, call string, flags ...string) string {
-	source := "#include <CL/cl.h>\n#include <dlfcn.h>\n#include <stdio.h>\nint main(void) { fclose(fopen(\"was-run\", \"w\")); return !" + call + "; }"
-	return Compile(t, name, slices.Concat([]string{Write(t, t.TempDir(), "client.c", source), "-Wl,--as-needed", oclICD(t)}, flags)...)
+	object := compileOnce(t, "client.o", "-g0", "-c", "-fPIC", "-DCALL="+call, "testdata/client.c")
+	return Compile(t, name, slices.Concat([]string{Write(t, t.TempDir(), "client.o", string(object)), "-Wl,--as-needed", oclICD(t)}, flags)...)
 }
 
-func TestDoctorLoaderMismatch(t *testing.T) {
+func TestLoaderMismatch(t *testing.T) {
 	in, old := newInstallation(t), plainLoader(t, systemVendors, true)
 	in.register("a.icd", sound(t, "Sound"))
 	in.with(searching(old, oclICD(t))).diagnose().finds("loader-mismatch", "note", old, "hides", "ocl-icd")
 
 	modern := linkedProgram(t, "modern", "clCreateCommandQueueWithProperties(0, 0, 0, 0)")
-	program := in.with(searching(old, oclICD(t))).given("--", modern, "--its-own-flag")
+	program := in.with(searching(old, oclICD(t))).forProgram(modern).throughCommand()
 	d := program.diagnose()
 	if p := d.Program; p.Loader != old || !slices.Equal(p.Missing, []string{"clCreateCommandQueueWithProperties@OPENCL_2.0"}) {
 		t.Errorf("program: %+v", p)
@@ -121,12 +121,12 @@ func TestDoctorLoaderMismatch(t *testing.T) {
 
 	bare := in.with(searching(plainLoader(t, systemVendors, false), oclICD(t)))
 	bare.diagnose().mends("loader-mismatch", "warning", "no symbol versions")
-	d = bare.given(linkedProgram(t, "plain", "clGetPlatformIDs(0, 0, 0)")).diagnose()
+	d = bare.forProgram(linkedProgram(t, "plain", "clGetPlatformIDs(0, 0, 0)")).diagnose()
 	d.finds("loader-mismatch", "warning", "no version information available")
 	d.lacks("loader-mismatch", "too old")
 
 	unnumbered := strings.TrimSuffix(old, ".1")
-	d = in.given(linkedProgram(t, "opener", `dlopen("`+unnumbered+`", RTLD_NOW)`)).diagnose()
+	d = in.forProgram(linkedProgram(t, "opener", `dlopen("`+unnumbered+`", RTLD_NOW)`)).diagnose()
 	if d = d.mends("loader-mismatch", "error", "opens "+unnumbered, "ln -s"); d.Program.Platform0.Name != "Sound" {
 		t.Errorf("program: %+v", d.Program)
 	}
@@ -137,10 +137,12 @@ func TestDoctorLoaderMismatch(t *testing.T) {
 	in.with(searching(blind)).diagnose().mends("loader-mismatch", "warning", `"Sound" loads in cleat`)
 }
 
-func TestDoctorOnAProgram(t *testing.T) {
+func TestOnAProgram(t *testing.T) {
 	in, own, system := newInstallation(t), plainLoader(t, systemVendors, true), oclICD(t)
-	in.register("a.icd", vendor{Config: mock.Config{Name: "Slow", DeviceType: api.CL_DEVICE_TYPE_CPU}}.path(t))
+	in.register("a.icd", cpuDriver(t, "Slow"))
 	in.register("b.icd", sound(t, "Sound"))
+	mark := filepath.Join(t.TempDir(), "was-run")
+	in = in.with("MARK=" + mark)
 	const list = "clGetPlatformIDs(0, 0, 0)"
 	path := "-rpath," + filepath.Dir(own)
 	library := linkedProgram(t, "libclient.so", list, "-shared", "-fPIC", "-Wl,--enable-new-dtags,"+path)
@@ -154,33 +156,33 @@ func TestDoctorOnAProgram(t *testing.T) {
 		{indirect, "LD_LIBRARY_PATH", own, "the RUNPATH of libclient.so", "Slow"},
 		{linkedProgram(t, "cached", list), "LD_LIBRARY_PATH", ldso.Cached("libOpenCL.so.1"), "the linker's cache", ""},
 	} {
-		p := in.with(c.variable).given("--", c.program).diagnose().Program
+		p := in.with(c.variable).forProgram(c.program).diagnose().Program
 		if p.Loader != c.loader || p.Via != c.via || c.first != "" && p.Platform0.Name != c.first || !slices.Equal(p.Imports, []string{"clGetPlatformIDs@OPENCL_1.0"}) || len(p.Missing) > 0 {
 			t.Errorf("%+v: got %+v", c, p)
 		}
 	}
-	if _, err := os.Stat(in.root + "/was-run"); err == nil {
+	if _, err := os.Stat(mark); err == nil {
 		t.Error("a program was run")
 	}
 	Check(t, os.Remove(library))
-	in.given(indirect).diagnose().finds("missing-dependency", "error", indirect+" -> "+library)
+	in.forProgram(indirect).diagnose().finds("missing-dependency", "error", indirect+" -> "+library)
 
 	for program, note := range map[string]string{"bash": "interpreter", Write(t, t.TempDir(), "run.py", "import pyopencl\n"): "script", "true": "not linked to OpenCL"} {
-		Contains(t, in.given(program).diagnose().Program.Note, note, "loads OpenCL later", "cleat trace -- "+program)
+		Contains(t, in.forProgram(program).diagnose().Program.Note, note, "loads OpenCL later", "cleat trace -- "+program)
 	}
-	Contains(t, Must(t, cleat(in.with(searching(system)).variables, "doctor", "--root", in.root, "--", runpath)).Stdout,
+	Contains(t, Must(t, in.with(searching(system)).command("--", runpath)).Stdout,
 		"loader      "+system, "1 OpenCL function, of which 0 missing", "platform 0  Sound (1 GPU)")
 	for want, args := range map[string][]string{"no such file": {"absent"}, "nor a regular file": {in.root}, "give a positive one": {"--timeout", "0s"}} {
-		Contains(t, Run(t, in.given(args...).command("true")).Stderr, want)
+		Contains(t, Run(t, in.command(args...)).Stderr, want)
 	}
 }
 
-func TestDoctorOnRealPrograms(t *testing.T) {
+func TestOnRealPrograms(t *testing.T) {
 	in := newInstallation(t)
-	in.register("pocl.icd", PoCL.Path(t))
+	in.register("a.icd", sound(t, "Sound"))
 	for program, linked := range map[string]bool{"clinfo": true, "clpeak": true, "hashcat": false} {
-		d := in.given(Program(t, program)).diagnose()
-		if p := d.Program; d.Exit != 0 || p.Platform0.Name != PoCL.Platform || (len(p.Imports) > 5) != linked {
+		d := in.forProgram(Program(t, program)).diagnose()
+		if p := d.Program; d.Exit != 0 || p.Platform0.Name != "Sound" || (len(p.Imports) > 5) != linked {
 			t.Errorf("%s: %s", program, d.Result)
 		}
 	}

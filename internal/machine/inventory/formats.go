@@ -1,4 +1,4 @@
-package doctor
+package inventory
 
 import (
 	"github.com/cleat-cl/cleat/cl"
@@ -6,7 +6,7 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// ImageFormats are those that a device has for one type of image and one kind of access.
+// ImageFormats lists the formats that a device supports for one type of image and one kind of access.
 type ImageFormats struct {
 	Type   string `json:"image_type"`
 	Access string `json:"access"`
@@ -24,7 +24,7 @@ func imageFormats(context *cl.Context, d *cl.Device) (all []ImageFormats) {
 	if version >= 200 {
 		accesses = append(accesses, api.CL_MEM_KERNEL_READ_AND_WRITE)
 	}
-	name := api.Types[api.T_cl_channel_order].NameOf // orders, channel types and image types share one range
+	name := api.Types[api.T_cl_channel_order].NameOf // this also names channel types and image types, whose constants are in the same range
 	formats := make([]loader.ImageFormat, 4096)
 	for _, imageType := range types {
 		for _, access := range accesses {

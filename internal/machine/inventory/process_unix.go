@@ -1,6 +1,6 @@
 //go:build unix
 
-package doctor
+package inventory
 
 import (
 	"cmp"
@@ -13,15 +13,16 @@ import (
 	"github.com/cleat-cl/cleat/internal/ccall"
 )
 
-// prepareChild returns the descriptor under which the child will find a file.
-func prepareChild(cmd *exec.Cmd, results *os.File) uintptr {
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{results}, childAttributes()
+// passPipe makes the probe inherit a pipe, and returns its descriptor there.
+func passPipe(cmd *exec.Cmd, pipe *os.File) uintptr {
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{pipe}, childAttributes()
 	return 3
 }
 
-// beginChild lets a fault end the process by its signal, and not with Go's account of its goroutines or a core file.
-func beginChild(results uintptr) {
-	unix.CloseOnExec(int(results))
+// prepareProbe runs in the probe. It restores the default action of fault signals and turns core files off,
+// so that the parent sees which signal a driver died of, and not a dump of goroutines.
+func prepareProbe(pipe uintptr) {
+	unix.CloseOnExec(int(pipe))
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	signal := ccall.Global.Symbol("signal")
 	for _, fault := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGABRT, unix.SIGILL, unix.SIGFPE, unix.SIGTRAP, unix.SIGSYS} {

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package inventory
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// Location is empty here, because cleat predicts the dynamic linker only on Linux.
+type Location struct{}
+
+// locate returns the library's name in a normal form, so that two spellings of one path compare equal.
+func (d *Driver) locate() string { return strings.ToLower(filepath.Clean(d.Library)) }

@@ -1,0 +1,15 @@
+package inventory
+
+import (
+	"syscall"
+
+	"github.com/cleat-cl/cleat/internal/ccall"
+)
+
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// macOS gives no way to reach a process that has left the probe's process group.
+func adoptOrphans() {}
+func killOrphans()  {}
+
+func exitLikeC([]ccall.Library) { ccall.Call(ccall.Global.Symbol("exit"), 0) }
