@@ -11,6 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/shim"
 	"github.com/cleat-cl/cleat/internal/launch"
+	"github.com/cleat-cl/cleat/internal/testing/calls"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -33,19 +34,19 @@ func TestShimCarriesEverySlot(t *testing.T) {
 		}
 		return
 	}
-	d := mock.New(t, completeClassic)
+	d := mock.New(t, mock.Config{Name: "Classic", Extensions: mock.AllExtensions()})
 	Check(t, loader.Open(d.Path))
-	o := makeObjects(t, d.Name)
+	o := calls.MakeObjects(t, d.Name)
 	layer := Got(ccall.OpenLibrary(Write(t, t.TempDir(), "layer.so", string(Got(launch.Library(runtime.GOARCH, &shim.Configuration{Attach: shim.Layer}))))))
 	var slots, table uintptr
 	ccall.Call(layer.Symbol("clInitLayer"), api.NumSlots, api.Word(o[api.Platform], 0), uintptr(unsafe.Pointer(&slots)), uintptr(unsafe.Pointer(&table)))
-	for id, f := range routed {
+	for id, f := range calls.Routed {
 		if id >= api.NumSlots {
 			break
 		}
-		c := newInvocation(id, func(int) objects { return o })
-		d.Expect(id, &c.raw, c.compared, api.CL_OUT_OF_HOST_MEMORY, 0x1230)
-		frame := ccall.Frame{Target: api.Word(table, uintptr(id)), Args: c.raw}
+		c := calls.New(id, func(int) calls.Objects { return o })
+		d.Expect(id, &c.Raw, c.Compared, api.CL_OUT_OF_HOST_MEMORY, 0x1230)
+		frame := ccall.Frame{Target: api.Word(table, uintptr(id)), Args: c.Raw}
 		for set := f.Narrow; set != 0; set = set.Rest() {
 			frame.Args[set.First()] |= 0xbad << 40 // C leaves the upper halves undefined
 		}

@@ -12,20 +12,24 @@ import (
 // suites name the tests that need no real driver. Under qemu a test cannot start itself again,
 // so one that would is started as its own child.
 var suites = []struct{ binary, directory, tests, child string }{
-	{"cleat.test", "../..", `RequestForTheCPUReachesItsOwner NullPlatformIsTheFirstWithTheDeviceType OldDriversAreBoundedByVersionAndExtensions
+	{"loader.test", "../../loader", `RequestForTheCPUReachesItsOwner NullPlatformIsTheFirstWithTheDeviceType OldDriversAreBoundedByVersionAndExtensions
 		NullSlotIsAMissingEntryPoint LateErrorsPointAtAnEarlierKernel EverySlotCarriesItsArguments EveryMixedCallIsRefused MixturesOnTheOldMachine
 		BadHandlesAreRefused PlatformsOfOneLibraryAreToldApart ExtensionFunctionsBelongToTheirPlatform CallsThatReachNoDriver WithoutDrivers
-		GoodDriversOutliveABadOne ContextCallbackEndsWithItsContext HotCallsDoNotAllocate`, "ShimCarriesEverySlot"},
+		GoodDriversOutliveABadOne ContextCallbackEndsWithItsContext HotCallsDoNotAllocate`, ""},
+	{"cleat.test", "../..", "", "ShimCarriesEverySlot"},
 	{"ccall.test", "../../internal/ccall", "SixteenArguments BatchStopsAtTheFirstError CallbackMayMoveTheStack FreedCallbackDoesNothing ThreadID", "RepairLeavesOnlySIGFPE"},
 }
 
 func TestCallsFromGo(t *testing.T) {
 	crossCompile(t)
 	binaries := t.TempDir()
-	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, ".", "./internal/ccall"))
+	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, ".", "./loader", "./internal/ccall"))
 	onEachMachine(t, func(t *testing.T, m machine) {
 		for _, suite := range suites {
 			pass := func(names []string, variables ...string) {
+				if len(names) == 0 {
+					return
+				}
 				cmd := m.command(variables, filepath.Join(binaries, suite.binary), "-test.v",
 					"-test.skip=EverySlot/reversed=true", "-test.run=^Test("+strings.Join(names, "|")+")$")
 				cmd.Dir = suite.directory
@@ -35,7 +39,7 @@ func TestCallsFromGo(t *testing.T) {
 				}
 			}
 			pass(strings.Fields(suite.tests))
-			pass([]string{suite.child}, "CLEAT_TEST_CHILD=1", "CLEAT_TRACE="+t.TempDir()+"/t")
+			pass(strings.Fields(suite.child), "CLEAT_TEST_CHILD=1", "CLEAT_TRACE="+t.TempDir()+"/t")
 		}
 	})
 }

@@ -35,7 +35,7 @@ func newMachine(t *testing.T) machine {
 	Check(t, boot.Start())
 
 	bin := m.path(t, "bin") + "/"
-	for _, args := range [][]string{{"build", "-o", bin, "./cmd/cleat", "./examples/matmul"}, {"test", "-vet=off", "-tags=cleat_wine", "-ldflags=-checklinkname=0", "-c", "-o", bin, ".", "./cl", "./icd", "./tracer"}} {
+	for _, args := range [][]string{{"build", "-o", bin, "./cmd/cleat", "./examples/matmul"}, {"test", "-vet=off", "-tags=cleat_wine", "-ldflags=-checklinkname=0", "-c", "-o", bin, "./loader", "./cl", "./icd", "./tracer"}} {
 		Must(t, With(exec.Command("go", append([]string{"-C", root}, args...)...), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0"))
 	}
 	Check(t, boot.Wait())

@@ -32,8 +32,8 @@ func TestWindows(t *testing.T) {
 
 func (m machine) mockSuites(t *testing.T) {
 	// These need a compiler, or a real driver.
-	suite(t, m.command(`C:\bin\cleat.test.exe`, "-test.skip=Opaque|Layers|RealDrivers|NativeKernel|NeverRunOut"), ".")
-	suite(t, m.command(`C:\bin\icd.test.exe`), "icd")
+	suite(t, m.command(`C:\bin\loader.test.exe`, "-test.skip=Opaque|RealDrivers|NativeKernel|NeverRunOut"), "loader")
+	suite(t, m.command(`C:\bin\icd.test.exe`, "-test.skip=Layers"), "icd")
 	suite(t, m.command(`C:\bin\tracer.test.exe`, "-test.skip=RealDrivers|Fuzz"), "tracer")
 	suite(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^Test", "-test.skip=^TestOn|OldDrivers|BySymbol|IsLeaked|NVIDIA|Upgrades"), "cl")
 }
@@ -144,10 +144,10 @@ func (m machine) layers(t *testing.T) {
 	d, driver := m.driver(t, "Mock")
 	m.register(t, vendorsKey, driver, "REG_DWORD", "0")
 	for name, order := range map[string]string{"a-outer": "20", "b-inner": "10"} {
-		Compile(t, filepath.Join(m.path(t, "drivers"), name+".dll"), "-shared", "-static", `-DNAME="`+name+`"`, root+"/testdata/layer.c")
+		Compile(t, filepath.Join(m.path(t, "drivers"), name+".dll"), "-shared", "-static", `-DNAME="`+name+`"`, root+"/icd/testdata/layer.c")
 		m.register(t, `HKLM\SOFTWARE\Khronos\OpenCL\Layers`, `C:\drivers\`+name+".dll", "REG_DWORD", order)
 	}
-	r := Must(t, With(m.command(`C:\bin\cleat.test.exe`, "-test.run=TestLayers"), "CLEAT_TEST_CHILD=1", "OPENCL_LAYERS="+driver))
+	r := Must(t, With(m.command(`C:\bin\icd.test.exe`, "-test.run=TestLayers"), "CLEAT_TEST_CHILD=1", "OPENCL_LAYERS="+driver))
 	if Contains(t, r.Stderr, "a-outer sees 1\r\nb-inner sees 1\r\n"); d.Count(api.Flush) != 1 {
 		t.Errorf("the driver was not flushed once: %s", r)
 	}

@@ -191,7 +191,7 @@ func (m *model) callback(p *param, name string) (goType, register string) {
 }
 
 func emitEntryPointList(m *model, out *source) {
-	out.line("package cleat_test\n\nimport (\n%q\n%q\n)\n", module+"/internal/api", module+"/loader")
+	out.line("package calls\n\nimport (\n%q\n%q\n)\n", module+"/internal/api", module+"/loader")
 	out.line("var loaderFuncs = map[api.ID]any{")
 	for _, f := range m.funcs {
 		if f.inLoader() {

@@ -1,4 +1,4 @@
-// Apigen writes everything that exists once per OpenCL entry point, type or constant,
+// Gen writes everything that exists once per OpenCL entry point, type or constant,
 // from the Khronos registry and internal/api/overlay.txt.
 package main
 
@@ -66,14 +66,14 @@ func generate(root, registryPath string) error {
 const overlayPath = "internal/api/overlay.txt"
 
 var outputs = map[string]func(*model, *source){
-	"internal/api/funcs_gen.go":      emitFuncs,
-	"internal/api/types_gen.go":      emitTypes,
-	"internal/api/attributes_gen.go": emitAttributes,
-	"internal/api/constants_gen.go":  func(m *model, out *source) { emitConstants(m, out, "api") },
-	"loader/constants_gen.go":        func(m *model, out *source) { emitConstants(m, out, "loader") },
-	"loader/types_gen.go":            emitLoaderTypes,
-	"loader/funcs_gen.go":            emitLoaderFuncs,
-	"entrypoints_gen_test.go":        emitEntryPointList,
+	"internal/api/funcs_gen.go":           emitFuncs,
+	"internal/api/types_gen.go":           emitTypes,
+	"internal/api/attributes_gen.go":      emitAttributes,
+	"internal/api/constants_gen.go":       func(m *model, out *source) { emitConstants(m, out, "api") },
+	"loader/constants_gen.go":             func(m *model, out *source) { emitConstants(m, out, "loader") },
+	"loader/types_gen.go":                 emitLoaderTypes,
+	"loader/funcs_gen.go":                 emitLoaderFuncs,
+	"internal/testing/calls/funcs_gen.go": emitEntryPointList,
 }
 
 // sourceStamp lets a test notice stale output on a machine that has no registry.

@@ -57,10 +57,11 @@ const (
 	FastClock // by 1%
 	SlowClock
 	CustomDeviceNotInAll // CL_DEVICE_TYPE_ALL leaves out its last device, which is a custom one
+	SameNames            // its platforms are not numbered
 )
 
 var quirkNames = []string{"ICD2", "OneTag", "NoDispatchData", "InfoByLookup", "InfoByExport", "NoInfo", "ListByExport",
-	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll"}
+	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll", "SameNames"}
 
 // The drivers of a machine from 2010, and one of today.
 var (

@@ -5,6 +5,7 @@ package mock
 import (
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -13,10 +14,30 @@ import (
 	"github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
+// linked holds the bytes of each library that this process has linked.
+var linked = struct {
+	sync.Mutex
+	libraries map[variant]string
+}{libraries: map[variant]string{}}
+
+// variant is all that makes two libraries differ. The rest of a Config is in the state beside them.
+type variant struct {
+	compiler string
+	exports  Quirk
+}
+
+// link returns the path of a new copy of the library.
 func link(t testing.TB, name string, quirks Quirk) string {
 	t.Helper()
-	script := testenv.Write(t, t.TempDir(), "exports", "{global: "+strings.Join(exports(quirks), ";")+"; local: *;};")
-	return testenv.Compile(t, name, "-shared", object(t), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
+	linked.Lock()
+	defer linked.Unlock()
+	directory, key := t.TempDir(), variant{os.Getenv("CC"), quirks & exporting}
+	if linked.libraries[key] == "" {
+		script := testenv.Write(t, t.TempDir(), "exports", "{global: "+strings.Join(exports(quirks), ";")+"; local: *;};")
+		library := testenv.Compile(t, name, "-shared", object(t), "-Wl,-Bsymbolic,--version-script="+script, "-ldl")
+		linked.libraries[key] = string(testenv.Got(os.ReadFile(library)))
+	}
+	return testenv.Write(t, directory, name, linked.libraries[key])
 }
 
 func mapShared(file *os.File, size int) unsafe.Pointer {

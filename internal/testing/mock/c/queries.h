@@ -35,7 +35,7 @@ static cl_device_type device_type(struct object *device) {
 
 static cl_int query(struct object *o, word name, word *last) {
 	char numbered[300];
-	snprintf(numbered, sizeof numbered, o->platform->size ? "%s %zu" : "%s", state->Name, o->platform->size + 1);
+	snprintf(numbered, sizeof numbered, o->platform->size && !(state->Quirks & SameNames) ? "%s %zu" : "%s", state->Name, o->platform->size + 1);
 	switch (name) {
 	TEXT(CL_PLATFORM_NAME, numbered);
 	TEXT(CL_PLATFORM_VENDOR, state->Name);

@@ -1,4 +1,4 @@
-package cleat_test
+package loader_test
 
 import (
 	"path/filepath"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/testing/calls"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -16,11 +17,11 @@ import (
 
 func TestCallbacksNeverRunOut(t *testing.T) {
 	Check(t, loader.Open(PoCL.Path(t)))
-	o, before := makeObjects(t, PoCL.Platform), ccall.LiveCallbacks()
+	o, before := calls.MakeObjects(t, PoCL.Platform), ccall.LiveCallbacks()
 	const n = 5000 // purego can make 2,000
-	gate, seen := Got(loader.CreateUserEvent(o.context())), make(chan int, n)
+	gate, seen := Got(loader.CreateUserEvent(o.Context())), make(chan int, n)
 	var marker loader.Event
-	Check(t, loader.EnqueueMarkerWithWaitList(o.queue(), 1, &gate, &marker))
+	Check(t, loader.EnqueueMarkerWithWaitList(o.Queue(), 1, &gate, &marker))
 	for i := range n {
 		Check(t, loader.SetEventCallback(marker, loader.CL_COMPLETE, func(event loader.Event, status int32, data unsafe.Pointer) {
 			if event != marker || status != loader.CL_COMPLETE || *(*int)(data) != i {
@@ -57,16 +58,16 @@ func TestContextCallbackEndsWithItsContext(t *testing.T) {
 
 func TestNativeKernelSeesItsBuffer(t *testing.T) {
 	Check(t, loader.Open(PoCL.Path(t)))
-	o := makeObjects(t, PoCL.Platform)
+	o := calls.MakeObjects(t, PoCL.Platform)
 	type block struct {
 		value  uint64
 		buffer uintptr
 	}
 	args := &block{42, o[api.Mem]}
 	run := func(p unsafe.Pointer) { *api.Pointer[uint64]((*block)(p).buffer) = (*block)(p).value }
-	Check(t, loader.EnqueueNativeKernel(o.queue(), run, unsafe.Pointer(args), 16, 1, new(o.buffer()), new(unsafe.Pointer(&args.buffer)), 0, nil, nil))
+	Check(t, loader.EnqueueNativeKernel(o.Queue(), run, unsafe.Pointer(args), 16, 1, new(o.Buffer()), new(unsafe.Pointer(&args.buffer)), 0, nil, nil))
 	got := new(uint64)
-	Check(t, loader.EnqueueReadBuffer(o.queue(), o.buffer(), loader.CL_TRUE, 0, 8, unsafe.Pointer(got), 0, nil, nil))
+	Check(t, loader.EnqueueReadBuffer(o.Queue(), o.Buffer(), loader.CL_TRUE, 0, 8, unsafe.Pointer(got), 0, nil, nil))
 	if *got != 42 {
 		t.Errorf("the buffer holds %d", *got)
 	}
@@ -77,18 +78,18 @@ func TestHotCallsDoNotAllocate(t *testing.T) {
 		return // purego allocates
 	}
 	onOldMachine(t, func(t *testing.T, nvidia, _ *mock.Driver) {
-		o := makeObjects(t, nvidia.Name)
-		kernel, queue, buffer, size, event := o.kernel(), o.queue(), new(o.buffer()), new(loader.Size(64)), new(loader.Event)
-		calls := func() {
+		o := calls.MakeObjects(t, nvidia.Name)
+		kernel, queue, buffer, size, event := o.Kernel(), o.Queue(), new(o.Buffer()), new(loader.Size(64)), new(loader.Event)
+		hot := func() {
 			Check(t, loader.SetKernelArg(kernel, 0, 8, unsafe.Pointer(buffer)))
 			Check(t, loader.EnqueueNDRangeKernel(queue, kernel, 1, nil, size, nil, 0, nil, event))
 			Check(t, loader.WaitForEvents(1, event))
 			Check(t, loader.ReleaseEvent(*event))
 			Got(loader.EnqueueMapBuffer(queue, *buffer, loader.CL_TRUE, 0, 0, 8, 0, nil, nil))
 		}
-		untraced := testing.AllocsPerRun(1000, calls)
+		untraced := testing.AllocsPerRun(1000, hot)
 		Check(t, tracer.Start(filepath.Join(t.TempDir(), "t")))
-		traced := testing.AllocsPerRun(1000, calls)
+		traced := testing.AllocsPerRun(1000, hot)
 		if Check(t, tracer.Stop()); untraced != 0 || traced != 0 {
 			t.Errorf("five calls allocate %v times, and %v times when traced", untraced, traced)
 		}

@@ -1,4 +1,4 @@
-package cleat_test
+package icd_test
 
 import (
 	"os"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/testing/calls"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -14,7 +15,7 @@ import (
 func TestLayersWrapCallsInOrder(t *testing.T) {
 	if IsChild() {
 		Fails(t, loader.Drivers().Err(), nil, "from OPENCL_LAYERS", "not an OpenCL layer")
-		Check(t, loader.Flush(makeObjects(t, "Mock").queue()))
+		Check(t, loader.Flush(calls.MakeObjects(t, "Mock").Queue()))
 		return
 	}
 	source := string(Got(os.ReadFile("testdata/layer.c")))

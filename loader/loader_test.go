@@ -1,4 +1,4 @@
-package cleat_test
+package loader_test
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/testing/calls"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -39,7 +40,7 @@ func TestRequestForTheCPUReachesItsOwner(t *testing.T) {
 		var list [3]loader.PlatformID
 		var count uint32
 		Check(t, loader.GetPlatformIDs(3, &list[0], &count))
-		if want := [3]loader.PlatformID{findPlatform(t, nvidia.Name), findPlatform(t, ati.Name)}; list != want || count != 2 {
+		if want := [3]loader.PlatformID{calls.FindPlatform(t, nvidia.Name), calls.FindPlatform(t, ati.Name)}; list != want || count != 2 {
 			t.Fatalf("got %d platforms %x, want the GPUs' first: %x", count, list, want)
 		}
 		properties := []loader.ContextProperties{loader.CL_CONTEXT_PLATFORM, loader.ContextProperties(list[1]), 0}
@@ -63,7 +64,7 @@ func TestNullPlatformIsTheFirstWithTheDeviceType(t *testing.T) {
 			var platform loader.PlatformID
 			Check(t, loader.GetDeviceIDs(0, kind, 1, &device, nil))
 			Check(t, loader.GetDeviceInfo(device, loader.CL_DEVICE_PLATFORM, 8, unsafe.Pointer(&platform), nil))
-			if platform != findPlatform(t, owner.Name) {
+			if platform != calls.FindPlatform(t, owner.Name) {
 				t.Errorf("type %#x did not go to %s", kind, owner.Name)
 			}
 			for _, properties := range []*loader.ContextProperties{nil, new(loader.ContextProperties), &[]loader.ContextProperties{loader.CL_CONTEXT_PLATFORM, 0, 0}[0]} {
@@ -82,46 +83,46 @@ func TestNullPlatformIsTheFirstWithTheDeviceType(t *testing.T) {
 // The tables end at an unmapped page, so reading past one would crash.
 func TestOldDriversAreBoundedByVersionAndExtensions(t *testing.T) {
 	onOldMachine(t, func(t *testing.T, nvidia, ati *mock.Driver) {
-		gpu, cpu := makeObjects(t, nvidia.Name), makeObjects(t, ati.Name)
-		_, err := loader.CreateImage(cpu.context(), 0, &loader.ImageFormat{}, &loader.ImageDesc{ImageType: loader.CL_MEM_OBJECT_IMAGE1D}, nil)
+		gpu, cpu := calls.MakeObjects(t, nvidia.Name), calls.MakeObjects(t, ati.Name)
+		_, err := loader.CreateImage(cpu.Context(), 0, &loader.ImageFormat{}, &loader.ImageDesc{ImageType: loader.CL_MEM_OBJECT_IMAGE1D}, nil)
 		Fails(t, err, errors.ErrUnsupported, "clCreateImage", `"ATI Stream"`, "needs OpenCL 1.2", "has OpenCL 1.1")
 
 		for _, c := range []struct {
-			objects objects
+			objects calls.Objects
 			version api.Version
 			listed  map[string]bool
 		}{
 			{gpu, 100, map[string]bool{"cl_khr_gl_sharing": true}},
 			{cpu, 110, map[string]bool{"cl_khr_gl_sharing": true, "cl_ext_device_fission": true}},
 		} {
-			for id, f := range routed {
+			for id, f := range calls.Routed {
 				if f.Since != 0 && f.Since <= c.version || c.listed[f.Extension] || !f.Params[f.Route].Object.Dispatchable() {
 					continue
 				}
-				_, err := newInvocation(id, func(int) objects { return c.objects }).run()
+				_, err := calls.New(id, func(int) calls.Objects { return c.objects }).Run()
 				Fails(t, err, errors.ErrUnsupported, f.Name)
 			}
 		}
-		Check(t, loader.RetainDeviceEXT(cpu.device())) // listed by the device alone
-		Got(loader.CreateFromGLBuffer(cpu.context(), 0, 1))
+		Check(t, loader.RetainDeviceEXT(cpu.Device())) // listed by the device alone
+		Got(loader.CreateFromGLBuffer(cpu.Context(), 0, 1))
 	})
 }
 
 func TestNullSlotIsAMissingEntryPoint(t *testing.T) {
 	d := mock.New(t, mock.Config{Missing: []api.ID{api.Flush}})
 	Check(t, loader.Open(d.Path))
-	Fails(t, loader.Flush(makeObjects(t, d.Name).queue()), errors.ErrUnsupported, "clFlush", "does not provide it")
+	Fails(t, loader.Flush(calls.MakeObjects(t, d.Name).Queue()), errors.ErrUnsupported, "clFlush", "does not provide it")
 }
 
 func TestLateErrorsPointAtAnEarlierKernel(t *testing.T) {
 	onOldMachine(t, func(t *testing.T, nvidia, _ *mock.Driver) {
-		o := makeObjects(t, nvidia.Name)
+		o := calls.MakeObjects(t, nvidia.Name)
 		kernel := Got(loader.CreateKernel(loader.Program(o[api.Program]), "fault"))
-		Check(t, loader.EnqueueNDRangeKernel(o.queue(), kernel, 1, nil, new(loader.Size(1<<20)), nil, 0, nil, nil))
-		Fails(t, loader.Finish(o.queue()), loader.CL_INVALID_COMMAND_QUEUE, "launched earlier may have failed")
-		err := loader.EnqueueReadBuffer(o.queue(), o.buffer(), loader.CL_TRUE, 0, 4, unsafe.Pointer(new(int32)), 0, nil, nil)
+		Check(t, loader.EnqueueNDRangeKernel(o.Queue(), kernel, 1, nil, new(loader.Size(1<<20)), nil, 0, nil, nil))
+		Fails(t, loader.Finish(o.Queue()), loader.CL_INVALID_COMMAND_QUEUE, "launched earlier may have failed")
+		err := loader.EnqueueReadBuffer(o.Queue(), o.Buffer(), loader.CL_TRUE, 0, 4, unsafe.Pointer(new(int32)), 0, nil, nil)
 		Fails(t, err, loader.CL_OUT_OF_RESOURCES, "launched earlier may have failed")
-		Fails(t, loader.Flush(o.queue()), loader.Status(-9999), "out of bounds")
+		Fails(t, loader.Flush(o.Queue()), loader.Status(-9999), "out of bounds")
 	})
 }
 
@@ -133,18 +134,18 @@ var (
 func TestEverySlotCarriesItsArguments(t *testing.T) {
 	sendAll := func(t *testing.T, drivers ...*mock.Driver) {
 		sent := 0
-		for id, f := range routed {
+		for id, f := range calls.Routed {
 			for _, d := range drivers {
 				for _, status := range []api.Status{api.CL_SUCCESS, api.CL_OUT_OF_HOST_MEMORY} {
-					o := makeObjects(t, d.Name)
-					c, want, before := newInvocation(id, func(int) objects { return o }), o[f.Creates], d.Count(id)
+					o := calls.MakeObjects(t, d.Name)
+					c, want, before := calls.New(id, func(int) calls.Objects { return o }), o[f.Creates], d.Count(id)
 					if f.Returns == api.ReturnsValue && want == 0 {
 						want = uintptr(unsafe.Pointer(&sent))
 					} else if f.Returns != api.ReturnsValue {
 						want = 0
 					}
-					d.Expect(id, &c.raw, c.compared, status, want)
-					got, err := c.run()
+					d.Expect(id, &c.Raw, c.Compared, status, want)
+					got, err := c.Run()
 					hasStatus := f.Returns == api.ReturnsStatus || f.Errcode != api.None
 					if got != want || hasStatus && status != 0 != errors.Is(err, status) || status == 0 && err != nil || d.Count(id) == before {
 						t.Errorf("%s on %s: got %#x, %v after %d calls; want %#x, %v", f.Name, d.Name, got, err, d.Count(id)-before, want, status)
@@ -170,19 +171,19 @@ func TestEverySlotCarriesItsArguments(t *testing.T) {
 func TestEveryMixedCallIsRefused(t *testing.T) {
 	inBothOrders(t, completeClassic, completeICD2, func(t *testing.T, a, b *mock.Driver) {
 		mixed := 0
-		for _, pair := range [][2]objects{{makeObjects(t, a.Name), makeObjects(t, b.Name)}, {makeObjects(t, b.Name), makeObjects(t, a.Name)}} {
-			for id, f := range routed {
+		for _, pair := range [][2]calls.Objects{{calls.MakeObjects(t, a.Name), calls.MakeObjects(t, b.Name)}, {calls.MakeObjects(t, b.Name), calls.MakeObjects(t, a.Name)}} {
+			for id, f := range calls.Routed {
 				for i, p := range f.Params {
 					if p.Object == api.NoObject || i == int(f.Route) || f.Outputs&(1<<i) != 0 || p.Shape == api.One || p.Shape == api.Argument {
 						continue
 					}
 					before := a.Count(id) + b.Count(id)
-					_, err := newInvocation(id, func(param int) objects {
+					_, err := calls.New(id, func(param int) calls.Objects {
 						if param == i {
 							return pair[1]
 						}
 						return pair[0]
-					}).run()
+					}).Run()
 					Fails(t, err, p.Invalid, f.Name, p.Name, `"Classic"`, `"Modern"`, "cannot be mixed")
 					if mixed++; a.Count(id)+b.Count(id) != before {
 						t.Errorf("%s reached a driver with a foreign %s", f.Name, p.Name)
@@ -197,8 +198,8 @@ func TestEveryMixedCallIsRefused(t *testing.T) {
 }
 
 // mixtures tries the ways of mixing that programs really meet.
-func mixtures(t *testing.T, a, b objects, names ...string) {
-	properties := []loader.ContextProperties{loader.CL_CONTEXT_PLATFORM, loader.ContextProperties(a.platform()), 0}
+func mixtures(t *testing.T, a, b calls.Objects, names ...string) {
+	properties := []loader.ContextProperties{loader.CL_CONTEXT_PLATFORM, loader.ContextProperties(a.Platform()), 0}
 	events := []loader.Event{loader.Event(a[api.Event]), loader.Event(b[api.Event])}
 	second := func(_ any, err error) error { return err }
 	for _, c := range []struct {
@@ -206,26 +207,26 @@ func mixtures(t *testing.T, a, b objects, names ...string) {
 		want loader.Status
 		name string
 	}{
-		{second(loader.CreateContext(nil, 2, &[]loader.DeviceID{a.device(), b.device()}[0], nil, nil)), loader.CL_INVALID_DEVICE, "devices[1]"},
-		{second(loader.CreateContext(&properties[0], 1, new(b.device()), nil, nil)), loader.CL_INVALID_DEVICE, "devices[0]"},
-		{second(loader.CreateCommandQueue(a.context(), b.device(), 0)), loader.CL_INVALID_DEVICE, "device"},
-		{loader.BuildProgram(loader.Program(a[api.Program]), 1, new(b.device()), "", nil, nil), loader.CL_INVALID_DEVICE, "device_list[0]"},
-		{loader.SetKernelArg(a.kernel(), 0, 8, unsafe.Pointer(new(b.buffer()))), loader.CL_INVALID_MEM_OBJECT, "arg_value"},
-		{loader.EnqueueTask(a.queue(), b.kernel(), 0, nil, nil), loader.CL_INVALID_KERNEL, "kernel"},
-		{loader.EnqueueCopyBuffer(a.queue(), a.buffer(), b.buffer(), 0, 0, 4, 0, nil, nil), loader.CL_INVALID_MEM_OBJECT, "dst_buffer"},
-		{loader.EnqueueTask(a.queue(), a.kernel(), 2, &events[0], nil), loader.CL_INVALID_EVENT_WAIT_LIST, "event_wait_list[1]"},
+		{second(loader.CreateContext(nil, 2, &[]loader.DeviceID{a.Device(), b.Device()}[0], nil, nil)), loader.CL_INVALID_DEVICE, "devices[1]"},
+		{second(loader.CreateContext(&properties[0], 1, new(b.Device()), nil, nil)), loader.CL_INVALID_DEVICE, "devices[0]"},
+		{second(loader.CreateCommandQueue(a.Context(), b.Device(), 0)), loader.CL_INVALID_DEVICE, "device"},
+		{loader.BuildProgram(loader.Program(a[api.Program]), 1, new(b.Device()), "", nil, nil), loader.CL_INVALID_DEVICE, "device_list[0]"},
+		{loader.SetKernelArg(a.Kernel(), 0, 8, unsafe.Pointer(new(b.Buffer()))), loader.CL_INVALID_MEM_OBJECT, "arg_value"},
+		{loader.EnqueueTask(a.Queue(), b.Kernel(), 0, nil, nil), loader.CL_INVALID_KERNEL, "kernel"},
+		{loader.EnqueueCopyBuffer(a.Queue(), a.Buffer(), b.Buffer(), 0, 0, 4, 0, nil, nil), loader.CL_INVALID_MEM_OBJECT, "dst_buffer"},
+		{loader.EnqueueTask(a.Queue(), a.Kernel(), 2, &events[0], nil), loader.CL_INVALID_EVENT_WAIT_LIST, "event_wait_list[1]"},
 		{loader.WaitForEvents(2, &events[0]), loader.CL_INVALID_EVENT, "event_list[1]"},
 	} {
 		Fails(t, c.err, c.want, append(names, c.name+" holds")...)
 	}
-	Check(t, loader.SetKernelArg(a.kernel(), 0, 8, unsafe.Pointer(new(a.buffer()))))
-	Check(t, loader.EnqueueNDRangeKernel(a.queue(), a.kernel(), 1, nil, new(loader.Size(16)), nil, 1, &events[0], nil))
-	Check(t, loader.Finish(a.queue()))
+	Check(t, loader.SetKernelArg(a.Kernel(), 0, 8, unsafe.Pointer(new(a.Buffer()))))
+	Check(t, loader.EnqueueNDRangeKernel(a.Queue(), a.Kernel(), 1, nil, new(loader.Size(16)), nil, 1, &events[0], nil))
+	Check(t, loader.Finish(a.Queue()))
 }
 
 func TestMixturesOnTheOldMachine(t *testing.T) {
 	onOldMachine(t, func(t *testing.T, nvidia, ati *mock.Driver) {
-		gpu, cpu := makeObjects(t, nvidia.Name), makeObjects(t, ati.Name)
+		gpu, cpu := calls.MakeObjects(t, nvidia.Name), calls.MakeObjects(t, ati.Name)
 		mixtures(t, gpu, cpu, nvidia.Name, ati.Name)
 		mixtures(t, cpu, gpu, nvidia.Name, ati.Name)
 	})
@@ -238,10 +239,10 @@ func TestMixturesOnRealDrivers(t *testing.T) {
 			if a == b {
 				continue
 			}
-			o := makeObjects(t, a.Platform)
-			mixtures(t, o, makeObjects(t, b.Platform), a.Platform, b.Platform)
+			o := calls.MakeObjects(t, a.Platform)
+			mixtures(t, o, calls.MakeObjects(t, b.Platform), a.Platform, b.Platform)
 			got := new([16]int32)
-			Check(t, loader.EnqueueReadBuffer(o.queue(), o.buffer(), loader.CL_TRUE, 0, 64, unsafe.Pointer(got), 0, nil, nil))
+			Check(t, loader.EnqueueReadBuffer(o.Queue(), o.Buffer(), loader.CL_TRUE, 0, 64, unsafe.Pointer(got), 0, nil, nil))
 			if got[0] != 7 || got[15] != 7 {
 				t.Errorf("%s computed %v", a.Platform, got)
 			}
@@ -251,7 +252,7 @@ func TestMixturesOnRealDrivers(t *testing.T) {
 
 func TestMockObjectsToAForeignHandle(t *testing.T) {
 	onOldMachine(t, func(t *testing.T, nvidia, ati *mock.Driver) {
-		gpu, cpu := makeObjects(t, nvidia.Name), makeObjects(t, ati.Name)
+		gpu, cpu := calls.MakeObjects(t, nvidia.Name), calls.MakeObjects(t, ati.Name)
 		ccall.Call(api.Word(api.Word(gpu[api.Queue], 0), uintptr(api.Flush)), cpu[api.Queue])
 		if n, first := nvidia.TakeViolations(); n != 1 {
 			t.Errorf("%d violations: %s", n, first)
@@ -262,20 +263,20 @@ func TestMockObjectsToAForeignHandle(t *testing.T) {
 func TestBadHandlesAreRefused(t *testing.T) {
 	d := mock.New(t, completeClassic)
 	Check(t, loader.Open(d.Path))
-	good, stranger := makeObjects(t, d.Name), &[2]uintptr{1 << 40}
-	for id, f := range routed {
+	good, stranger := calls.MakeObjects(t, d.Name), &[2]uintptr{1 << 40}
+	for id, f := range calls.Routed {
 		p := f.Params[f.Route]
 		for handle, want := range map[uintptr]string{0: "NULL", 12: "of any open platform", uintptr(unsafe.Pointer(stranger)): "of any open platform"} {
 			if p.Object == api.Platform && handle == 0 {
 				continue
 			}
 			before := d.Count(id)
-			_, err := newInvocation(id, func(param int) objects {
+			_, err := calls.New(id, func(param int) calls.Objects {
 				if param == int(f.Route) {
-					return objects{p.Object: handle}
+					return calls.Objects{p.Object: handle}
 				}
 				return good
-			}).run()
+			}).Run()
 			if Fails(t, err, p.Invalid, f.Name, want); d.Count(id) != before {
 				t.Errorf("%s reached the driver with the handle %#x", f.Name, handle)
 			}
@@ -293,18 +294,18 @@ func TestPlatformsOfOneLibraryAreToldApart(t *testing.T) {
 		d := mock.New(t, mock.Config{Platforms: 2, Quirks: quirks})
 		Check(t, loader.Open(d.Path))
 		for i, name := range []string{"Mock", "Mock 2"} {
-			o := makeObjects(t, name)
-			if Check(t, loader.Flush(o.queue())); quirks == mock.ICD2 && d.LastPlatform() != i {
+			o := calls.MakeObjects(t, name)
+			if Check(t, loader.Flush(o.Queue())); quirks == mock.ICD2 && d.LastPlatform() != i {
 				t.Errorf("%s was flushed through the other platform's function", name)
 			}
-			Fails(t, loader.SetKernelArg(o.kernel(), 0, 4096, nil), loader.CL_INVALID_ARG_SIZE, fmt.Sprintf("on %q", name))
+			Fails(t, loader.SetKernelArg(o.Kernel(), 0, 4096, nil), loader.CL_INVALID_ARG_SIZE, fmt.Sprintf("on %q", name))
 		}
 	}
 }
 
 func TestExtensionFunctionsBelongToTheirPlatform(t *testing.T) {
 	onOldMachine(t, func(t *testing.T, _, ati *mock.Driver) {
-		ccall.Call(uintptr(Got(loader.GetExtensionFunctionAddress("clRetainDeviceEXT"))), makeObjects(t, ati.Name)[api.Device])
+		ccall.Call(uintptr(Got(loader.GetExtensionFunctionAddress("clRetainDeviceEXT"))), calls.MakeObjects(t, ati.Name)[api.Device])
 		if ati.Count(api.RetainDeviceEXT) != 1 {
 			t.Error("the function is not ATI Stream's")
 		}
@@ -337,5 +338,5 @@ func TestWithoutDrivers(t *testing.T) {
 func TestGoodDriversOutliveABadOne(t *testing.T) {
 	d := mock.New(t, mock.NVIDIA)
 	Fails(t, loader.Open("/nowhere/libgone.so", d.Path), nil, "/nowhere/libgone.so", "cannot load")
-	Check(t, loader.Finish(makeObjects(t, d.Name).queue()))
+	Check(t, loader.Finish(calls.MakeObjects(t, d.Name).Queue()))
 }

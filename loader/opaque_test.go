@@ -1,4 +1,4 @@
-package cleat_test
+package loader_test
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/testing/calls"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/loader"
@@ -20,7 +21,7 @@ import (
 // framework builds a library like Apple's: it exports OpenCL 1.2, and its handles lead nowhere, so following one would crash.
 func framework(t *testing.T) string {
 	source := string(Got(os.ReadFile("testdata/framework.c")))
-	for id, f := range routed {
+	for id, f := range calls.Routed {
 		if f.Since == 0 || f.Since > 120 || strings.Contains(source, " "+f.Name+"(") {
 			continue
 		}
@@ -50,17 +51,17 @@ func TestOpaqueHandlesAreNeverFollowed(t *testing.T) {
 		}
 		return
 	}
-	calls := api.Pointer[int32](Got(ccall.OpenLibrary(os.Getenv("CLEAT_LIBRARY"))).Symbol("calls"))
-	for id, f := range routed {
+	arrived := api.Pointer[int32](Got(ccall.OpenLibrary(os.Getenv("CLEAT_LIBRARY"))).Symbol("calls"))
+	for id, f := range calls.Routed {
 		if f.Since == 0 {
 			continue
 		}
-		o := makeObjects(t, "Opaque")
-		before := *calls
-		_, err := newInvocation(id, func(int) objects { return o }).run()
+		o := calls.MakeObjects(t, "Opaque")
+		before := *arrived
+		_, err := calls.New(id, func(int) calls.Objects { return o }).Run()
 		if f.Since > 120 {
 			Fails(t, err, errors.ErrUnsupported, f.Name, "has OpenCL 1.2")
-		} else if *calls == before && (f.Host == api.None || os.Getenv(timing.CheckVariable) == "") { // its sizes are too large for a check
+		} else if *arrived == before && (f.Host == api.None || os.Getenv(timing.CheckVariable) == "") { // its sizes are too large for a check
 			t.Errorf("%s did not arrive: %v", f.Name, err)
 		}
 	}
