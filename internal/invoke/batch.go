@@ -6,13 +6,13 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// Batch is a list of calls that cross into C together, again and again. They must be Direct and
-// return a status, and the caller vouches that all their handles are the platform's.
+// Batch is a reusable list of calls that are made in one crossing from Go to C. Their functions must be api.Direct
+// and return a status, and the caller vouches that all their handles are the platform's.
 type Batch struct {
 	Frames   []ccall.Frame
 	ids      []api.ID
 	platform *dispatch.Platform
-	missing  bool
+	missing  bool // the platform lacks one of the functions
 }
 
 // NewBatch makes room for n calls.
@@ -26,10 +26,19 @@ func (b *Batch) Choose(i int, id api.ID) {
 	b.missing = b.missing || b.Frames[i].Target == 0
 }
 
+func (b *Batch) undisturbed() bool {
+	for _, id := range b.ids {
+		if !Undisturbed(id) {
+			return false
+		}
+	}
+	return !b.missing
+}
+
 // Run makes the calls until one fails, and returns how many succeeded.
-// While tracing they cross one by one, so that each has its own time.
+// If one of them needs the pipeline, as when they are recorded, they cross one by one.
 func (b *Batch) Run() (int, error) {
-	if Undisturbed() && !b.missing {
+	if b.undisturbed() {
 		done, status := ccall.Batch(b.Frames)
 		if status == api.CL_SUCCESS {
 			return done, nil

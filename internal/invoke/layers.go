@@ -1,26 +1,39 @@
 package invoke
 
 import (
+	"sync/atomic"
+
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
-	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 )
 
 // Table is a dispatch table.
 type Table = dispatch.Table
 
-// layers holds the outermost layer's function for each slot that some layer takes.
-var layers Table
+// layers holds the outermost layer's function for each slot that some layer takes. It is nil without layers.
+var layers atomic.Pointer[Table]
 
-// UseLayers sends calls through a chain of layers. It is called at most once.
+// UseLayers sends calls through a chain of layers, given the tables at its two ends. It is called at most once.
 func UseLayers(outermost, innermost *Table) {
+	taken := new(Table)
 	for id, function := range outermost {
 		if function != innermost[id] {
-			layers[id] = function
+			taken[id] = function
 		}
 	}
-	detours.Or(layered)
+	layers.Store(taken)
+	changes.Lock()
+	defer changes.Unlock()
+	replan(pipeline.HostStep, 0)
+}
+
+func layerFor(id api.ID) uintptr {
+	if taken := layers.Load(); taken != nil && id < api.NumSlots {
+		return taken[id]
+	}
+	return 0
 }
 
 // InnermostTable makes the C functions with which the last layer reaches the drivers.
@@ -40,13 +53,15 @@ func InnermostTable(answer func(api.ID, *api.Args) uintptr) *Table {
 	return table
 }
 
+// belowLayers is what a call omits when it comes from the last layer. The other steps were taken above the layers.
+const belowLayers = ^pipeline.Routing
+
 func fromLayer(id api.ID, args *api.Args) uintptr {
-	f := &api.Funcs[id]
-	var verdict check.Verdict
-	// A layer may call while the drivers are being opened, so it must not wait for that.
-	alreadyOpen := func(bool) []*dispatch.Platform { return Defaults(false) }
-	if p, _ := admit(id, args, false, alreadyOpen, &verdict); verdict.Fault == check.NoFault {
-		return ccall.CallArgs(p.Entries[id], args)
+	c := newPassage(id, args)
+	defer c.free()
+	c.unrecorded.Omit = belowLayers
+	if !c.before() {
+		return api.Funcs[id].Fail(args, c.Status)
 	}
-	return f.Fail(args, verdict.Status)
+	return ccall.CallArgs(c.Target, &c.Sent)
 }

@@ -4,30 +4,16 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 )
 
-var (
-	rules check.Checker
-
-	// changes is held to add a platform, and to start or stop a recording.
-	changes sync.Mutex
-	// detours holds the reasons that no call can take the direct path.
-	detours atomic.Uint32
-)
-
-const (
-	recording = 1 << iota
-	layered
-	strict
-	watched
-	opaque
-)
+// changes is held to add a platform, to change the plan, and to start or stop a recording.
+var changes sync.Mutex
 
 func init() { bare.Yield = runtime.Gosched }
 
@@ -46,7 +32,7 @@ func Register(p *dispatch.Platform) (fault string) {
 		}
 	}
 	if p.Opaque() {
-		detours.Or(opaque)
+		replan(pipeline.HostStep, 0) // the shortcuts would follow its handles
 	}
 	if !rules.Platforms.Add(p) {
 		return fmt.Sprintf("is one more than the %d that a process can open: name fewer drivers", dispatch.MaxPlatforms)
@@ -60,15 +46,20 @@ func Register(p *dispatch.Platform) (fault string) {
 // Platform returns the open platform with this handle, or nil.
 func Platform(handle uintptr) *dispatch.Platform { return rules.Platforms.Platform(handle) }
 
-var askers = sync.Pool{New: func() any { return &dispatch.Asker{Call: ccall.CallArgs, Buffer: make([]byte, 64<<10)} }}
+func newAsker() *dispatch.Asker {
+	return &dispatch.Asker{Call: ccall.CallArgs, Buffer: make([]byte, 64<<10)}
+}
 
-// Ask lends out an Asker.
+var askers = sync.Pool{New: func() any { return newAsker() }}
+
+// Ask lends out an Asker, for calls of cleat's own that no trace shows.
 func Ask(use func(*dispatch.Asker)) {
 	ask := askers.Get().(*dispatch.Asker)
 	defer askers.Put(ask)
 	use(ask)
 }
 
+// exactPlatform tells apart the platforms that share a dispatch table.
 func exactPlatform(route check.Route) (p *dispatch.Platform) {
 	Ask(func(ask *dispatch.Asker) { p = rules.Platforms.Exact(ask, route.Platform, route.Object, route.Handle) })
 	return p

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/environ"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
@@ -19,15 +20,14 @@ import (
 type recorder struct {
 	*lanes
 	collector           *collect.Collector
-	watcher             *timing.Tracker
 	frames              sync.Map      // see describeFrame
 	stopping, collected chan struct{} // see collectMeanwhile
 }
 
 var current atomic.Pointer[recorder]
 
-// Start begins to record every call. The watcher says what else to do, and is not used again.
-func Start(name string, mode record.Mode, watcher *timing.Tracker) error {
+// Start begins to record every call. The tracker says whether to time commands or wait for them, and serves only this recording.
+func Start(name string, mode record.Mode, tracker *timing.Tracker) error {
 	changes.Lock()
 	defer changes.Unlock()
 	if r := current.Load(); r != nil {
@@ -47,14 +47,17 @@ func Start(name string, mode record.Mode, watcher *timing.Tracker) error {
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
 	}
-	r := &recorder{lanes: &lanes{file: file, closed: make(chan struct{})}, collector: collector, watcher: watcher}
+	r := &recorder{lanes: &lanes{file: file, closed: make(chan struct{})}, collector: collector}
+	if tracker.Active() {
+		r.tracker = tracker
+	}
 	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
 	runtime.AddCleanup(r, (*lanes).close, r.lanes)
 	current.Store(r)
-	detours.Or(recording)
-	if watcher.Active() {
+	replan(recordingSteps, 0)
+	if r.tracker != nil {
 		r.stopping, r.collected = make(chan struct{}), make(chan struct{})
-		detours.Or(watched)
+		replan(pipeline.Timing, 0)
 		go r.collectMeanwhile()
 	}
 	return nil
@@ -81,8 +84,8 @@ func Stop() error {
 }
 
 func (r *recorder) stop() error {
-	detours.And(^uint32(recording | watched))
-	if r.watcher.Active() {
+	replan(0, recordingSteps|pipeline.Timing)
+	if r.tracker != nil {
 		close(r.stopping)
 		<-r.collected
 	}
@@ -93,11 +96,14 @@ func (r *recorder) stop() error {
 
 var environmentOnce sync.Once
 
-// StartFromEnvironment obeys CLEAT_TRACE and its kin, the first time that it is called.
+// StartFromEnvironment obeys CLEAT_TRACE and the variables that go with it, the first time that it is called.
 func StartFromEnvironment() {
 	environmentOnce.Do(func() {
-		if rules.Strict = timing.Flag([]byte(os.Getenv(timing.CheckVariable))); rules.Strict {
-			detours.Or(strict)
+		if timing.Flag([]byte(os.Getenv(timing.CheckVariable))) {
+			changes.Lock()
+			rules.Strict = true
+			replan(pipeline.Lifetimes|pipeline.HostRange, 0)
+			changes.Unlock()
 		}
 		name := os.Getenv(record.FileVariable)
 		if name == "" {

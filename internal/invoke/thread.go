@@ -7,31 +7,31 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
-// lanes gives each thread a lane, with no lock. A goroutine stays on its thread for the whole of
-// a traced call, so that the thread is the one that the driver sees, and callbacks nest.
+// lanes gives each operating system thread a lane, which is its stream of records in the trace, and takes no lock to find it.
+// A goroutine is locked to its thread for the whole of a recorded call. So the thread on record
+// is the one that the driver saw, and the calls of a callback nest within the call that ran it.
 type lanes struct {
 	file    *record.File
+	tracker *timing.Tracker // nil unless commands are timed or waited for
 	buckets [256]atomic.Pointer[thread]
 	closed  chan struct{}
 }
 
+// thread is a recording's state for one operating system thread.
 type thread struct {
-	key  ccall.Thread
-	next *thread
-	turn turn
-	lane record.Lane
-	// holder keeps the mappings alive while calls are open.
-	holder  *recorder
-	depth   int
-	entered bool // the newest entry is complete
-	// described holds kernels and images that the trace is known to describe.
-	described [128]uintptr
-	frames    [256]frame
-	watching  *timing.Thread
+	key    ccall.Thread
+	next   *thread // in its bucket
+	turn   turn
+	lane   record.Lane
+	holder *recorder  // keeps the trace mapped while calls are open
+	depth  int        // how many calls are open
+	frames [256]frame // a cache for site
+	pipeline.Thread
 }
 
 func (l *lanes) bucket(key ccall.Thread) *atomic.Pointer[thread] {
@@ -46,6 +46,8 @@ func (l *lanes) thread(key ccall.Thread) *thread {
 		}
 	}
 	t := &thread{key: key, lane: record.Lane{File: l.file}}
+	ask := newAsker()
+	t.Thread = pipeline.Thread{Ask: ask, Lane: &t.lane, Tracker: l.tracker, Timing: timing.Thread{Ask: ask, Lane: &t.lane}}
 	for t.next = bucket.Load(); !bucket.CompareAndSwap(t.next, t); {
 		t.next = bucket.Load()
 	}
@@ -63,23 +65,37 @@ func (l *lanes) close() {
 	close(l.closed)
 }
 
-// beginRecord writes a call's entry, and returns the platform if that is plain to see. The thread is nil if nothing is being recorded.
-func beginRecord(id api.ID, args *api.Args, platforms *dispatch.Registry) (*thread, *dispatch.Platform) {
+// beginRecord is the first half of the shortcut for a call that is only recorded. It writes the entry, and returns
+// the platform if the first argument's dispatch table identifies one. The thread is nil if the recording has just stopped.
+func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
 	r := current.Load()
 	if r == nil {
 		return nil, nil
 	}
 	t := r.borrow()
-	site := uintptr(0)
-	if id != api.SetKernelArg { // which takes less time than finding one
-		site = t.site()
-	}
-	p := t.lane.Enter(id, args, site, t.lane.Now(), platforms)
-	t.entered = p != nil
-	return t, p
+	return t, t.lane.Enter(id, args, t.siteOf(id), t.lane.Now(), &rules.Platforms)
 }
 
-// borrow ties the goroutine to its thread, until giveBack.
+// endRecord is the second half. It leaves a return that needs more than its own record to the pipeline.
+func (t *thread) endRecord(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
+	f, now := &api.Funcs[id], t.lane.Now()
+	if status != api.CL_SUCCESS || !pipeline.ReturnIsEnough(id) || !t.HasDescribed(id, &frame.Args) {
+		t.endInPipeline(id, frame, p, status, now)
+	} else if !f.OnlyStatus(&frame.Args) || !t.lane.ReturnStatus(id, status, now) {
+		t.lane.Return(id, &frame.Args, status, frame.Result, now)
+	}
+	t.giveBack()
+}
+
+func (t *thread) endInPipeline(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status, now uint64) {
+	c := newPassage(id, &frame.Args)
+	defer c.free()
+	c.Platform, c.Status, c.Result = p, status, frame.Result
+	pipe.Resume(&c.Call)
+	pipe.After(&t.Thread, &c.Call, now)
+}
+
+// borrow locks the goroutine to its thread until giveBack, and returns the thread's state.
 func (r *recorder) borrow() *thread {
 	runtime.LockOSThread()
 	key := ccall.CurrentThread()
@@ -101,58 +117,4 @@ func (t *thread) giveBack() {
 	t.turn.give()
 	runtime.UnlockOSThread()
 	runtime.KeepAlive(r)
-}
-
-// inputs completes the entry, unless it is complete.
-func (t *thread) inputs(id api.ID, args *api.Args, p *dispatch.Platform) {
-	number := uint32(0)
-	if p != nil {
-		number = p.Number
-	}
-	if !t.entered {
-		t.lane.Inputs(&api.Funcs[id], args, number)
-	}
-}
-
-// finish records the return of a call. Its platform is nil if no driver has seen it.
-func (t *thread) finish(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
-	t.leave(id, frame, p, status, t.lane.Now())
-	t.giveBack()
-}
-
-func (t *thread) leave(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status, now uint64) {
-	if status != api.CL_SUCCESS && p != nil {
-		args, result := frame.Args, frame.Result
-		Ask(func(ask *dispatch.Asker) { t.lane.RemarkBuildLog(ask, p, id, &args, status, result, now) })
-	} else if status == api.CL_SUCCESS && (id != api.SetKernelArg || *t.description(frame.Args[0]) != frame.Args[0]) {
-		t.describe(id, frame, p)
-	}
-	if !api.Funcs[id].OnlyStatus(&frame.Args) || !t.lane.ReturnStatus(id, status, now) {
-		t.lane.Return(id, &frame.Args, status, frame.Result, now)
-	}
-}
-
-// describe also covers objects that are used, because they may be older than the recording.
-func (t *thread) describe(id api.ID, frame *ccall.Frame, p *dispatch.Platform) {
-	switch f := &api.Funcs[id]; {
-	case f.Traits&api.Describe != 0:
-		Ask(func(ask *dispatch.Asker) { t.lane.DescribeCreated(ask, &p.Entries, f, &frame.Args, frame.Result) })
-	case f.Traits&api.Launches != 0:
-		t.describeOnce(p, api.Kernel, frame.Args[1])
-	case id == api.SetKernelArg:
-		t.describeOnce(p, api.Kernel, frame.Args[0])
-	case f.Moves.Image != api.None:
-		t.describeOnce(p, api.Mem, frame.Args[f.Moves.Image])
-	}
-}
-
-func (t *thread) describeOnce(p *dispatch.Platform, kind api.Object, handle uintptr) {
-	if known := t.description(handle); *known != handle {
-		*known = handle
-		Ask(func(ask *dispatch.Asker) { t.lane.Describe(ask, &p.Entries, kind, handle) })
-	}
-}
-
-func (t *thread) description(handle uintptr) *uintptr {
-	return &t.described[handle*0x9E3779B97F4A7C15>>57]
 }

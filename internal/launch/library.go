@@ -108,7 +108,11 @@ func (l *library) dynamicSymbols() *dynamicSymbols {
 	point(l.addressOf(shimPrefix+"Stubs"), stubsAddress)
 	for field := range reflect.TypeFor[shim.Imports]().Fields() {
 		d.relocations = append(d.relocations, elf.Rela64{Off: l.addressOf(shimPrefix+"Libc") + uint64(field.Offset), Info: elf.R_INFO(uint32(len(d.symbols)), l.machine.global)})
-		d.add(field.Tag.Get("c"), elf.STT_FUNC, 0, 0, 0, unversioned)
+		name, optional := strings.CutSuffix(field.Tag.Get("c"), ",optional")
+		d.add(name, elf.STT_FUNC, 0, 0, 0, unversioned)
+		if optional {
+			d.symbols[len(d.symbols)-1].Info = elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC)
+		}
 	}
 	d.add(dispatch.ShimMarker, elf.STT_OBJECT, l.data, l.addressOf(shimPrefix+"Config"), uint64(len(l.config.Drivers)), unversioned)
 	for _, id := range roles[l.config.Attach].exports {

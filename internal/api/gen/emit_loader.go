@@ -123,7 +123,7 @@ func callStatement(f *function) string {
 	if !f.has("Direct") || f.returns != "ReturnsStatus" {
 		return "err := " + general
 	}
-	conditions := []string{"invoke.Undisturbed()", fmt.Sprintf("invoke.Aim(api.%s, &frame, dispatch.TableOf(frame.Args[0]))", f.goName())}
+	conditions := []string{fmt.Sprintf("invoke.Undisturbed(api.%s)", f.goName()), fmt.Sprintf("invoke.Aim(api.%s, &frame, dispatch.TableOf(frame.Args[0]))", f.goName())}
 	for i, p := range f.params {
 		switch {
 		case i == f.route || !p.holdsHandle():

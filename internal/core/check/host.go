@@ -6,9 +6,10 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// Mapped reports whether the process has all of the host memory that an admitted call tells the driver to use.
-func (g *Checker) Mapped(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
-	if !g.Strict || f.Host == api.None || args[f.Host] == 0 {
+// Mapped reports whether all the host memory of a transfer is mapped, and writable if the driver will write to it.
+// The function must have a Host parameter.
+func Mapped(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platform, v *Verdict) bool {
+	if args[f.Host] == 0 {
 		return true
 	}
 	status := api.CL_INVALID_VALUE
@@ -27,16 +28,16 @@ func (g *Checker) Mapped(ask *dispatch.Asker, f *api.Func, args *api.Args, p *di
 	return reach == size
 }
 
-// box is rows of bytes. A pitch of 0 leaves no gaps.
+// box is the shape of a transfer in host memory: rows of bytes, in slices. A row or slice pitch of 0 means that there are no gaps.
 type box struct{ offset, width, height, depth, row, slice uintptr }
 
-func (b *box) settle() {
+func (b *box) fillInPitches() {
 	b.height, b.depth, b.row = max(b.height, 1), max(b.depth, 1), max(b.row, b.width)
 	b.slice = max(b.slice, b.row*b.height)
 }
 
 func (b *box) size() uintptr {
-	b.settle()
+	b.fillInPitches()
 	return (b.depth-1)*b.slice + (b.height-1)*b.row + b.width
 }
 
@@ -62,7 +63,7 @@ func hostBox(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platf
 		b.width *= ask.Word(p.Entries[api.GetImageInfo], args[f.Moves.Image], api.CL_IMAGE_ELEMENT_SIZE)
 	}
 	if origin := f.Arg(args, "host_origin"); origin != 0 {
-		b.settle()
+		b.fillInPitches()
 		b.offset = api.Word(origin, 0) + api.Word(origin, 1)*b.row + api.Word(origin, 2)*b.slice
 	}
 	return b

@@ -17,7 +17,8 @@ func WantedDeviceType(id api.ID, args *api.Args) uint64 {
 // Properties is room for a property list with one more entry.
 type Properties [api.MaxPropertyWords + 3]uintptr
 
-// SupplyPlatform changes the arguments of a call whose platform is NULL. A new property list goes into room, which C will read.
+// SupplyPlatform puts a platform into the arguments of a call that has NULL there.
+// If that takes a new property list, it is built in room, which the driver will read.
 func SupplyPlatform(f *api.Func, args *api.Args, platform uintptr, room *Properties) {
 	arg := &args[f.Route]
 	if f.Params[f.Route].Shape == api.Value {

@@ -6,61 +6,83 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 )
 
-// Asker makes cleat's own calls to a driver, which no trace shows. C writes into it and
-// into its buffer, so neither may be on a Go stack. It serves one thread at a time.
+// Asker makes cleat's own calls to a driver, which no trace shows. It serves one thread at a time.
+// C writes into it and into its Buffer, so neither may be on a Go stack.
+//
+// Its methods take the driver's function as their first argument. If that is 0, they fail without a call.
 type Asker struct {
-	Call   func(target uintptr, args *api.Args) uintptr // passes at least six
-	Buffer []byte
+	Call   func(target uintptr, args *api.Args) uintptr // calls C with at least six of the arguments
+	Buffer []byte                                       // receives answers
 
 	args  api.Args
-	size  uintptr
-	layer [2]uintptr
+	size  uintptr    // receives the size or the count of an answer
+	layer [2]uintptr // receives the results of clInitLayer
 }
 
-// ask calls a function of up to five arguments. A missing function returns missing.
-func (a *Asker) ask(target, missing, a0, a1, a2, a3, a4 uintptr) uintptr {
+// Make calls a function of up to six arguments that returns a handle or a pointer.
+func (a *Asker) Make(target uintptr, args ...uintptr) uintptr {
 	if target == 0 {
-		return missing
+		return 0
 	}
-	a.args[0], a.args[1], a.args[2], a.args[3], a.args[4] = a0, a1, a2, a3, a4
+	*(*[6]uintptr)(a.args[:]) = [6]uintptr{}
+	for i, arg := range args {
+		a.args[i] = arg
+	}
 	return a.Call(target, &a.args)
 }
 
-// Do calls a function of up to three arguments that returns a status.
-func (a *Asker) Do(target, a0, a1, a2 uintptr) api.Status {
-	missing := api.CL_INVALID_OPERATION
-	return api.Status(a.ask(target, uintptr(missing), a0, a1, a2, 0, 0))
-}
-
-// Make calls a function of three arguments and errcode_ret, and returns the new object or 0.
-func (a *Asker) Make(target, a0, a1, a2 uintptr) uintptr { return a.ask(target, 0, a0, a1, a2, 0, 0) }
-
-// fill calls a function of the form f(handle, what, capacity, buffer, &count).
-func (a *Asker) fill(target, handle, what, capacity uintptr) (uintptr, api.Status) {
-	a.size = 0
-	missing := api.CL_INVALID_OPERATION
-	status := api.Status(a.ask(target, uintptr(missing), handle, what, capacity, a.buffer(), uintptr(unsafe.Pointer(&a.size))))
-	if status != api.CL_SUCCESS {
-		return 0, status
+// Do calls a function of up to six arguments that returns a status.
+func (a *Asker) Do(target uintptr, args ...uintptr) api.Status {
+	if target == 0 {
+		return api.CL_INVALID_OPERATION
 	}
-	return min(a.size, capacity), status
+	return api.Status(a.Make(target, args...))
 }
 
 func (a *Asker) buffer() uintptr { return uintptr(unsafe.Pointer(&a.Buffer[0])) }
 
-// Text returns the answer to a clGet*Info query, up to its NUL. It lasts until the next question.
-func (a *Asker) Text(getInfo, handle, name uintptr) ([]byte, api.Status) {
-	size, status := a.fill(getInfo, handle, name, uintptr(len(a.Buffer)))
-	n := uintptr(0)
-	for n < size && a.Buffer[n] != 0 {
-		n++
-	}
-	return a.Buffer[:n], status
+// zeroedSize returns the address at which a driver can put the size of an answer.
+func (a *Asker) zeroedSize() uintptr {
+	a.size = 0
+	return uintptr(unsafe.Pointer(&a.size))
 }
 
-// Word returns the first eight bytes of the answer to a clGet*Info query, or 0.
+// fill calls a function of the form f(handle, what, capacity, buffer, &count), and returns how much of the buffer is filled.
+func (a *Asker) fill(target, handle, what, capacity uintptr) (uintptr, api.Status) {
+	if status := a.Do(target, handle, what, capacity, a.buffer(), a.zeroedSize()); status != api.CL_SUCCESS {
+		return 0, status
+	}
+	return min(a.size, capacity), api.CL_SUCCESS
+}
+
+// Bytes returns the answer to a clGet*Info query. It lasts until the next question.
+func (a *Asker) Bytes(getInfo, handle, name uintptr) ([]byte, api.Status) {
+	size, status := a.fill(getInfo, handle, name, uintptr(len(a.Buffer)))
+	return a.Buffer[:size], status
+}
+
+// BytesFor is Bytes for a query that also names a device or an argument's index, such as clGetKernelWorkGroupInfo.
+func (a *Asker) BytesFor(getInfo, handle, deviceOrIndex, name uintptr) ([]byte, api.Status) {
+	capacity := uintptr(len(a.Buffer))
+	if status := a.Do(getInfo, handle, deviceOrIndex, name, capacity, a.buffer(), a.zeroedSize()); status != api.CL_SUCCESS {
+		return nil, status
+	}
+	return a.Buffer[:min(a.size, capacity)], api.CL_SUCCESS
+}
+
+// Text is Bytes for a string, without its NUL.
+func (a *Asker) Text(getInfo, handle, name uintptr) ([]byte, api.Status) {
+	answer, status := a.Bytes(getInfo, handle, name)
+	n := 0
+	for n < len(answer) && answer[n] != 0 {
+		n++
+	}
+	return answer[:n], status
+}
+
+// Word returns the first eight bytes of the answer to a query. It returns 0 for a shorter answer: use Int for those.
 func (a *Asker) Word(getInfo, handle, name uintptr) uintptr {
-	if size, _ := a.fill(getInfo, handle, name, uintptr(len(a.Buffer))); size < 8 {
+	if answer, _ := a.Bytes(getInfo, handle, name); len(answer) < 8 {
 		return 0
 	}
 	return api.Word(a.buffer(), 0)
@@ -80,46 +102,50 @@ func (a *Asker) Long(getInfo, handle, name uintptr) uint64 {
 	return *api.Pointer[uint64](a.buffer())
 }
 
-// Words returns as much of an answer that is a list as fits into room.
+// Words copies an answer that is a list of handles or sizes into room, as far as it fits, and returns that part of room.
 func (a *Asker) Words(getInfo, handle, name uintptr, room []uintptr) []uintptr {
-	size, _ := a.fill(getInfo, handle, name, uintptr(len(a.Buffer)))
-	return room[:copy(room, unsafe.Slice(api.Pointer[uintptr](a.buffer()), size/8))]
+	answer, _ := a.Bytes(getInfo, handle, name)
+	return room[:copy(room, unsafe.Slice(api.Pointer[uintptr](a.buffer()), len(answer)/8))]
 }
 
-// BuildLog asks clGetProgramBuildInfo for a log, and returns its size.
+// BuildLog has clGetProgramBuildInfo write a log to an address, and returns its size.
 func (a *Asker) BuildLog(getInfo, program, device, capacity, log uintptr) uintptr {
-	a.size, a.args[5] = 0, uintptr(unsafe.Pointer(&a.size))
-	a.ask(getInfo, 0, program, device, api.CL_PROGRAM_BUILD_LOG, capacity, log)
+	_ = a.Do(getInfo, program, device, api.CL_PROGRAM_BUILD_LOG, capacity, log, a.zeroedSize())
 	return a.size
 }
 
-// Function looks up a function with clGetExtensionFunctionAddress or, given a platform, one of its kin.
+// Function looks up a function by name. With platform 0, lookup is clGetExtensionFunctionAddress.
+// Otherwise it is a function that takes the platform first, such as clGetExtensionFunctionAddressForPlatform.
 func (a *Asker) Function(lookup, platform uintptr, name string) uintptr {
-	a.Buffer[copy(a.Buffer[:len(a.Buffer)-1], name)] = 0
+	length := copy(a.Buffer[:len(a.Buffer)-1], name)
+	a.Buffer[length] = 0
 	if platform == 0 {
-		return a.ask(lookup, 0, a.buffer(), 0, 0, 0, 0)
+		return a.Make(lookup, a.buffer())
 	}
-	return a.ask(lookup, 0, platform, a.buffer(), 0, 0, 0)
+	return a.Make(lookup, platform, a.buffer())
 }
 
-// KernelCount returns the number of kernels in a program.
+// KernelCount asks clCreateKernelsInProgram how many kernels a program has.
 func (a *Asker) KernelCount(createKernels, program uintptr) uintptr {
-	a.size = 0
-	a.ask(createKernels, 0, program, 0, 0, uintptr(unsafe.Pointer(&a.size)), 0)
+	_ = a.Do(createKernels, program, 0, 0, a.zeroedSize())
 	return a.size
 }
 
-// Platforms calls clGetPlatformIDs or clIcdGetPlatformIDsKHR. It returns how many there are, which may be more than fit.
+// Platforms calls clGetPlatformIDs or clIcdGetPlatformIDsKHR, and returns the number of platforms.
+// If there are more than MaxPlatforms, it fills in no handle.
 func (a *Asker) Platforms(list uintptr, handles *[MaxPlatforms]uintptr) (uintptr, api.Status) {
-	a.size = 0
-	status := api.Status(a.ask(list, 0, 0, 0, uintptr(unsafe.Pointer(&a.size)), 0, 0))
-	if status != api.CL_SUCCESS || a.size == 0 || a.size > MaxPlatforms {
-		return a.size, status
+	if list == 0 {
+		return 0, api.CL_SUCCESS
 	}
-	clear(a.Buffer[:8*a.size])
-	status = api.Status(a.ask(list, 0, a.size, a.buffer(), 0, 0, 0))
-	for i := range a.size {
+	status := a.Do(list, 0, 0, a.zeroedSize())
+	count := a.size
+	if status != api.CL_SUCCESS || count == 0 || count > MaxPlatforms {
+		return count, status
+	}
+	clear(a.Buffer[:8*count])
+	status = a.Do(list, count, a.buffer())
+	for i := range count {
 		handles[i] = api.Word(a.buffer(), i)
 	}
-	return a.size, status
+	return count, status
 }

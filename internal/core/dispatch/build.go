@@ -88,7 +88,7 @@ func (p *Platform) askForSlots(ask *Asker, d *Driver) bool {
 	}
 	// A platform has room for one loader's data. If another loader in this process came first, it keeps it.
 	if api.Word(p.Handle, 1) == 0 {
-		ask.ask(setData, 0, p.Handle, uintptr(unsafe.Pointer(&p.Entries)), 0, 0, 0)
+		_ = ask.Do(setData, p.Handle, uintptr(unsafe.Pointer(&p.Entries)))
 	}
 	p.Data = api.Word(p.Handle, 1)
 	return true

@@ -144,14 +144,13 @@ func (a *Asker) AddLayer(getInfo, initialize uintptr, inner, outer *Table) (stri
 	if getInfo == 0 || initialize == 0 {
 		return "it is not an OpenCL layer, because it does not export clGetLayerInfo and clInitLayer", 0
 	}
-	a.size = 0
-	if status := api.Status(a.ask(getInfo, 0, api.CL_LAYER_API_VERSION, 4, uintptr(unsafe.Pointer(&a.size)), 0, 0)); status != api.CL_SUCCESS || a.size != api.CL_LAYER_API_VERSION_100 {
+	if status := a.Do(getInfo, api.CL_LAYER_API_VERSION, 4, a.zeroedSize()); status != api.CL_SUCCESS || a.size != api.CL_LAYER_API_VERSION_100 {
 		return "its layer API does not have version 100", status
 	}
 	// The layer may call OpenCL meanwhile, which uses the rest of the Asker.
 	a.layer = [2]uintptr{}
 	length, offered := &a.layer[0], &a.layer[1]
-	status := api.Status(a.ask(initialize, 0, api.NumSlots, uintptr(unsafe.Pointer(inner)), uintptr(unsafe.Pointer(length)), uintptr(unsafe.Pointer(offered)), 0))
+	status := a.Do(initialize, api.NumSlots, uintptr(unsafe.Pointer(inner)), uintptr(unsafe.Pointer(length)), uintptr(unsafe.Pointer(offered)))
 	if status != api.CL_SUCCESS || *offered == 0 {
 		return "clInitLayer gave no table", status
 	}

@@ -8,195 +8,129 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
-	"github.com/cleat-cl/cleat/internal/core/record"
-	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 )
 
-// call lies in Entry's frame, and starts as rubbish. Entry calls the target itself,
-// so that no Go frame is between a driver and the program.
+// call lives in Entry's frame on the C stack, and is not zeroed. Set each field before reading it.
+// Entry calls the target itself, so that no Go frame lies between a driver and the program.
 type call struct {
-	args     api.Args
-	thread   *thread
-	platform *dispatch.Platform
-	errcode  uintptr    // the caller's errcode_ret
-	status   api.Status // what the target gets in its place
-	id       api.ID
-	followed bool // leave has work to do
-	steered  bool
-
-	// The rest is for steer.
-	admitted bool
-	watched  timing.Call
+	pipeline.Call
+	thread  *thread
+	errcode uintptr    // the program's errcode_ret
+	status  api.Status // the target writes here instead, so that the status is known even if errcode_ret is NULL
+	ending  ending
 }
 
-// unwritten is no status, so it shows that a driver has left errcode_ret alone.
+// ending says what leave has to do. The assembly does not call it for endNothing.
+type ending uint8
+
+const (
+	endNothing  ending = iota
+	endRecord          // the call was only recorded
+	endPipeline        // it went through the pipeline
+)
+
+// unwritten is no valid status, so it shows that a driver has left errcode_ret alone.
 const unwritten api.Status = 0x7c1ea700
 
-// enter returns the function to call and its number of arguments, or else 0 and the call's result.
-// The site is the return address, and stack is where the caller has put its further arguments.
-// The assembly reads the counter, because a call from here would cost as much again.
+// enter begins a call. It returns the function to call and its number of arguments, or else 0 and the call's result.
+// The site is the return address, and stack is where the caller has put the arguments that registers do not hold.
+// The assembly reads the time, because a call from here would double its cost.
 func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (target, count uintptr) {
 	r := &routes[stub]
 	if target = r.target.Load(); target == 0 || t == nil {
-		return enterSlowly(c, stub, t, site, stack)
+		return enterFirst(c, stub, t, site, stack)
 	}
 	id := r.id
 	f := &api.Funcs[id]
 	count = uintptr(len(f.Params))
 	for i := uintptr(registerArgs); i < min(count, api.MaxArgs); i++ {
-		c.args[i] = api.Word(stack, i-registerArgs)
+		c.Sent[i] = api.Word(stack, i-registerArgs)
 	}
-	f.Normalize(&c.args)
-	if c.followed = false; target == byHandle && t.lean && f.Traits&api.Direct != 0 {
-		p := rules.Platforms.Sole(dispatch.TableOf(c.args[0]))
-		if p != nil && p.Entries[id] != 0 && (check.SameTable(f, &c.args, p.Table) && check.NoLists(id, f, &c.args) ||
-			id == api.SetKernelArg && rules.Native(c.args[0], c.args[3]) || owns(f, &c.args, p)) {
+	f.Normalize(&c.Sent)
+	c.ending = endNothing
+
+	if target == byHandle && f.Traits&api.Direct != 0 && pipe.MaySkip(id, pipeline.Routing) {
+		if p := plainOwner(id, &c.Sent); p != nil {
 			openShortcut(stub, id, p)
 			return p.Entries[id], count
 		}
 	}
-	if c.thread, c.id = t, id; steered[id] {
-		return t.steer(c, r, target, site, stack)
-	} else if !t.recording {
+	if r.toLayer {
 		return target, count
 	}
-
-	known := t.siteSlot(site)
-	if known.address != site || known.depth != 0 || !t.counter {
-		site = t.findSite(known, site, stack)
-		now = t.lane.Now()
+	c.thread, c.ID, c.Platform, c.Recorded = t, id, nil, pipeline.NothingRecorded
+	if t.Lane != nil {
+		known := t.siteSlot(site)
+		if known.address != site || !known.asIs || !t.counter {
+			site = t.findSite(known, site, stack)
+			now = t.lane.Now()
+		}
+		if pipe.MaySkip(id, pipeline.Record) {
+			c.Platform = t.lane.Enter(id, &c.Sent, site, now, &checker.Platforms)
+			if c.Platform != nil && (r.provider == nil || r.provider == c.Platform) {
+				t.depth++
+				c.ending = endRecord
+				c.lendStatus(f)
+				return target, count
+			}
+			c.Recorded = pipeline.ProgressAfterEnter(c.Platform)
+		}
+	} else if pipe.MaySkip(id, 0) {
+		return target, count
 	}
-	t.depth++
-	if c.platform = t.lane.Enter(id, &c.args, site, now, &rules.Platforms); c.platform == nil || r.platform != nil && r.platform != c.platform {
-		t.routeSlowly(c, r.platform)
-	}
-	c.followed, c.steered = true, false
-	c.lendStatus(f)
-	return target, count
+	c.Target, c.Provider, c.Site = target, r.provider, site
+	return t.enterPipeline(c)
 }
 
-// lendStatus gives the target a place for its status, whether or not the caller wants it.
+// plainOwner returns the platform of a call if that is plain, as pipeline.Routing defines it, and otherwise nil.
+func plainOwner(id api.ID, args *api.Args) *dispatch.Platform {
+	f, p := &api.Funcs[id], checker.Platforms.Sole(dispatch.TableOf(args[0]))
+	switch {
+	case p == nil || p.Entries[id] == 0:
+		return nil
+	case check.SameTable(f, args, p.Table) && check.NoLists(id, f, args), id == api.SetKernelArg && checker.Native(args[0], args[3]):
+		return p
+	}
+	var verdict check.Verdict
+	if !checker.Owns(f, args, p, &verdict) {
+		return nil
+	}
+	return p
+}
+
+// enterPipeline is enter for a call that no shortcut covers.
+func (t *thread) enterPipeline(c *call) (target, count uintptr) {
+	errno := t.saveErrno()
+	f := &api.Funcs[c.ID]
+	t.depth++
+	c.ending, c.Given, c.Nested = endPipeline, c.Sent, t.depth > 1
+	if c.Target == byHandle {
+		c.Target = 0
+	}
+	c.lendStatus(f)
+	send := pipe.Before(&t.Thread, &c.Call)
+	t.tellUser(c)
+	if send && f.Traits&api.Local != 0 {
+		send = t.answerWithoutHandle(c)
+	}
+	errno.restore()
+	if send {
+		return c.Target, c.Count
+	}
+	c.status = c.Status
+	return 0, leave(c, c.Result, t.now())
+}
+
+// lendStatus gives the target a place for its status, whether or not the program wants that.
 func (c *call) lendStatus(f *api.Func) {
 	if f.Errcode != api.None {
-		slot := &c.args[f.Errcode%api.MaxArgs]
+		slot := &c.Sent[f.Errcode%api.MaxArgs]
 		c.errcode, c.status, *slot = *slot, unwritten, uintptr(unsafe.Pointer(&c.status))
 	}
 }
 
-// enterSlowly does what a first call needs, and answers the calls that go no further.
-func enterSlowly(c *call, stub uintptr, t *thread, site, stack uintptr) (target, count uintptr) {
-	switch stub {
-	case threadExitStub:
-		api.Pointer[thread](c.args[0]).retire()
-		return 0, 0
-	case forkStub:
-		forked(t)
-		return 0, 0
-	case exitStub:
-		if watcher.Pending() {
-			if t == nil {
-				t = newThread()
-			}
-			watcher.Finish(&t.watch)
-		}
-		return 0, 0
-	}
-	if stub >= firstMissingStub && stub < firstSpareStub {
-		return 0, missing(api.ID(stub-firstMissingStub), &c.args, stack)
-	}
-	errno := saveErrno()
-	if t == nil {
-		t = newThread()
-	}
-	if behindLoader() && stub < api.NumFuncs {
-		api.Funcs[stub].Normalize(&c.args)
-		t.caller = site
-		result := t.answerLoader(api.ID(stub), &c.args)
-		errno.restore()
-		return 0, result
-	}
-	if routes[stub].target.Load() == 0 && Config.Attach == Preload {
-		t.forwardToLoader(site)
-	} else if routes[stub].target.Load() == 0 && !t.becomeLoader() {
-		errno.restore()
-		return 0, missing(api.ID(stub), &c.args, stack)
-	}
-	errno.restore()
-	return enter(c, stub, t, site, stack, t.now())
-}
-
-// routeSlowly completes the entry of a call that is not Direct, and notes a function that was meant for another driver.
-func (t *thread) routeSlowly(c *call, provider *dispatch.Platform) {
-	if c.platform == nil {
-		t.routeInputs(c, provider)
-	}
-	if provider != nil && provider.Driver != c.platform.Driver {
-		t.lane.RemarkWord(c.id, record.ProviderItem, uint64(provider.Number), t.lane.Now())
-	}
-}
-
-// routeInputs finds a call's platform, or else takes that of its function.
-func (t *thread) routeInputs(c *call, presumed *dispatch.Platform) {
-	f := &api.Funcs[c.id]
-	var verdict check.Verdict
-	if f.Route != api.None {
-		route := rules.Route(f, &c.args, &verdict)
-		if c.platform = route.Platform; c.platform != nil && !route.Certain && namesakesDiffer(c.platform) {
-			errno := t.saveErrno()
-			c.platform = rules.Platforms.Exact(&t.ask, c.platform, route.Object, route.Handle)
-			errno.restore()
-		}
-	}
-	if c.platform == nil {
-		c.platform = presumed
-	}
-	number := uint32(0)
-	if c.platform != nil {
-		number = c.platform.Number
-	}
-	if verdict.Fault == check.NullHandle { // it will be refused, so its pointers need not be good
-		f = &noInputs
-	}
-	t.lane.Inputs(f, &c.args, number)
-}
-
-var noInputs api.Func
-
-// leave takes the target's result, and returns what the program gets.
-func leave(c *call, result uintptr, now uint64) uintptr {
-	t := c.thread
-	if !c.followed {
-		return result
-	} else if c.steered {
-		return t.conclude(c, result, now)
-	}
-	f := &api.Funcs[c.id]
-	if !t.recording { // this is a child, forked during the call
-		_ = c.takeStatus(f, result)
-		return result
-	}
-	if !t.counter {
-		now = t.lane.Now()
-	}
-	if c.platform == nil || f.Traits&api.Direct == 0 || !f.OnlyStatus(&c.args) || int32(result) != 0 || !t.lane.ReturnStatus(c.id, api.CL_SUCCESS, now) {
-		result = t.leaveSlowly(c, result, now)
-	}
-	t.depth--
-	return result
-}
-
-func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
-	f := &api.Funcs[c.id]
-	status := c.takeStatus(f, result)
-	if c.platform == nil || f.Traits&(api.Direct|api.Describe) != api.Direct || status != api.CL_SUCCESS {
-		errno := t.saveErrno()
-		result = t.learn(c, status, result, now)
-		errno.restore()
-	}
-	t.lane.Return(c.id, &c.args, status, result, now)
-	return result
-}
-
+// takeStatus returns the status of a call that has returned, and passes it on to the program's errcode_ret.
 func (c *call) takeStatus(f *api.Func, result uintptr) api.Status {
 	if f.Returns == api.ReturnsStatus {
 		return api.Status(result)
@@ -208,4 +142,41 @@ func (c *call) takeStatus(f *api.Func, result uintptr) api.Status {
 		*api.Pointer[api.Status](c.errcode) = c.status
 	}
 	return c.status
+}
+
+// leave ends a call. It takes the target's result, and returns what the program gets.
+func leave(c *call, result uintptr, now uint64) uintptr {
+	if c.ending == endNothing {
+		return result
+	}
+	t, f := c.thread, &api.Funcs[c.ID]
+	if !t.counter {
+		now = t.now()
+	}
+	if c.ending != endRecord || t.Lane == nil || int32(result) != 0 || !f.OnlyStatus(&c.Sent) || !t.lane.ReturnStatus(c.ID, api.CL_SUCCESS, now) {
+		result = t.leaveSlowly(c, result, now)
+	}
+	t.depth--
+	return result
+}
+
+func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
+	f := &api.Funcs[c.ID]
+	c.Status, c.Result = c.takeStatus(f, result), result
+	if t.forked {
+		return result
+	}
+	if c.ending == endRecord {
+		if c.Status == api.CL_SUCCESS && pipeline.ReturnIsEnough(c.ID) {
+			t.lane.Return(c.ID, &c.Sent, c.Status, result, now)
+			return result
+		}
+		c.Given = c.Sent
+		pipe.Resume(&c.Call)
+	}
+	errno := t.saveErrno()
+	t.learn(c, now)
+	pipe.After(&t.Thread, &c.Call, now)
+	errno.restore()
+	return c.Result
 }

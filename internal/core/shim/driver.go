@@ -29,7 +29,7 @@ func (t *thread) answerAsDriver(id api.ID, args *api.Args) uintptr {
 	case api.IcdGetPlatformIDsKHR:
 		return uintptr(dispatch.List(t.openDrivers(), args))
 	}
-	p := rules.Platforms.Platform(args[0])
+	p := checker.Platforms.Platform(args[0])
 	if p == nil {
 		return api.Funcs[id].Fail(args, api.CL_INVALID_PLATFORM)
 	}
@@ -76,7 +76,7 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 		opener = t
 		names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
 		// Only ocl-icd exports this, and it ignores OCL_ICD_FILENAMES.
-		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(t.libraryAt(t.caller), "clCreateSubDevicesEXT") != 0 {
+		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(t.libraryAt(t.loaderSite), "clCreateSubDevicesEXT") != 0 {
 			names = names[Config.Extra:]
 		}
 		for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
@@ -84,8 +84,8 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 		}
 		clearDlerror()
 		// Tables are hooked only now, because a platform that shares one copies it.
-		for i := uint32(0); Config.Attach == Driver && i < rules.Platforms.Len(); i++ {
-			t.hook(rules.Platforms.Numbered(i + 1))
+		for i := uint32(0); Config.Attach == Driver && i < checker.Platforms.Len(); i++ {
+			t.hook(checker.Platforms.Numbered(i + 1))
 		}
 		offer()
 		opener = nil
@@ -119,7 +119,7 @@ func (t *thread) openDriver(name string) {
 	}
 }
 
-// hook makes a driver's own table lead through the probe. An ICD 2 table covers nothing, and is never written.
+// hook makes a driver's own table lead through the shim. An ICD 2 table covers nothing, and is never written.
 func (t *thread) hook(p *dispatch.Platform) {
 	m, opened := &t.mapping, false
 	m.end = 0

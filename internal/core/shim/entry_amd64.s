@@ -9,8 +9,8 @@
 #define FIELD(offset) (CALL_AT+offset)(SP)
 
 #define COPY_PAIR(offset) \
-	MOVQ FIELD(call_args+48+offset), R10; \
-	MOVQ FIELD(call_args+56+offset), R11; \
+	MOVQ FIELD(call_Call+48+offset), R10; \
+	MOVQ FIELD(call_Call+56+offset), R11; \
 	MOVQ R10, offset(SP);                 \
 	MOVQ R11, (offset+8)(SP)
 
@@ -19,7 +19,7 @@
 	SHLQ $32, DX; \
 	LEAQ (AX)(DX*1), to
 
-// The stub's index is in R11. The unwind table of package shim describes the first seven instructions.
+// The stub's index is in R11. The unwind table of package launch describes the first seven instructions.
 TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ BP
 	MOVQ  SP, BP
@@ -29,12 +29,12 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ R14
 	PUSHQ R15
 	ADJSP $FRAME
-	MOVQ  DI, FIELD(call_args+0)
-	MOVQ  SI, FIELD(call_args+8)
-	MOVQ  DX, FIELD(call_args+16)
-	MOVQ  CX, FIELD(call_args+24)
-	MOVQ  R8, FIELD(call_args+32)
-	MOVQ  R9, FIELD(call_args+40)
+	MOVQ  DI, FIELD(call_Call+0)
+	MOVQ  SI, FIELD(call_Call+8)
+	MOVQ  DX, FIELD(call_Call+16)
+	MOVQ  CX, FIELD(call_Call+24)
+	MOVQ  R8, FIELD(call_Call+32)
+	MOVQ  R9, FIELD(call_Call+40)
 	MOVQ  R11, BX
 	MOVL  ·threadKey(SB), DI
 	MOVQ  ·Libc+Imports_GetSpecific(SB), AX
@@ -70,16 +70,16 @@ enter:
 	COPY_PAIR(64)
 
 registers:
-	MOVQ FIELD(call_args+0), DI
-	MOVQ FIELD(call_args+8), SI
-	MOVQ FIELD(call_args+16), DX
-	MOVQ FIELD(call_args+24), CX
-	MOVQ FIELD(call_args+32), R8
-	MOVQ FIELD(call_args+40), R9
+	MOVQ FIELD(call_Call+0), DI
+	MOVQ FIELD(call_Call+8), SI
+	MOVQ FIELD(call_Call+16), DX
+	MOVQ FIELD(call_Call+24), CX
+	MOVQ FIELD(call_Call+32), R8
+	MOVQ FIELD(call_Call+40), R9
 	CALL AX
 
 	MOVQ  AX, BX
-	CMPB  FIELD(call_followed), $0
+	CMPB  FIELD(call_ending), $0
 	JEQ   answered
 	READ_COUNTER(CX)
 	LEAQ  FIELD(0), AX

@@ -10,10 +10,10 @@
 #define FIELD(offset) (CALL_AT+offset)(RSP)
 
 #define COPY_PAIR(offset) \
-	LDP FIELD(call_args+64+offset), (R10, R11); \
+	LDP FIELD(call_Call+64+offset), (R10, R11); \
 	STP (R10, R11), offset(RSP)
 
-// The stub's index is in R17. The unwind table of package shim describes the first eight instructions.
+// The stub's index is in R17. The unwind table of package launch describes the first eight instructions.
 TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	SUB   $SAVED, RSP
 	STP   (R29, R30), 144(RSP)
@@ -28,10 +28,10 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	FSTPD (F12, F13), 16(RSP)
 	FSTPD (F14, F15), 0(RSP)
 	SUB   $LOCALS, RSP
-	STP   (R0, R1), FIELD(call_args+0)
-	STP   (R2, R3), FIELD(call_args+16)
-	STP   (R4, R5), FIELD(call_args+32)
-	STP   (R6, R7), FIELD(call_args+48)
+	STP   (R0, R1), FIELD(call_Call+0)
+	STP   (R2, R3), FIELD(call_Call+16)
+	STP   (R4, R5), FIELD(call_Call+32)
+	STP   (R6, R7), FIELD(call_Call+48)
 	MOVD  R17, R19
 	MOVWU ·threadKey(SB), R0
 	MOVD  ·Libc+Imports_GetSpecific(SB), R16
@@ -57,10 +57,10 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	COPY_PAIR(16)
 	COPY_PAIR(32)
 	COPY_PAIR(48)
-	LDP  FIELD(call_args+0), (R0, R1)
-	LDP  FIELD(call_args+16), (R2, R3)
-	LDP  FIELD(call_args+32), (R4, R5)
-	LDP  FIELD(call_args+48), (R6, R7)
+	LDP  FIELD(call_Call+0), (R0, R1)
+	LDP  FIELD(call_Call+16), (R2, R3)
+	LDP  FIELD(call_Call+32), (R4, R5)
+	LDP  FIELD(call_Call+48), (R6, R7)
 	CALL (R16)
 
 	MOVD R0, R1

@@ -5,24 +5,34 @@ package shim
 import (
 	"unsafe"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-var exitHooked, mainHooked bool
+var exitHooked, mainThreadHooked bool
 
-// finishAtExit arranges for the last commands to be collected. Handlers run newest first, so this one precedes those of
-// the driver's start. The main thread's destructors precede even those that its compiler registers later.
-func (t *thread) finishAtExit(f *api.Func) {
-	if f.Creates != api.Queue || watcher.Every == 0 {
-		return
-	}
-	if !mainHooked && uint64(t.lane.Thread) == record.ProcessID() {
-		mainHooked = true
+// hookExit arranges for collectLastTimes to run while the driver still works. Exit handlers run newest first, so ours
+// precedes those that the driver registered as it started. A driver's compiler registers more of them later, so the
+// main thread also gets a thread-local destructor, which runs before any exit handler.
+func (t *thread) hookExit() {
+	if !mainThreadHooked && uint64(t.lane.Thread) == record.ProcessID() {
+		mainThreadHooked = true
 		callC(Libc.AtThreadExit, stubAddress(exitStub), 0, uintptr(unsafe.Pointer(&Config)), 0, 0)
 	}
 	if !exitHooked {
 		exitHooked = true
 		callC(Libc.AtExit, stubAddress(exitStub), 0, 0, 0, 0)
+	}
+}
+
+// collectLastTimes records the times of the commands that the program never waited for.
+func collectLastTimes(t *thread) {
+	if !tracker.Pending() {
+		return
+	}
+	if t == nil {
+		t = newThread()
+	}
+	if t.Tracker != nil {
+		tracker.Finish(&t.Timing)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // answerLoader serves what a loader asks of a layer or a driver before it uses them.
 func (t *thread) answerLoader(id api.ID, args *api.Args) uintptr {
 	if loaderPath[0] == 0 {
-		t.noteLoader(t.caller)
+		t.noteLoader(t.loaderSite)
 	}
 	switch id {
 	case api.GetLayerInfo:
@@ -33,8 +33,8 @@ func layerInfo(name, room, value, sizeRet uintptr) api.Status {
 }
 
 // initLayer takes a table of any length. Each loader in the process gets a table of its own back.
-func (t *thread) initLayer(slots, below, slotsRet, tableRet uintptr) api.Status {
-	if below == 0 || slotsRet == 0 || tableRet == 0 {
+func (t *thread) initLayer(slots, inner, slotsRet, tableRet uintptr) api.Status {
+	if inner == 0 || slotsRet == 0 || tableRet == 0 {
 		return api.CL_INVALID_VALUE
 	}
 	table := bare.New[[api.NumSlots]uintptr]()
@@ -43,8 +43,8 @@ func (t *thread) initLayer(slots, below, slotsRet, tableRet uintptr) api.Status 
 	}
 	slots = min(slots, api.NumSlots)
 	for id := range slots {
-		next[id] = api.Word(below, id)
-		table[id] = wrap(api.ID(id), next[id], nil)
+		below[id] = api.Word(inner, id)
+		table[id] = wrap(api.ID(id), below[id], nil)
 	}
 	*api.Pointer[uint32](slotsRet), *api.Pointer[*[api.NumSlots]uintptr](tableRet) = uint32(slots), table
 	return api.CL_SUCCESS

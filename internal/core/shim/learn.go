@@ -9,68 +9,70 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// learn asks the driver for what a reader will need to know about a call's results. It returns what the program gets.
-func (t *thread) learn(c *call, status api.Status, result uintptr, now uint64) uintptr {
-	switch c.id {
-	case api.GetExtensionFunctionAddress:
-		return t.wrapExtension(c.args[0], result, t.providerOf(result))
-	case api.GetExtensionFunctionAddressForPlatform:
-		return t.wrapExtension(c.args[1], result, c.platform)
-	case api.GetPlatformIDs:
-		sawAllPlatforms = sawAllPlatforms || c.args[1] != 0 && c.args[0] >= uintptr(numOffered)
+// learn follows a call that has returned. A Go program knows its platforms and its functions from the start,
+// but the shim learns of them only as the program does. It may replace the call's Result with a stub.
+func (t *thread) learn(c *call, now uint64) {
+	args := &c.Given
+	switch {
+	case c.ID == api.GetExtensionFunctionAddress:
+		c.Result = t.wrapExtension(args[0], c.Result, t.providerOf(c.Result))
+		return
+	case c.ID == api.GetExtensionFunctionAddressForPlatform:
+		c.Result = t.wrapExtension(args[1], c.Result, c.Platform)
+		return
+	case c.ID == api.GetPlatformIDs && args[1] != 0 && args[0] >= uintptr(numOffered):
+		sawAllPlatforms = true
+	case c.Status == api.CL_DEVICE_NOT_FOUND && Config.Attach == Loader:
+		t.explainSearch(c)
 	}
-	if !t.recording {
-		return result
+	if t.Lane == nil {
+		return
 	}
-	f := &api.Funcs[c.id]
-	if c.platform == nil && t.depth == 1 && (c.id == api.GetPlatformIDs || f.Route != api.None) { // a nested call may come from a driver that is starting
+	f := &api.Funcs[c.ID]
+	if c.Platform == nil && (c.ID == api.GetPlatformIDs || f.Route != api.None) {
 		t.findPlatforms()
 	}
 	switch {
-	case status == api.CL_DEVICE_NOT_FOUND:
+	case c.Status == api.CL_DEVICE_NOT_FOUND:
 		t.findAllDevices()
-	case status != api.CL_SUCCESS:
-		if c.platform != nil {
-			t.lane.RemarkBuildLog(&t.ask, c.platform, c.id, &c.args, status, result, now)
-		}
-	case c.id == api.GetDeviceIDs && c.args[3] != 0:
-		t.findDevices(api.Word(c.args[3], 0))
+	case c.Status != api.CL_SUCCESS:
+	case c.ID == api.GetDeviceIDs && args[3] != 0:
+		t.findDevices(api.Word(args[3], 0))
 	case f.Creates == api.Context:
-		t.findDevices(result)
-		if p, _ := rules.Platforms.Owner(result); p != nil && !p.Has(api.CL_DEVICE_TYPE_GPU) {
-			t.findAllDevices() // to tell whether a GPU stood by
+		t.findDevices(c.Result)
+		if p, _ := checker.Platforms.Owner(c.Result); p != nil && !p.Has(api.CL_DEVICE_TYPE_GPU) {
+			t.findAllDevices() // so that a report can tell whether a GPU stood idle
 		}
-	case f.Traits&api.Describe != 0 && c.platform != nil:
-		t.lane.DescribeCreated(&t.ask, &c.platform.Entries, f, &c.args, result)
+	case f.Creates == api.Queue && tracker.Every != 0:
+		t.hookExit()
 	}
-	if f.Route != api.None && f.Params[f.Route].Object == api.Platform && status != api.CL_INVALID_PLATFORM {
-		t.noteStandIn(c, result, now)
+	if f.Route != api.None && f.Params[f.Route].Object == api.Platform && c.Status != api.CL_INVALID_PLATFORM {
+		t.recordDefaultPlatform(c, now)
 	}
-	return result
 }
 
-// noteStandIn records which platform has got a call whose own was NULL.
-func (t *thread) noteStandIn(c *call, result uintptr, now uint64) {
-	f, p := &api.Funcs[c.id], c.platform
+// recordDefaultPlatform records which platform has got a call, if the program passed NULL for it.
+func (t *thread) recordDefaultPlatform(c *call, now uint64) {
+	f, p := &api.Funcs[c.ID], c.Platform
 	var verdict check.Verdict
-	if rules.Route(f, &c.args, &verdict); verdict.Fault != check.NullPlatform {
+	if checker.Route(f, &c.Given, &verdict); verdict.Fault != check.NullPlatform {
 		return
 	}
 	if p == nil && f.Creates == api.Context {
-		p, _ = rules.Platforms.Owner(result)
+		p, _ = checker.Platforms.Owner(c.Result)
 	}
-	if p == nil {
-		name, _ := t.ask.Text(next[api.GetPlatformInfo], 0, api.CL_PLATFORM_NAME)
+	if p == nil { // the loader sends this query where it has sent the call
+		name, _ := t.ask.Text(below[api.GetPlatformInfo], 0, api.CL_PLATFORM_NAME)
 		p = platformNamed(name)
 	}
 	if p != nil {
-		t.lane.RemarkWord(c.id, record.ProviderItem, uint64(p.Number), now)
+		t.lane.RemarkWord(c.ID, record.ProviderItem, uint64(p.Number), now)
 	}
 }
 
 func platformNamed(name []byte) *dispatch.Platform {
-	for i := range rules.Platforms.Len() {
-		if p := rules.Platforms.Numbered(i + 1); string(p.Name.Bytes()) == string(name) {
+	for i := range checker.Platforms.Len() {
+		if p := checker.Platforms.Numbered(i + 1); string(p.Name.Bytes()) == string(name) {
 			return p
 		}
 	}
@@ -82,8 +84,8 @@ func (t *thread) providerOf(function uintptr) *dispatch.Platform {
 	if function == 0 || isStub(function) || !t.mapping.find(function) {
 		return nil
 	}
-	for i := range rules.Platforms.Len() {
-		if p := rules.Platforms.Numbered(i + 1); string(p.Library.Bytes()) == string(t.mapping.name()) {
+	for i := range checker.Platforms.Len() {
+		if p := checker.Platforms.Numbered(i + 1); string(p.Library.Bytes()) == string(t.mapping.name()) {
 			return p
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
-	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
@@ -16,21 +16,25 @@ import (
 const byHandle = 1
 
 var (
-	// preferred is offered, with the default platform first.
+	// preferred holds the same platforms as offered, with the default one first.
 	preferred     [dispatch.MaxPlatforms]*dispatch.Platform
 	loading       bare.Lock
 	loadingThread *thread // that holds the lock
 )
 
-func defaults() []*dispatch.Platform { return preferred[:numOffered] }
+func defaultPlatforms(*pipeline.Thread) []*dispatch.Platform { return preferred[:numOffered] }
 
 // offer settles which platforms the program sees, and in what order.
 func offer() {
 	n := 0
-	for i := range rules.Platforms.Len() {
-		if p := rules.Platforms.Numbered(i + 1); !Config.Choice.Made || n == 0 && string(p.Name.Bytes()) == string(Config.Choice.Platform.Bytes()) {
+	for i := range checker.Platforms.Len() {
+		p := checker.Platforms.Numbered(i + 1)
+		switch {
+		case !Config.Choice.Made:
 			offered[n] = p
 			n++
+		case string(p.Name.Bytes()) == string(Config.Choice.Platform.Bytes()) && (n == 0 || int(i) == Config.Choice.Index):
+			offered[0], n = p, 1
 		}
 	}
 	for i := 1; i < n && Config.Attach == Loader && string(getenv("OCL_ICD_PLATFORM_SORT\x00")) != "none"; i++ {
@@ -63,7 +67,7 @@ func (t *thread) becomeLoader() bool {
 		for id := api.NumFuncs - 1; id >= 0; id-- {
 			r, target := &routes[id], uintptr(byHandle)
 			if r.id = api.ID(id); outermost != nil && id < api.NumSlots {
-				r.relays, target = true, outermost[id]
+				r.toLayer, target = true, outermost[id]
 			}
 			r.target.Store(target)
 		}
@@ -138,23 +142,28 @@ func cut(text []byte, separator byte) (before, after []byte) {
 	return text, nil
 }
 
-// answerLocally serves the entry points that have no handle.
-func (t *thread) answerLocally(c *call, next outcome) outcome {
-	switch {
-	case c.id == api.GetPlatformIDs && (Config.Attach == Loader || Config.Choice.Made):
-		return outcome{0, uintptr(dispatch.List(offered[:numOffered], &c.args))}
-	case Config.Attach != Loader:
-		return next
-	case c.id == api.GetExtensionFunctionAddress:
-		return outcome{0, t.functionOfAny(c.args[0])}
-	case c.id == api.GetICDLoaderInfoOCLICD:
-		version := Config.Version[:len(bare.CString(uintptr(unsafe.Pointer(&Config.Version)), 255))+1]
-		return outcome{0, uintptr(dispatch.Describe(bare.String(version), &c.args))}
+// answerWithoutHandle serves the functions that a loader answers itself, if the shim is the loader or hides platforms.
+func (t *thread) answerWithoutHandle(c *call) (send bool) {
+	c.Status, c.Result = api.CL_SUCCESS, 0
+	if pipe.Takes(c.ID, pipeline.Owners|pipeline.Choice) {
+		t.findPlatforms()
 	}
-	return outcome{}
+	switch {
+	case c.ID == api.GetPlatformIDs && (Config.Attach == Loader || Config.Choice.Made):
+		c.Result = uintptr(dispatch.List(offered[:numOffered], &c.Sent))
+	case Config.Attach != Loader:
+		return true
+	case c.ID == api.GetExtensionFunctionAddress:
+		c.Result = t.functionOfAny(c.Sent[0])
+	case c.ID == api.GetICDLoaderInfoOCLICD:
+		length := len(bare.CString(uintptr(unsafe.Pointer(&Config.Version)), 255))
+		c.Result = uintptr(dispatch.Describe(bare.String(Config.Version[:length+1]), &c.Sent))
+	}
+	return false
 }
 
-// functionOfAny gives a function that finds its platform at each call, if it is in the table, or else the owner of the name's suffix.
+// functionOfAny answers clGetExtensionFunctionAddress. A function in the table gets a stub, which finds its platform at each call.
+// Any other is fetched from the platform whose suffix ends the name.
 func (t *thread) functionOfAny(name uintptr) uintptr {
 	id, known := findFunction(name)
 	if !known {
@@ -162,7 +171,7 @@ func (t *thread) functionOfAny(name uintptr) uintptr {
 	}
 	f := &api.Funcs[id]
 	provided := f.Traits&api.Local != 0
-	for _, p := range defaults() {
+	for _, p := range offered[:numOffered] {
 		provided = provided || p.Entries[id] != 0
 	}
 	if !provided || f.Since != 0 || f.Traits&api.Private != 0 {
@@ -170,18 +179,3 @@ func (t *thread) functionOfAny(name uintptr) uintptr {
 	}
 	return stubAddress(uintptr(id))
 }
-
-// explainSearch follows a search for devices that the program has aimed at the wrong platform, if another has them.
-func (t *thread) explainSearch(c *call) {
-	wanted := check.WantedDeviceType(c.id, &c.args)
-	// A program that tries each platform in turn has asked for their number, and is not told.
-	if other := dispatch.Choose(defaults(), wanted); c.platform != nil && other != nil && other.Has(wanted) && other != c.platform && !sawAllPlatforms {
-		if line := t.explainOnce(c.id, check.ForeignHandle); line != nil {
-			line.Add(" found no such device on ").Quote(c.platform.Name.Bytes()).Add(", but ").Quote(other.Name.Bytes())
-			say(line.Add(" has one: choose that with cleat run --platform"))
-		}
-	}
-}
-
-// sawAllPlatforms says that the program has listed every platform, not just the first.
-var sawAllPlatforms bool

@@ -14,6 +14,7 @@ import (
 // the dynamic linker's answers need a lock that the caller of a callback may be holding.
 type mapping struct {
 	start, end, offset uintptr
+	module             uintptr // where the library or program that the range is part of begins
 	protection         uintptr
 	length             int
 	path               [unix.PathMax]byte // ends with NUL
@@ -31,9 +32,10 @@ func (m *mapping) find(address uintptr) (found bool) {
 		start, rest := record.Number(line, 16)
 		end, rest := record.Number(rest, 16)
 		m.start, m.end = uintptr(start), uintptr(end)
-		if found = m.holds(address); found {
-			m.parse(rest)
+		if m.parse(rest); m.offset == 0 {
+			m.module = m.start
 		}
+		found = m.holds(address)
 	}
 	if m.lines.Close(); !found {
 		m.end = 0

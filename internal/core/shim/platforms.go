@@ -9,12 +9,12 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 )
 
 var (
-	rules check.Checker
-	// next holds the loader's functions, or those of the layer below. The probe's own questions go there.
-	next [api.NumSlots]uintptr
+	// below holds the loader's functions, or those of the layer below. The shim's own questions go there.
+	below [api.NumSlots]uintptr
 
 	platformsFound atomic.Bool
 	// surveys holds for each platform 0, the thread that is describing its devices, or surveyed.
@@ -25,12 +25,22 @@ const surveyed = 1 << 32
 
 func opensDrivers() bool { return Config.Attach == Driver || Config.Attach == Loader }
 
-// findPlatforms follows a call that has made the loader open its drivers.
+// discover registers what the pipeline needs to route a call, and to show it only the chosen device.
+func discover(thread *pipeline.Thread, c *pipeline.Call) {
+	t := threadOf(thread)
+	t.findPlatforms()
+	if Config.Choice.Device != 0 && numOffered > 0 && check.WantedDeviceType(c.ID, &c.Given) != 0 {
+		t.findDevices(offered[0].Handle)
+	}
+}
+
+// findPlatforms registers the platforms of another loader. It makes that loader open its drivers, so it is only
+// called when the program does too. It leaves out nested calls, which may come from a driver that is still starting.
 func (t *thread) findPlatforms() {
-	if platformsFound.Load() || opensDrivers() {
+	if platformsFound.Load() || opensDrivers() || t.depth > 1 {
 		return
 	}
-	count, status := t.ask.Platforms(next[api.GetPlatformIDs], &t.handles)
+	count, status := t.ask.Platforms(below[api.GetPlatformIDs], &t.handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
 		p := bare.New[dispatch.Platform]()
 		if p == nil || dispatch.TableOf(t.handles[i]) == 0 {
@@ -46,7 +56,7 @@ func (t *thread) findPlatforms() {
 			p.Library.Set(t.mapping.name())
 			p.Driver = t.mapping.start
 		}
-		copy(p.Entries[:], next[:])
+		copy(p.Entries[:], below[:])
 		_ = p.Identify(&t.ask) // without a name, it still tells calls apart
 		p.DropMissing(false)
 		register(p)
@@ -61,18 +71,18 @@ func (t *thread) findPlatforms() {
 
 func register(p *dispatch.Platform) {
 	changing.Lock()
-	if rules.Platforms.Platform(p.Handle) == nil && rules.Platforms.Add(p) && trace != nil {
+	if checker.Platforms.Platform(p.Handle) == nil && checker.Platforms.Add(p) && trace != nil {
 		trace.WritePlatform(p)
 	}
 	changing.Unlock()
 }
 
-// findDevices describes the devices of an object's platform. It waits for such an object,
-// because asking for devices starts a driver, which the program may never have done.
+// findDevices describes the devices of an object's platform. Asking for devices starts a driver,
+// so this is put off until the program has an object of that platform.
 func (t *thread) findDevices(object uintptr) {
 	table := dispatch.TableOf(object)
-	for i := range rules.Platforms.Len() {
-		if p := rules.Platforms.Numbered(i + 1); p.Table == table && !opensDrivers() {
+	for i := range checker.Platforms.Len() {
+		if p := checker.Platforms.Numbered(i + 1); p.Table == table && !opensDrivers() {
 			t.survey(p)
 		}
 	}
@@ -80,16 +90,16 @@ func (t *thread) findDevices(object uintptr) {
 
 // findAllDevices is for the moments at which a finding may depend on what the other platforms have.
 func (t *thread) findAllDevices() {
-	for i := uint32(0); i < rules.Platforms.Len() && !opensDrivers(); i++ {
-		t.survey(rules.Platforms.Numbered(i + 1))
+	for i := uint32(0); i < checker.Platforms.Len() && !opensDrivers(); i++ {
+		t.survey(checker.Platforms.Numbered(i + 1))
 	}
 }
 
-// survey lets other threads wait for it only if they have to show one of the devices.
+// survey describes a platform's devices, once. Other threads wait for the result only if they must show the chosen device.
 func (t *thread) survey(p *dispatch.Platform) {
 	if s := &surveys[p.Number]; s.CompareAndSwap(0, uint64(t.lane.Thread)) {
 		p.Survey(&t.ask)
-		if p.DropMissing(true); t.recording {
+		if p.DropMissing(true); t.Lane != nil {
 			t.lane.File.WriteDevices(p)
 		}
 		s.Store(surveyed)
@@ -98,14 +108,4 @@ func (t *thread) survey(p *dispatch.Platform) {
 			bare.Yield()
 		}
 	}
-}
-
-// namesakesDiffer reports whether a reader could tell p from the platforms that share its table.
-func namesakesDiffer(p *dispatch.Platform) bool {
-	for i := range rules.Platforms.Len() {
-		if other := rules.Platforms.Numbered(i + 1); other.Table == p.Table && string(other.Name.Bytes()) != string(p.Name.Bytes()) {
-			return true
-		}
-	}
-	return false
 }

@@ -19,35 +19,22 @@ func (t *thread) forwardToLoader(site uintptr) {
 	if loader == 0 {
 		complain("this program has no libOpenCL.so.1 to forward its calls to: install a loader (Debian: ocl-icd-libopencl1)")
 	}
-	for id := range next {
+	for id := range below {
 		if loader != 0 {
 			if function := t.dlsym(loader, api.Funcs[id].Name); !isStub(function) {
-				next[id] = function
+				below[id] = function
 			}
 		}
 	}
 	clearDlerror()
-	t.noteLoader(next[api.GetPlatformIDs])
-	for id, target := range next {
+	t.noteLoader(below[api.GetPlatformIDs])
+	for id, target := range below {
 		if target == 0 {
 			target = stubAddress(firstMissingStub + uintptr(id))
 		}
 		routes[id].id = api.ID(id)
 		routes[id].target.Store(target)
 	}
-}
-
-// missing answers for a function that the loader lacks.
-func missing(id api.ID, args *api.Args, stack uintptr) uintptr {
-	f := &api.Funcs[id]
-	if id == api.GetPlatformIDs {
-		f.Normalize(args)
-		return uintptr(dispatch.List(nil, args))
-	}
-	if f.Errcode >= registerArgs {
-		args[f.Errcode] = api.Word(stack, uintptr(f.Errcode)-registerArgs)
-	}
-	return f.Fail(args, api.CL_INVALID_OPERATION)
 }
 
 // findLoader follows the dynamic linker's order. It has to, because the library has taken the loader's name.

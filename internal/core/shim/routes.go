@@ -12,10 +12,10 @@ import (
 
 // route says where a stub leads.
 type route struct {
-	target   atomic.Uintptr // set last
+	target   atomic.Uintptr // set last, so that whoever sees it sees the rest
 	id       api.ID
-	relays   bool               // to a layer, below which the call comes by again
-	platform *dispatch.Platform // whose function the target is, if that is known
+	toLayer  bool               // the target is a layer, below which the call will enter the shim again
+	provider *dispatch.Platform // the platform whose function the target is, if that is known
 }
 
 var (
@@ -27,18 +27,18 @@ func stubAddress(index uintptr) uintptr { return Stubs + index*StubSize }
 
 func isStub(address uintptr) bool { return address-Stubs < NumStubs*StubSize }
 
-// wrap returns a function that records a call and passes it to the target. Without a spare stub, it returns the target.
+// wrap returns a stub that takes a call through the shim to the target. If no stub is left, it returns the target.
 func wrap(id api.ID, target uintptr, p *dispatch.Platform) uintptr {
 	if target == 0 || isStub(target) {
 		return target
 	}
 	changing.Lock()
 	i := uintptr(firstSpareStub)
-	for i < nextSpare && (routes[i].target.Load() != target || routes[i].id != id || routes[i].platform != p) {
+	for i < nextSpare && (routes[i].target.Load() != target || routes[i].id != id || routes[i].provider != p) {
 		i++
 	}
 	if i == nextSpare && i < NumStubs {
-		routes[i].id, routes[i].platform = id, p
+		routes[i].id, routes[i].provider = id, p
 		routes[i].target.Store(target)
 		nextSpare++
 	}
@@ -57,13 +57,13 @@ func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uin
 	}
 	id, ok := findFunction(name)
 	if !ok {
-		rules.Fetched(bare.String(bare.CString(name, 256)))
+		checker.Fetched(bare.String(bare.CString(name, 256)))
 	}
 	if !ok || api.Funcs[id].Traits&api.Private != 0 {
 		return function
 	}
 	// The loader's own function for a slot passes through the layers, where it is recorded.
-	if Config.Attach == Layer && id < api.NumSlots && t.mapping.find(next[api.GetPlatformIDs]) && t.mapping.holds(function) {
+	if Config.Attach == Layer && id < api.NumSlots && t.mapping.find(below[api.GetPlatformIDs]) && t.mapping.holds(function) {
 		return function
 	}
 	return wrap(id, function, p)

@@ -1,6 +1,10 @@
 //go:build linux
 
-// Package shim is the code that runs inside traced programs. Package shim wraps it into a library.
+// Package shim is the code that runs inside foreign programs, which are those that are not built on cleat.
+// Package launch wraps it into a shared library.
+//
+// Each function that the library exports or hands out is a stub: a few instructions that jump to Entry with an index.
+// Entry calls enter, then the real function, then leave. Those two take the call through package pipeline.
 //
 // It is freestanding: see package freestanding. It decides as little as it can, and leaves
 // discovery, names and analysis to the cleat process.
@@ -8,6 +12,7 @@ package shim
 
 import (
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Attach is the way in which the library gets between a program and its drivers.
@@ -23,16 +28,25 @@ const (
 
 // Configuration is what the library is told when it is written.
 type Configuration struct {
-	Drivers [16 << 10]byte // see dispatch.ShimMarker, which points here
+	Drivers [16 << 10]byte // the drivers' libraries, one on each line; dispatch.ShimMarker points here
 	Loader  [4096]byte     // the path of libOpenCL.so.1 in the dynamic linker's cache
-	Layers  [4096]byte     // those of the .lay files, each on a line
-	Version [256]byte      // cleat's
+	Layers  [4096]byte     // the libraries that .lay files name, one on each line
+	Version [256]byte      // cleat's version
 	Choice  Choice
-	Extra   uintptr // how much of Drivers comes from OCL_ICD_FILENAMES
+	Extra   uintptr // how many bytes at the start of Drivers come from OCL_ICD_FILENAMES
 	Attach  Attach
 }
 
-// Imports holds the C library's functions. Each tag is a symbol.
+// Choice is the one platform, and perhaps the one device, that a program is shown.
+// The cleat process sees to it that only that platform's driver is loaded.
+type Choice struct {
+	Made     bool
+	Platform dispatch.Text // its name
+	Index    int           // its place in the driver's own list, which decides between platforms of one name
+	Device   int           // counted from 1, or 0 for all
+}
+
+// Imports holds the C library's functions. Each tag is a symbol. One that is optional is 0 where the C library lacks it.
 type Imports struct {
 	Dlopen        uintptr `c:"dlopen"`
 	Dlsym         uintptr `c:"dlsym"`
@@ -49,6 +63,8 @@ type Imports struct {
 	ErrnoLocation uintptr `c:"__errno_location"`
 	Strerror      uintptr `c:"strerror"`
 	ClockGettime  uintptr `c:"clock_gettime"`
+	GetAuxValue   uintptr `c:"getauxval"`
+	FindObject    uintptr `c:"_dl_find_object,optional"`
 	Backtrace     uintptr `c:"backtrace"`
 }
 
@@ -60,12 +76,12 @@ var (
 	Stubs uintptr
 )
 
-// The first stubs are the entry points, by ID. The last are given out as they are needed.
+// The first stubs are the entry points, by ID. Then come hooks for the C library. The spare stubs are given out by wrap.
 const (
 	threadExitStub = api.NumFuncs + iota
 	forkStub
 	exitStub
-	firstMissingStub // for each slot, one that fails
+	firstMissingStub // for each slot, a stub that fails, for a loader that lacks the function
 	firstSpareStub   = firstMissingStub + api.NumSlots
 
 	NumStubs = 2560

@@ -29,7 +29,7 @@ argument:
 	JEQ  list
 	CMPQ DX, $8
 	JNE  list
-	CMPQ AX, ·rules(SB)                  // its Keeper
+	CMPQ AX, ·checker(SB)                  // its SoleOwnerTable
 	JNE  full
 
 list:

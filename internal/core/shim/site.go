@@ -13,48 +13,71 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// site is a return address that the trace has a note for.
+// A call site is the place in the program that makes a call. The trace has a note for each, and an entry refers to it by a key.
+// The key is the return address. When libraries take turns at one address, the bits above the address tell them apart.
+
+// site is what is known about a return address.
 type site struct {
 	address uintptr
-	// depth is not 0 for an address within a loader. The program's own is then that many words up the stack.
-	depth uintptr
+	key     uintptr
+	// loaderWords is not 0 for an address within a loader. The program's own is then that many words up the stack.
+	loaderWords uintptr
+	module      module
+	asIs        bool // the address is the key, and always will be
 }
 
-const siteBits = 8
+const (
+	siteBits        = 8  // each thread caches 1<<siteBits sites
+	generationShift = 48 // addresses end below this bit
+)
 
-// knownSites maps each address to one more than its depth.
+// knownSites maps the key of each site in the trace to its module's identity, with loaderWords+1 in the low bits.
 var knownSites bare.Table
+
+const loaderWordsMask = 1<<10 - 1
 
 func (t *thread) siteSlot(address uintptr) *site {
 	return &t.sites[address*0x9E3779B97F4A7C15>>(64-siteBits)]
 }
 
-// findSite returns the place in the program that a call comes from.
+// findSite returns the key of the place in the program that a call comes from.
 func (t *thread) findSite(cached *site, address, stack uintptr) uintptr {
-	if cached.address != address {
-		*cached = site{address, t.learnSite(address, stack)}
+	if cached.address != address || !cached.module.stillLoaded(t) {
+		t.learnSite(cached, address, stack)
 	}
-	if cached.depth != 0 {
-		address = api.Word(stack, cached.depth-1)
-		t.learnSite(address, 0)
+	if cached.loaderWords == 0 || stack == 0 {
+		return cached.key
 	}
-	return address
+	address = api.Word(stack, cached.loaderWords-1)
+	return t.findSite(t.siteSlot(address), address, 0)
 }
 
-// learnSite describes an address if it is new, and returns its depth.
-func (t *thread) learnSite(address, stack uintptr) uintptr {
-	if known := knownSites.Get(address); known != 0 {
-		return uintptr(known - 1)
+// learnSite fills in a site, and describes it in the trace unless that has been done.
+func (t *thread) learnSite(s *site, address, stack uintptr) {
+	m := &t.siteMapping
+	if !m.holds(address) || !t.siteModule.stillLoaded(t) {
+		m.find(address)
+		t.siteModule = t.identify(m)
 	}
-	m, depth := &t.mapping, uintptr(0)
-	if m.holds(address) || m.find(address) {
-		if stack != 0 && behindLoader() && isLoader(m.name()) {
-			depth = t.measureLoaderFrames(address, stack)
+	*s = site{address: address, module: t.siteModule}
+	if !m.holds(address) {
+		return
+	}
+	identity := s.module.stamp &^ loaderWordsMask
+	for key := address; key < 1<<record.PlatformShift && s.key == 0; key += 1 << generationShift {
+		switch known := knownSites.Get(key); {
+		case known == 0:
+			t.writeSite(key, address)
+			if stack != 0 && behindLoader() && isLoader(m.name()) {
+				s.loaderWords = t.measureLoaderFrames(address, stack)
+			}
+			s.key = key
+			knownSites.Set(key, identity|uint64(s.loaderWords+1))
+		case known&^loaderWordsMask == identity:
+			s.key, s.loaderWords = key, uintptr(known&loaderWordsMask-1)
 		}
-		t.writeSite(address)
 	}
-	knownSites.Set(address, uint64(depth)+1)
-	return depth
+	s.asIs = s.key == address && s.loaderWords == 0 && s.module.isPermanent()
 }
 
 // behindLoader reports whether calls come from a loader, and not from the program.
@@ -69,7 +92,8 @@ func isLoader(path []byte) bool {
 	return len(path)-start > len(name) && string(path[start:start+len(name)]) == name
 }
 
-// measureLoaderFrames unwinds once, which is slow. Later calls find the loader's frames the same size.
+// measureLoaderFrames returns how many words of the stack the loader's frames take, or 0.
+// Unwinding is slow, so it is done once for each address: later calls find frames of the same size.
 func (t *thread) measureLoaderFrames(address, stack uintptr) uintptr {
 	const maxFrameWords = 512
 	errno := t.saveErrno()
@@ -78,7 +102,7 @@ func (t *thread) measureLoaderFrames(address, stack uintptr) uintptr {
 	for len(frames) > 0 && frames[0] != address {
 		frames = frames[1:]
 	}
-	for len(frames) > 0 && t.mapping.holds(frames[0]) {
+	for len(frames) > 0 && t.siteMapping.holds(frames[0]) {
 		frames = frames[1:]
 	}
 	for i := uintptr(0); len(frames) > 0 && i < maxFrameWords; i++ {
@@ -89,14 +113,14 @@ func (t *thread) measureLoaderFrames(address, stack uintptr) uintptr {
 	return 0
 }
 
-func (t *thread) writeSite(address uintptr) {
-	m := &t.mapping
-	var n record.Note
+func (t *thread) writeSite(key, address uintptr) {
+	m := &t.siteMapping
 	var file unix.Stat_t
 	_, _, _ = syscall.RawSyscall6(unix.SYS_NEWFSTATAT, 0, uintptr(unsafe.Pointer(&m.path)), uintptr(unsafe.Pointer(&file)), 0, 0, 0)
-	n.Number(record.HandleField, uint64(address))
+	n := t.lane.File.BeginNote()
+	n.Number(record.HandleField, uint64(key))
 	n.Number(record.OffsetField, uint64(address-m.start+m.offset))
 	n.Number(record.StampField, record.Stamp(file.Mtim.Nano(), file.Size))
 	n.Text(record.PathField, m.name())
-	t.lane.File.Write(record.SiteNote, &n)
+	t.lane.File.EndNote(record.SiteNote)
 }

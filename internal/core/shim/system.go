@@ -32,7 +32,7 @@ func monotonic(uintptr) uint64 {
 	return uint64(now.Sec*1e9 + now.Nsec)
 }
 
-// savedErrno hides the probe's own calls to C from the program. Its system calls leave errno alone anyway.
+// savedErrno hides the shim's own calls to C from the program. Its system calls leave errno alone anyway.
 type savedErrno struct {
 	location *int32
 	value    int32
@@ -77,5 +77,5 @@ func (t *thread) dlsym(library uintptr, name string) uintptr {
 	return callC(Libc.Dlsym, library, t.join(name, ""), 0, 0, 0)
 }
 
-// clearDlerror keeps the program from finding the probe's failures.
+// clearDlerror keeps the program from finding the shim's failures.
 func clearDlerror() { callC(Libc.Dlerror, 0, 0, 0, 0, 0) }

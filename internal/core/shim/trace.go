@@ -12,23 +12,18 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// These change only under the lock.
+// These change only under the lock changing.
 var (
 	trace      *record.File
-	traceTried bool
 	parent     uint32 // the number of the process that this one was forked from
 	loaderPath [unix.PathMax]byte
 )
 
-// openTrace returns the process's trace, or nil if it has none.
-func openTrace() *record.File {
-	if traceTried {
-		return trace
-	}
-	traceTried = true
+// openTrace sets trace, unless none is asked for or it cannot be opened.
+func openTrace() {
 	name, file := getenv(record.FileVariable+"\x00"), bare.New[record.File]()
 	if len(name) == 0 || file == nil {
-		return nil
+		return
 	}
 	mode := record.JoinRun
 	if parent != 0 || len(getenv(record.AppendVariable+"\x00")) != 0 {
@@ -41,15 +36,14 @@ func openTrace() *record.File {
 			reason = bare.String(bare.CString(callC(Libc.Strerror, uintptr(errno), 0, 0, 0, 0), 256))
 		}
 		complain("cannot record to ", bare.String(name), ": ", reason)
-		return nil
+		return
 	}
 	trace = file
 	trace.Announce(parent)
 	writeLoader()
-	for i := range rules.Platforms.Len() {
-		trace.WritePlatform(rules.Platforms.Numbered(i + 1))
+	for i := range checker.Platforms.Len() {
+		trace.WritePlatform(checker.Platforms.Numbered(i + 1))
 	}
-	return trace
 }
 
 // forgetTrace makes a forked child open the trace as a process of its own, if it ever calls.
@@ -57,7 +51,7 @@ func forgetTrace() {
 	if trace != nil {
 		parent = trace.Process
 	}
-	trace, traceTried = nil, false
+	trace = nil
 	knownSites = bare.Table{}
 }
 
@@ -76,8 +70,8 @@ func (t *thread) noteLoader(address uintptr) {
 
 func writeLoader() {
 	if trace != nil && loaderPath[0] != 0 {
-		var n record.Note
+		n := trace.BeginNote()
 		n.Text(record.PathField, bare.CString(uintptr(unsafe.Pointer(&loaderPath)), unix.PathMax))
-		trace.Write(record.LoaderNote, &n)
+		trace.EndNote(record.LoaderNote)
 	}
 }

@@ -34,7 +34,7 @@ func (w *Tracker) keep(t *Thread, c *Call) {
 	}
 	w.lock.Unlock()
 	if kept == nil {
-		_ = t.Ask.Do(c.Platform.Entries[api.ReleaseEvent], c.event, 0, 0)
+		_ = t.Ask.Do(c.Platform.Entries[api.ReleaseEvent], c.event)
 	}
 }
 
@@ -140,7 +140,7 @@ func (c *command) record(t *Thread, every uint32) {
 		times.Start = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_START)
 	}
 	t.Lane.Executed(&times, every)
-	_ = t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event, 0, 0)
+	_ = t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event)
 }
 
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,
@@ -149,7 +149,7 @@ func (w *Tracker) Finish(t *Thread) {
 	w.collect(t, w.pending.Load(), w.pending.Load())
 	for q := w.newest(); q != nil; q = q.next {
 		if q.waiting.Load() > 0 && q.references.Load() > 0 { // its release has flushed any other
-			_ = t.Ask.Do(q.platform.Entries[api.Flush], q.handle, 0, 0)
+			_ = t.Ask.Do(q.platform.Entries[api.Flush], q.handle)
 		}
 	}
 	const step, patience, limit = 500_000, 2e9, 10e9

@@ -104,7 +104,7 @@ func (c *Call) echoesList(t *Thread) bool {
 	trial := t.Ask.Make(entries[c.ID], c.Given[0], c.Given[1], list)
 	echoes := trial == 0 || len(t.Ask.Words(entries[api.GetCommandQueueInfo], trial, api.CL_QUEUE_PROPERTIES_ARRAY, answer[:])) > 0
 	if trial != 0 {
-		_ = t.Ask.Do(entries[api.ReleaseCommandQueue], trial, 0, 0)
+		_ = t.Ask.Do(entries[api.ReleaseCommandQueue], trial)
 	}
 	return echoes
 }

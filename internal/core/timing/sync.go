@@ -34,7 +34,7 @@ func (g *gates) hold(q *queue) bool {
 }
 
 func (c *Call) waitForEvent(t *Thread) api.Status {
-	return t.Ask.Do(c.Platform.Entries[api.WaitForEvents], 1, uintptr(unsafe.Pointer(&c.event)), 0)
+	return t.Ask.Do(c.Platform.Entries[api.WaitForEvents], 1, uintptr(unsafe.Pointer(&c.event)))
 }
 
 // wait returns how a command has ended, if it has.
@@ -48,7 +48,7 @@ func (w *Tracker) wait(t *Thread, c *Call) (status api.Status, ended bool) {
 	// This may be a callback, which the driver needs to return before it goes on.
 	// Or the driver may have put the command behind another queue's, which a user event holds.
 	const step, patience = 100_000, 1e9
-	_ = t.Ask.Do(c.Platform.Entries[api.Flush], c.Given[0], 0, 0)
+	_ = t.Ask.Do(c.Platform.Entries[api.Flush], c.Given[0])
 	for waited := 0; waited < patience && !t.impatient; waited += step {
 		if state := stateOf(t, c.Platform, c.event); state <= api.CL_COMPLETE {
 			return state, true

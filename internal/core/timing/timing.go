@@ -79,7 +79,7 @@ type Thread struct {
 type Call struct {
 	ID       api.ID
 	Platform *dispatch.Platform
-	Given    api.Args // as the program made it
+	Given    *api.Args // the arguments that the program gave
 
 	queue        *queue
 	timed, waits bool
@@ -185,7 +185,7 @@ func (w *Tracker) After(t *Thread, c *Call, result uintptr, now uint64) {
 func (w *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
 	entries := &c.Platform.Entries
 	if given := c.Given[api.Funcs[c.ID].Event]; given != 0 {
-		if c.event = api.Word(given, 0); t.Ask.Do(entries[api.RetainEvent], c.event, 0, 0) != api.CL_SUCCESS {
+		if c.event = api.Word(given, 0); t.Ask.Do(entries[api.RetainEvent], c.event) != api.CL_SUCCESS {
 			c.event = 0
 		}
 	}
@@ -201,7 +201,7 @@ func (w *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
 		c.ticket = w.tickets.Add(1)
 		t.Lane.RemarkWord(c.ID, record.TicketItem, c.ticket, now)
 	} else {
-		_ = t.Ask.Do(entries[api.ReleaseEvent], c.event, 0, 0)
+		_ = t.Ask.Do(entries[api.ReleaseEvent], c.event)
 		c.event = 0
 	}
 }

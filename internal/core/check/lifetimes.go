@@ -5,23 +5,25 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-// lives follows every object from its creation to its end, and remembers it until its address is used again.
-type lives struct {
+// lifetimes follows every object from its creation to its end, and remembers an ended one until its address is used again.
+// An object has ended when the program has released it, no other object holds it, and it has not been lent.
+type lifetimes struct {
 	lock    bare.Lock
-	objects bare.Table // to a life
-	parents bare.Table // to the object that one keeps alive
+	objects bare.Table // maps a handle to its life
+	parents bare.Table // maps a handle to the object that it holds, as a queue holds its context
 	// arguments maps a kernel to how many of its arguments may be objects, and an argumentKey to the object.
 	arguments bare.Table
-	blind     bool
+	// mayHaveMissedObjects turns the check off: an unseen object may have taken the address of a released one.
+	mayHaveMissedObjects bool
 }
 
-// life is an object's kind, and above that the reasons for it to exist.
+// life holds an object's kind in its lowest byte. The bits above count the reasons for the object to exist.
 type life uint64
 
 const (
-	lent      life = 1 << 8 // see Lends
-	reference life = 1 << 9
-	holder    life = 1 << 36
+	lent      life = 1 << 8  // the driver may hand it to the program again, at a time that cleat cannot see
+	reference life = 1 << 9  // one reference of the program's
+	holder    life = 1 << 36 // one object that has it as its parent
 )
 
 func (l life) kind() api.Object { return api.Object(l) }
@@ -33,7 +35,7 @@ const MaxArguments = 4096
 
 func argumentKey(kernel, index uintptr) uintptr { return kernel ^ (index+1)<<48 }
 
-func (l *lives) of(handle uintptr) life { return life(l.objects.Get(handle)) }
+func (l *lifetimes) of(handle uintptr) life { return life(l.objects.Get(handle)) }
 
 // Lends reports whether a call arranges a callback that is given its first argument, perhaps after the program has released that.
 func Lends(id api.ID, args *api.Args) bool {
@@ -51,12 +53,16 @@ func hasPrefix(text, prefix string) bool {
 }
 
 // Fetched notes that the program has been given a function that is not in the table.
-func (g *Checker) Fetched(name string) { g.lives.blind = g.lives.blind || MayCreate(name) }
+func (c *Checker) Fetched(name string) {
+	if MayCreate(name) {
+		c.lifetimes.mayHaveMissedObjects = true
+	}
+}
 
 // Alive reports whether a call uses no object that has ended. It follows no handle, so it precedes Route.
-func (g *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
-	l := &g.lives
-	if !g.Strict || l.blind {
+func (c *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
+	l := &c.lifetimes
+	if l.mayHaveMissedObjects {
 		return true
 	}
 	if first := l.of(args[0]); f.Traits&api.Releases != 0 && first != 0 && !first.referenced() {
@@ -79,7 +85,7 @@ func (g *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
 	return true
 }
 
-func (l *lives) allAlive(f *api.Func, i int, args *api.Args, v *Verdict) bool {
+func (l *lifetimes) allAlive(f *api.Func, i int, args *api.Args, v *Verdict) bool {
 	switch p := &f.Params[i]; p.Shape {
 	case api.Value:
 		return !l.of(args[i]).ended() || v.refuse(Released, f, i, args[i])
@@ -101,14 +107,14 @@ func (l *lives) allAlive(f *api.Func, i int, args *api.Args, v *Verdict) bool {
 }
 
 // embedded returns the object that a kernel argument or an image's descriptor seems to hold, or 0.
-func (l *lives) embedded(p *api.Param, address uintptr, args *api.Args) uintptr {
+func (l *lifetimes) embedded(p *api.Param, address uintptr, args *api.Args) uintptr {
 	if word := embeddedWord(p, address, args); l.of(word).kind().Tracked() {
 		return word
 	}
 	return 0
 }
 
-func (l *lives) release(handle uintptr) {
+func (l *lifetimes) release(handle uintptr) {
 	l.lock.Lock()
 	if l.of(handle).referenced() {
 		l.drop(handle, reference)
@@ -117,7 +123,7 @@ func (l *lives) release(handle uintptr) {
 }
 
 // drop takes away one reason for an object to exist. With the last, it stops holding its parent.
-func (l *lives) drop(handle uintptr, reason life) {
+func (l *lifetimes) drop(handle uintptr, reason life) {
 	for ; l.of(handle) >= reason; reason = holder {
 		l.objects.Change(handle, -int64(reason), 0)
 		if !l.of(handle).ended() {
@@ -127,14 +133,14 @@ func (l *lives) drop(handle uintptr, reason life) {
 	}
 }
 
-func (l *lives) disown(handle uintptr) (parent uintptr) {
+func (l *lifetimes) disown(handle uintptr) (parent uintptr) {
 	parent = uintptr(l.parents.Get(handle))
 	l.parents.Set(handle, 0)
 	return parent
 }
 
-// create keeps the counts of an earlier object at the address, since that one's holders will yet let go.
-func (l *lives) create(handle uintptr, kind api.Object, parent uintptr) {
+// create starts an object's life. It keeps the counts of an earlier object at the address, whose holders will still let go of it.
+func (l *lifetimes) create(handle uintptr, kind api.Object, parent uintptr) {
 	l.drop(l.disown(handle), holder)
 	l.objects.Set(handle, uint64(l.of(handle)&^(reference-1)+reference|life(kind)))
 	if parent != handle && l.of(parent) >= lent {
@@ -147,14 +153,14 @@ func (l *lives) create(handle uintptr, kind api.Object, parent uintptr) {
 	l.arguments.Set(handle, 0)
 }
 
-func (l *lives) lend(handle uintptr) {
+func (l *lifetimes) lend(handle uintptr) {
 	if known := l.of(handle); known != 0 {
 		l.objects.Set(handle, uint64(known|lent))
 	}
 }
 
-// note learns from a call that has succeeded.
-func (l *lives) note(id api.ID, args *api.Args, result uintptr) {
+// note updates the lifetimes after a call that has succeeded.
+func (l *lifetimes) note(id api.ID, args *api.Args, result uintptr) {
 	f := &api.Funcs[id]
 	parent := args[max(f.Route, 0)]
 	l.lock.Lock()
@@ -179,8 +185,8 @@ func (l *lives) note(id api.ID, args *api.Args, result uintptr) {
 	l.lock.Unlock()
 }
 
-// lendListed spares what a new object may hold besides its parent, such as a context's devices or an image's buffer.
-func (l *lives) lendListed(f *api.Func, args *api.Args) {
+// lendListed marks as lent what a new object may hold besides its parent, such as a context's devices or an image's buffer.
+func (l *lifetimes) lendListed(f *api.Func, args *api.Args) {
 	for set := f.Lists; set != 0; set = set.Rest() {
 		switch p, list := &f.Params[set.First()], args[set.First()]; {
 		case list == 0:
@@ -194,7 +200,7 @@ func (l *lives) lendListed(f *api.Func, args *api.Args) {
 	}
 }
 
-func (l *lives) setArgument(id api.ID, args *api.Args) {
+func (l *lifetimes) setArgument(id api.ID, args *api.Args) {
 	kernel, index, object := args[0], args[1], uintptr(0)
 	if id == api.SetKernelArg && args[3] != 0 {
 		object = l.embedded(&api.Funcs[id].Params[3], args[3], args)
