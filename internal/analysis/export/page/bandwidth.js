@@ -1,4 +1,5 @@
 
+// Makes an SVG element.
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -6,7 +7,8 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-// An axis that runs between round numbers: those that are one of the factors times a power of the base.
+// Returns a logarithmic axis that covers the values and runs between the pixels from and to.
+// Its ends and ticks are round numbers, each of which is one of the factors times a power of the base.
 function logAxis(values, base, factors, from, to) {
   const round = n => factors.at(n % factors.length) * base ** Math.floor(n / factors.length);
   let low = 0, high;

@@ -1,8 +1,11 @@
 
-// Fills the panel under a timeline with its selection.
+// Describes the selected span in the panel under the timeline.
 async function showDetails(view) {
   const {spans, selected: id, partner} = view, panel = $("details");
-  if (id < 0) return panel.hidden = true;
+  if (id < 0) {
+    panel.hidden = true;
+    return;
+  }
   const {facts, args} = await spans.details(id);
   if (view.selected !== id) return;
 

@@ -2,7 +2,7 @@
 
 const $ = id => document.getElementById(id);
 
-// Strings among the children become text, whatever they hold.
+// Makes an HTML element. A string among the children becomes text, and is never parsed as markup.
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -22,10 +22,10 @@ function scaled(value, step, units) {
 const durationText = ns => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 const bytesText = n => scaled(n, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
-// A moment in seconds, as cleat log counts them, with the digits that tell it from one a step away.
-const momentText = (ns, step) => (ns / 1e9).toFixed(clamp(9 - Math.floor(Math.log10(step)), 0, 9)) + " s";
+// Formats a time in seconds, as cleat log does, with enough digits to tell it from a time one step later.
+const momentText = (ns, step) => `${(ns / 1e9).toFixed(clamp(9 - Math.floor(Math.log10(step)), 0, 9))} s`;
 
-// The least of 1, 2, 5, 10, 20 and so on that is at least n.
+// Rounds n up to the next of 1, 2, 5, 10, 20, 50 and so on.
 function roundStep(n) {
   const power = 10 ** Math.floor(Math.log10(n));
   return power * [1, 2, 5, 10].find(factor => power * factor >= n);

@@ -2,14 +2,16 @@
 async function start() {
   if ($("bandwidth")) plotBandwidth($("bandwidth"), JSON.parse($("transfers").textContent));
   const spans = new Spans(JSON.parse($("index").textContent));
-  if ($("timeline").hidden = spans.count === 0) return null;
+  $("timeline").hidden = spans.count === 0;
+  if (spans.count === 0) return null;
   await spans.load();
   $("state").textContent = "To see when devices ran their commands, record with cleat trace --device-time.";
   $("state").hidden = spans.rows.some(row => row.queue);
   return new Timeline(spans);
 }
 
-const ready = start().catch(error => {
+// The timeline, once it has been drawn. Tests wait for it.
+window.ready = start().catch(error => {
   $("state").textContent = `This browser cannot show the timeline: ${error}`;
   throw error;
 });

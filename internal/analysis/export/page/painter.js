@@ -1,9 +1,10 @@
 
+// Heights, in pixels.
 const AXIS = 26, LANE = 26, BAR = 22, ROW_PADDING = 7, HEADING = 26;
-const WIDE = 3; // pixels from which a span is drawn by itself
+const WIDE = 3; // a span of at least this many pixels gets a bar of its own
 const MAX_ARROWS = 60;
 
-// Gives a canvas the pixels of its box, and returns its context, cleared.
+// Sizes a canvas for the screen's resolution, clears it, and returns its context.
 function prepare(canvas, width, height) {
   const ratio = devicePixelRatio, context = canvas.getContext("2d");
   const [w, h] = [width, height].map(side => Math.max(Math.round(side * ratio), 1));
@@ -23,18 +24,22 @@ class Painter {
 
   readStyle() {
     const style = getComputedStyle(document.body), known = {};
-    this.style = name => known[name] ??= style.getPropertyValue("--" + name).trim();
+    this.style = name => {
+      known[name] ??= style.getPropertyValue(`--${name}`).trim();
+      return known[name];
+    };
     // Kernels take turns among a few shades, so that neighbours differ.
     const shades = new Map();
     this.colours = this.spans.kinds.map(kind => {
       if (kind.class !== "kernel") return this.style(kind.class);
       if (!shades.has(kind.kernel)) shades.set(kind.kernel, shades.size % 4 || "");
-      return this.style("kernel" + shades.get(kind.kernel));
+      return this.style(`kernel${shades.get(kind.kernel)}`);
     });
   }
 
   draw() {
-    const {view} = this, c = this.c = prepare($("lanes"), view.width, view.height);
+    const {view} = this, c = prepare($("lanes"), view.width, view.height);
+    this.c = c;
     const rows = view.rows.filter(row => row.bottom > view.scroll && row.top - HEADING < view.scroll + view.height);
     c.textBaseline = "middle";
     this.grid(rows);
@@ -54,7 +59,7 @@ class Painter {
     c.restore();
     c.save();
     c.translate(0, -view.scroll);
-    rows.forEach(row => this.label(row));
+    for (const row of rows) this.label(row);
     c.restore();
     this.axis();
     this.overview();
@@ -70,7 +75,7 @@ class Painter {
     text = text.slice(0, 300);
     const width = this.c.measureText(text).width, fits = Math.floor(text.length * room / width) - 2;
     if (width <= room) this.c.fillText(text, x, y);
-    else if (fits >= 3) this.c.fillText(text.slice(0, fits) + "…", x, y, room);
+    else if (fits >= 3) this.c.fillText(`${text.slice(0, fits)}…`, x, y, room);
   }
 
   *ticks() {
@@ -113,8 +118,9 @@ class Painter {
     this.write(row.queue ? row.device || "device" : "host", 16, row.top + 28, room);
   }
 
-  // A column of narrow spans is as opaque as it is busy, and has the colour of the span at the middle of its busy time.
-  // Marked ones stand out, however short they are.
+  // Draws a track. Narrow spans that start in one column of pixels are drawn together: the more of the column's time
+  // they fill, the more opaque it is, and it takes the colour of the span in the middle of that time.
+  // A marked track, of failures or search results, is drawn larger and fully opaque, however short its spans are.
   track(track, y, alpha, marked) {
     const {c, view, spans} = this, {ids, starts, sums} = track, {perPixel} = view;
     const isWide = i => spans.duration[ids[i]] >= WIDE * perPixel;
@@ -126,7 +132,7 @@ class Painter {
       const margin = marked ? 1 : 0;
       c.fillRect(pending.left - margin, y - 2 * margin, pending.right - pending.left + 2 * margin, BAR + 4 * margin);
     };
-    const origin = Math.round(view.from / perPixel) - view.gutter; // columns keep their spans during a pan
+    const origin = Math.round(view.from / perPixel) - view.gutter; // rounded, so that panning does not regroup the spans
     for (let i = track.at(view.from), end = firstAbove(starts, view.to); i < end;) {
       if (isWide(i)) {
         this.bar(ids[i++], y, alpha);
@@ -151,7 +157,7 @@ class Painter {
     c.globalAlpha = 1;
   }
 
-  // The left edge and the width of a span, kept near the canvas.
+  // Returns the left edge and the width of a span in pixels, cut off just outside the canvas.
   box(id) {
     const {view, spans} = this, [left, right] = [spans.start[id], spans.end(id)].map(t => Math.round(clamp(view.x(t), view.gutter - 8, view.width + 8)));
     return [left, Math.max(right - left - 1, 2)];
@@ -172,6 +178,7 @@ class Painter {
     this.write(cramped ? name.replace(/^cl(Enqueue)?/, "") : name, x, y + BAR / 2 + 0.5, room);
   }
 
+  // Draws an arrow to each command in view from the call that enqueued it, unless there are too many to follow.
   arrows(lanes) {
     const {view} = this, ranges = lanes.filter(lane => lane.row.queue).map(({all}) =>
       all.ids.subarray(firstAbove(all.starts, view.from), firstAbove(all.starts, view.to)));
@@ -214,7 +221,7 @@ class Painter {
     }
   }
 
-  // How busy the threads and the queues are over the whole run.
+  // Returns two outlines for the overview: how busy the threads are over the whole run, and how busy the queues are.
   activity(columns) {
     const {view} = this, step = (view.last - view.first) / columns;
     return [false, true].map(queue => {
@@ -227,14 +234,18 @@ class Painter {
       }
       const most = Math.max(step, ...busy), outline = new Path2D();
       outline.moveTo(0, 0);
-      busy.forEach((time, x) => [x, x + 1].forEach(edge => outline.lineTo(edge / columns, -time / most)));
+      for (const [x, time] of busy.entries()) {
+        outline.lineTo(x / columns, -time / most);
+        outline.lineTo((x + 1) / columns, -time / most);
+      }
       outline.lineTo(1, 0);
       return outline;
     });
   }
 
   overview() {
-    const {view} = this, height = $("overview").clientHeight, c = this.c = prepare($("overview"), view.width, height);
+    const {view} = this, height = $("overview").clientHeight, c = prepare($("overview"), view.width, height);
+    this.c = c;
     const room = view.width - view.gutter, names = view.rows.some(row => row.queue) ? ["host in calls", "devices busy"] : ["host in calls"], band = height / names.length;
     this.outlines ??= this.activity(400);
     c.font = `11px ${this.style("sans")}`;

@@ -1,22 +1,30 @@
 
+// A span is a bar of the timeline: a call on a thread, a command on a queue, or several short ones merged into one.
+// Each thread and each queue has a row. A row has several lanes if its spans overlap, so those of one lane never do.
+
+// Returns the content of a script element that holds gzip in base64.
 async function unpack(script) {
   const text = atob(script.textContent), bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip")));
 }
 
-// Reads signed varints. They may have more than the 32 bits that shifts can handle.
+// Fills a column with signed varints, and returns the position after them.
+// It multiplies instead of shifting, because JavaScript's shifts keep only 32 bits.
 function readColumn(bytes, at, column) {
   for (let i = 0; i < column.length; i++) {
     let byte = bytes[at++], n = (byte & 127) >> 1;
     const negative = byte & 1;
-    for (let weight = 64; byte > 127; weight *= 128) n += ((byte = bytes[at++]) & 127) * weight;
+    for (let weight = 64; byte > 127; weight *= 128) {
+      byte = bytes[at++];
+      n += (byte & 127) * weight;
+    }
     column[i] = negative ? -n - 1 : n;
   }
   return at;
 }
 
-// The first index from low on whose value is above a bound, among values that rise.
+// Returns the first index between low and high whose value is above a bound. The values must be sorted.
 function firstAbove(values, bound, low = 0, high = values.length) {
   while (low < high) {
     const middle = (low + high) >>> 1;
@@ -26,8 +34,8 @@ function firstAbove(values, bound, low = 0, high = values.length) {
   return low;
 }
 
-// Spans that do not overlap, in order. With the running sum of their times, a frame
-// costs a few searches for each column of pixels, however many spans there are.
+// A track is a sorted list of spans of one lane. It keeps the running sum of their times,
+// so drawing it takes a few searches for each column of pixels, however many spans there are.
 class Track {
   constructor(spans, ids) {
     this.spans = spans;
@@ -63,7 +71,7 @@ class Track {
   }
 }
 
-// What timeline.go has written. A span is an index into the columns.
+// All the spans that timeline.go has written into the page. Each property is an array, and a span's id is its index.
 class Spans {
   constructor(index) {
     this.count = index.spans;
@@ -71,7 +79,10 @@ class Spans {
     this.kinds = index.kinds;
     this.rows = index.rows;
     this.lanes = new Array(index.lanes);
-    for (const row of this.rows) row.lanes = row.lanes.map(number => this.lanes[number] = {row});
+    for (const row of this.rows) {
+      for (const number of row.lanes) this.lanes[number] = {row};
+      row.lanes = row.lanes.map(number => this.lanes[number]);
+    }
     this.columns = [Uint32Array, Uint32Array, Float64Array, Float64Array, Uint32Array, Uint32Array, Float64Array].map(type => new type(this.count));
     // The slack is the time from a command's enqueue to its start, or the idle time between merged spans.
     [this.lane, this.kind, this.start, this.duration, this.merged, this.thread, this.slack] = this.columns;
@@ -86,7 +97,8 @@ class Spans {
     const {count, start, duration, lane} = this, sizes = new Uint32Array(this.lanes.length);
     let first = Infinity, last = -Infinity;
     for (let id = 0, time = 0; id < count; id++) {
-      start[id] = time += start[id];
+      time += start[id]; // the page stores the difference from the previous start
+      start[id] = time;
       first = Math.min(first, time);
       last = Math.max(last, time + duration[id]);
       sizes[lane[id]]++;
@@ -126,7 +138,7 @@ class Spans {
     return -1;
   }
 
-  // The facts and the arguments, each as pairs of a name and a value.
+  // Unpacks what the details panel shows of a span: its facts by name, and its arguments as pairs of a name and a value.
   async details(id) {
     const block = await unpack(document.querySelectorAll("script.details")[Math.floor(id / this.blockSpans)]);
     const fields = (await block.text()).split("\n")[id % this.blockSpans].split("\t"), gap = fields.indexOf("");

@@ -1,5 +1,5 @@
 
-const NARROWEST = 50; // nanoseconds in view
+const NARROWEST = 50; // the fewest nanoseconds that the view can show
 
 // Follows a pointer from when it is pressed until it is let go. If it has hardly moved, that is a click.
 function onDrag(canvas, drag, click) {
@@ -13,11 +13,14 @@ function onDrag(canvas, drag, click) {
       last = event;
     };
     canvas.onpointerup = event => last || click(event);
-    canvas.onlostpointercapture = () => canvas.onpointermove = canvas.onpointerup = null;
+    canvas.onlostpointercapture = () => {
+      canvas.onpointermove = null;
+      canvas.onpointerup = null;
+    };
   });
 }
 
-// What part of the spans is in view, and what the user does to change that.
+// Holds the range of time in view and the selection, and changes them on the user's input.
 class Timeline {
   constructor(spans) {
     this.spans = spans;
@@ -37,7 +40,7 @@ class Timeline {
     this.draw();
   }
 
-  // Each process has its threads and then its queues.
+  // Gives each row and lane its height on the canvas. The rows go by process, with threads before queues.
   arrange() {
     const processes = new Map();
     for (const row of this.spans.rows) if (!processes.has(row.process)) processes.set(row.process, processes.size);
@@ -45,12 +48,14 @@ class Timeline {
     let y = AXIS;
     this.rows.forEach((row, i) => {
       row.heading = processes.size > 1 && row.process !== this.rows[i - 1]?.process;
-      row.top = y += row.heading ? HEADING : 0;
+      if (row.heading) y += HEADING;
+      row.top = y;
       if (!row.queue) row.lanes.reverse(); // a call returns after those inside it, so it has a later lane
-      row.lanes.forEach((lane, n) => lane.y = row.top + ROW_PADDING + n * LANE + (LANE - BAR) / 2);
-      row.bottom = y += 2 * ROW_PADDING + row.lanes.length * LANE;
+      for (const [n, lane] of row.lanes.entries()) lane.y = row.top + ROW_PADDING + n * LANE + (LANE - BAR) / 2;
+      y += 2 * ROW_PADDING + row.lanes.length * LANE;
+      row.bottom = y;
     });
-    $("lanes").parentNode.style.height = y + "px";
+    $("lanes").parentNode.style.height = `${y}px`;
   }
 
   get perPixel() { return (this.to - this.from) / (this.width - this.gutter); }
@@ -65,7 +70,7 @@ class Timeline {
     this.frame = null;
     ({clientWidth: this.width, clientHeight: this.height, scrollTop: this.scroll} = $("rows"));
     this.gutter = Math.round(Math.min(168, this.width / 4));
-    $("lanes").style.height = this.height + "px";
+    $("lanes").style.height = `${this.height}px`;
     this.painter.draw();
     const length = this.to - this.from;
     $("range").value = `${durationText(length)} from ${momentText(Math.max(this.from, 0), length / 100)}`;
@@ -98,11 +103,15 @@ class Timeline {
     this.redraw();
   }
 
-  // Selects a span, and moves as little as will show it.
+  // Selects a span, and pans or zooms only as far as is needed to show it.
   reveal(id) {
     const {spans} = this, {y} = spans.laneOf(id);
-    if (spans.duration[id] < WIDE * this.perPixel) this.fit(id), this.zoom(8);
-    else if (spans.end(id) < this.from || spans.start[id] > this.to) this.centre(spans.start[id]);
+    if (spans.duration[id] < WIDE * this.perPixel) {
+      this.fit(id);
+      this.zoom(8);
+    } else if (spans.end(id) < this.from || spans.start[id] > this.to) {
+      this.centre(spans.start[id]);
+    }
     $("rows").scrollTop = clamp(this.scroll, y + LANE - this.height, y - AXIS - ROW_PADDING);
     this.select(id);
   }
@@ -119,7 +128,7 @@ class Timeline {
     const lane = offsetX >= this.gutter && offsetY > AXIS && spans.lanes.find(lane => Math.abs(lane.y + BAR / 2 - y) <= LANE / 2);
     if (!lane) return -1;
     const distance = id => Math.max(spans.start[id] - time, time - spans.end(id), 0) / this.perPixel;
-    for (const track of [lane.found ?? lane.failures, lane.all]) { // in the order in which they hide each other
+    for (const track of [lane.found ?? lane.failures, lane.all]) { // the track that is drawn on top comes first
       const i = track.at(time), [nearest] = track.ids.slice(i, i + 2).sort((a, b) => distance(a) - distance(b));
       if (distance(nearest) <= (track === lane.all ? 4 : 2.5)) return nearest;
     }
@@ -152,9 +161,10 @@ class Timeline {
   hover(event) {
     const id = event.buttons ? -1 : this.spanAt(event), tip = $("tip"), flipped = event.x > innerWidth - 300;
     $("lanes").style.cursor = event.buttons ? "grabbing" : id < 0 ? "grab" : "pointer";
-    if (tip.hidden = id < 0) return;
+    tip.hidden = id < 0;
+    if (tip.hidden) return;
     tip.textContent = `${this.spans.name(id).slice(0, 200)} · ${durationText(this.spans.duration[id])}`;
-    Object.assign(tip.style, {top: event.y + 16 + "px", left: flipped ? "" : event.x + 12 + "px", right: flipped ? innerWidth - event.x + "px" : ""});
+    Object.assign(tip.style, {top: `${event.y + 16}px`, left: flipped ? "" : `${event.x + 12}px`, right: flipped ? `${innerWidth - event.x}px` : ""});
   }
 
   wheel(event) {
@@ -171,7 +181,7 @@ class Timeline {
     const lanes = $("lanes");
     lanes.addEventListener("wheel", event => this.wheel(event), {passive: false});
     lanes.addEventListener("pointermove", event => this.hover(event));
-    lanes.onpointerleave = () => $("tip").hidden = true;
+    lanes.onpointerleave = () => { $("tip").hidden = true; };
     lanes.ondblclick = () => this.fit();
     onDrag(lanes, (event, last) => {
       this.pan(last.x - event.x);
@@ -184,8 +194,11 @@ class Timeline {
   }
 
   listenToControls() {
-    const closer = $("zoom-in").onclick = () => this.zoom(0.5), farther = $("zoom-out").onclick = () => this.zoom(2);
-    const all = $("zoom-all").onclick = () => this.show(this.first, Infinity), left = () => this.pan(-120), right = () => this.pan(120);
+    const closer = () => this.zoom(0.5), farther = () => this.zoom(2), all = () => this.show(this.first, Infinity);
+    const left = () => this.pan(-120), right = () => this.pan(120);
+    $("zoom-in").onclick = closer;
+    $("zoom-out").onclick = farther;
+    $("zoom-all").onclick = all;
     const keys = {
       "w": closer, "+": closer, "=": closer, "s": farther, "-": farther, "0": all, "a": left, "arrowleft": left, "d": right, "arrowright": right,
       "f": () => this.fit(), ",": () => this.step(-1), ".": () => this.step(1), "escape": () => this.select(-1), "/": () => $("search").focus(),
