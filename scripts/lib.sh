@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the scripts share. They run from the module's root.
+# The scripts source this file. It changes to the root of the project, finds Go, and defines their helpers.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# The linter's cache holds absolute paths, which break it once another checkout that shared it is gone.
+# The linter's cache holds absolute paths, so checkouts cannot share one.
 export GOLANGCI_LINT_CACHE=$PWD/bin/_lint
 
 fail() {
@@ -31,14 +31,23 @@ install_packages() {
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# go_tool PACKAGE VERSION builds a command unless bin has it, and prints its path.
+# go_tool PACKAGE VERSION builds a Go command into bin, unless it is there already, and prints its path.
 go_tool() {
 	local path=$PWD/bin/${1##*/}-$2/${1##*/}
 	[[ -x $path ]] || GOBIN=${path%/*} go install "$1@$2" 2>&1 | sed '/^go: downloading/d' >&2 || return
 	echo "$path"
 }
 
-# check_out REVISION DIRECTORY makes a clean clone, which has the tags from which Go takes the version.
+golangci_lint() { go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint v2.12.2; }
+apidiff() { go_tool golang.org/x/exp/cmd/apidiff v0.0.0-20261211212107-2c960c75c82f; }
+
+# step prints a command with the time since the script began, and runs it. It takes variables and -C as env does.
+step() {
+	printf '\n== %s (at %d s)\n' "${*#"$PWD"/}" $SECONDS
+	env "$@"
+}
+
+# check_out REVISION DIRECTORY makes a clean clone. Unlike an archive, a clone has the tags from which Go takes the version.
 check_out() {
 	git clone --quiet --no-checkout . "$2"
 	git -C "$2" -c core.autocrlf=false checkout --quiet --detach "$(git rev-parse "$1^{commit}")"

@@ -10,13 +10,17 @@ permissions:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [test, test-systems]
     runs-on: ubuntu-latest
-    container: golang:1.26-bookworm # scripts/test installs the packages of Debian 12
-    timeout-minutes: 20
+    container: golang:1.26-bookworm # the scripts install the packages of Debian 12
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the check of the API needs the tags
+          fetch-depth: 0 # all of the history, since scripts/check-api needs the commit that RELEASED names
           persist-credentials: false
       - run: git config --global --add safe.directory '*' # the checkout belongs to another user than the container's
-      - run: scripts/test
+      - run: scripts/${{ matrix.script }}

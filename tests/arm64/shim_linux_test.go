@@ -16,7 +16,7 @@ import (
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
-const sources = "../../cmd/cleat/testdata/"
+var sources = InProject(SharedC) + "/"
 
 // roles are the ways to put the shim under a program, with the arguments of cleat that choose them.
 var roles = map[string][]string{

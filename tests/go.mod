@@ -1,0 +1,20 @@
+// These tests are a module of their own, so that what they need stays out of the module graphs of cleat's users.
+module github.com/cleat-cl/cleat/tests
+
+go 1.26.0
+
+require (
+	github.com/cleat-cl/cleat v0.0.0
+	github.com/google/go-cmp v0.7.0
+	github.com/klauspost/compress v1.20.5
+)
+
+require (
+	github.com/ebitengine/purego v0.11.3 // indirect
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
+)
+
+replace github.com/cleat-cl/cleat => ../
