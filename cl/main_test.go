@@ -3,6 +3,7 @@ package cl_test
 import (
 	"errors"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,13 +21,27 @@ import (
 	"github.com/cleat-cl/cleat/tracer"
 )
 
+// stressVariable makes the garbage collector run all the time, to expose memory that is freed while a driver uses it.
+const stressVariable = "CLEAT_TEST_GC_STRESS"
+
 func TestMain(m *testing.M) {
-	go func() {
-		for range time.Tick(3 * time.Millisecond) {
-			runtime.GC()
+	// PoCL would otherwise compile each kernel again for every size of work-group.
+	_ = os.Setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
+	if os.Getenv(stressVariable) != "" {
+		go func() {
+			for {
+				runtime.GC()
+				time.Sleep(3 * time.Millisecond)
+			}
+		}()
+	}
+	status := m.Run()
+	for _, c := range sharedContexts {
+		if err := c.Close(); err != nil {
+			log.Fatal(err)
 		}
-	}()
-	os.Exit(m.Run())
+	}
+	os.Exit(status)
 }
 
 type rig struct {
@@ -41,6 +56,21 @@ func open(t testing.TB, library string) rig {
 	device := Got(cl.FindDevice(""))
 	c := Got(cl.NewContext(device))
 	t.Cleanup(func() { Check(t, c.Close()) })
+	return rig{c, device, Got(c.NewQueue(device))}
+}
+
+// sharedContexts holds a context for each real driver, because PoCL takes a second to set up its compiler in each new one.
+var sharedContexts = map[string]*cl.Context{}
+
+// openShared is open for a real driver. The test has a Context of its own, on a cl_context that outlives it.
+func openShared(t testing.TB, library string) rig {
+	Check(t, loader.Open(library))
+	if sharedContexts[library] == nil {
+		sharedContexts[library] = Got(cl.NewContext(Got(cl.FindDevice(""))))
+	}
+	c := Got(cl.AdoptContext(sharedContexts[library].Handle()))
+	t.Cleanup(func() { Check(t, c.Close()) })
+	device := c.Devices()[0]
 	return rig{c, device, Got(c.NewQueue(device))}
 }
 
@@ -62,11 +92,11 @@ var age = os.Getenv("CLEAT_TEST_AGE")
 // onEachDriver runs a test whose name starts with TestOn.
 func onEachDriver(t *testing.T, test func(*testing.T, rig)) {
 	if age != "" {
-		test(t, open(t, os.Getenv("CLEAT_TEST_AGED")))
+		test(t, openShared(t, os.Getenv("CLEAT_TEST_AGED")))
 		return
 	}
 	for _, d := range Drivers() {
-		t.Run(d.Platform, func(t *testing.T) { test(t, open(t, d.Path(t))) })
+		t.Run(d.Platform, func(t *testing.T) { test(t, openShared(t, d.Path(t))) })
 	}
 }
 
@@ -94,10 +124,11 @@ func suite(t *testing.T, variables ...string) {
 	Contains(t, r.Stdout, "--- PASS: TestOnSaxpy")
 }
 
+// The versions take turns, so that each finds the kernels of the one before in PoCL's cache.
 func TestOldDrivers(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{"1.0", "1.1", "1.2"} {
 		t.Run(version, func(t *testing.T) {
-			t.Parallel()
 			suite(t, "CLEAT_TEST_AGE="+version, "CLEAT_TEST_AGED="+mock.Aged(t, PoCL.Path(t), version))
 		})
 	}
@@ -112,7 +143,7 @@ func TestBySymbol(t *testing.T) {
 func TestNoHandleIsLeaked(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "trace")
-	suite(t, "CLEAT_TRACE="+path)
+	suite(t, "CLEAT_TRACE="+path, stressVariable+"=1")
 	r, live, made := Got(tracer.Open(path)), map[string]int{}, 0
 	for e, err := r.Next(); !errors.Is(err, io.EOF); e, err = r.Next() {
 		id, _ := api.Find(e.Function)
