@@ -340,3 +340,32 @@ func TestGoodDriversOutliveABadOne(t *testing.T) {
 	Fails(t, loader.Open("/nowhere/libgone.so", d.Path), nil, "/nowhere/libgone.so", "cannot load")
 	Check(t, loader.Finish(calls.MakeObjects(t, d.Name).Queue()))
 }
+
+// The specification allows NULL for these handles, or prescribes a status that only the driver can give.
+func TestOptionalHandlesReachTheDriver(t *testing.T) {
+	d := mock.New(t, completeClassic)
+	Check(t, loader.Open(d.Path))
+	o := calls.MakeObjects(t, d.Name)
+	for id, name := range map[api.ID]string{
+		api.GetKernelWorkGroupInfo: "device", api.GetKernelSubGroupInfo: "device", api.GetKernelSubGroupInfoKHR: "in_device",
+		api.SetDefaultDeviceCommandQueue: "command_queue", api.EnqueueNativeKernel: "mem_list", api.GetSemaphoreHandleForTypeKHR: "device",
+		api.SharedMemAllocINTEL: "device", api.GetSVMPointerInfoKHR: "device", api.SetContentSizeBufferPoCL: "content_size_buffer",
+		api.CommandNDRangeKernelKHR: "command_queue", api.CommandFillImageKHR: "command_queue", api.CreateImage: "image_desc", api.SetKernelArg: "arg_value",
+	} {
+		d.Do(id, mock.Action(api.CL_OUT_OF_HOST_MEMORY))
+		_, err := calls.New(id, func(param int) calls.Objects {
+			if param == api.Funcs[id].Index(name) {
+				return nil
+			}
+			return o
+		}).Run()
+		Fails(t, err, loader.CL_OUT_OF_HOST_MEMORY)
+	}
+}
+
+func TestIntelSubGroupsProvideTheKHRQuery(t *testing.T) {
+	d := mock.New(t, mock.Config{DeviceExtensions: "cl_intel_subgroups"})
+	Check(t, loader.Open(d.Path))
+	o := calls.MakeObjects(t, d.Name)
+	Check(t, loader.GetKernelSubGroupInfoKHR(o.Kernel(), o.Device(), loader.CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR, 0, nil, 0, nil, nil))
+}

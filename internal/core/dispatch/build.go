@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
 // icd2Tag fills the slots of clGetPlatformIDs and clUnloadCompiler in an ICD 2 driver's table.
@@ -132,16 +133,15 @@ func (p *Platform) Survey(ask *Asker) {
 }
 
 func (p *Platform) findDevices(ask *Asker) {
-	count, _ := ask.fill(p.Entries[api.GetDeviceIDs], p.Handle, api.CL_DEVICE_TYPE_ALL, MaxDevices)
-	for i := range count {
-		p.Devices[i].Handle = api.Word(ask.buffer(), i)
-	}
-	for i := range count {
+	var room [MaxDevices]uintptr
+	handles := p.ListDevices(ask, &room)
+	for i, handle := range handles {
 		device := &p.Devices[i]
+		device.Handle = handle
 		device.Describe(ask, p.Entries[api.GetDeviceInfo], p.Version)
 		p.DeviceTypes |= device.Type
 	}
-	p.NumDevices = int(count)
+	p.NumDevices = len(handles)
 }
 
 func (p *Platform) noteExtensions(list []byte) {
@@ -151,7 +151,7 @@ func (p *Platform) noteExtensions(list []byte) {
 			continue
 		}
 		for id := range api.Funcs {
-			if end > start && api.Funcs[id].Extension == string(list[start:end]) {
+			if api.Funcs[id].ProvidedBy(bare.String(list[start:end])) {
 				p.Listed[id] = true
 			}
 		}

@@ -169,13 +169,11 @@ func (t *thread) functionOfAny(name uintptr) uintptr {
 	if !known {
 		return t.functionBySuffix(name)
 	}
-	f := &api.Funcs[id]
-	provided := f.Traits&api.Local != 0
-	for _, p := range offered[:numOffered] {
-		provided = provided || p.Entries[id] != 0
-	}
-	if !provided || f.Since != 0 || f.Traits&api.Private != 0 {
+	switch f := &api.Funcs[id]; {
+	case f.Since != 0 || f.Traits&api.Private != 0:
 		return 0
+	case f.Traits&api.Local == 0:
+		return t.stubForAll(name, id)
 	}
 	return stubAddress(uintptr(id))
 }

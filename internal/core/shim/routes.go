@@ -4,10 +4,12 @@ package shim
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // route says where a stub leads.
@@ -49,8 +51,8 @@ func wrap(id api.ID, target uintptr, p *dispatch.Platform) uintptr {
 	return stubAddress(i)
 }
 
-// wrapExtension wraps a function that was fetched by name. One that is not in the table
-// is left alone, because nothing tells how many arguments it has.
+// wrapExtension wraps a function that was fetched by name. One that is not in the table, or whose
+// signature on this platform is uncertain, is left alone, because nothing tells what its arguments are.
 func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uintptr {
 	if function == 0 {
 		return 0
@@ -66,7 +68,49 @@ func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uin
 	if Config.Attach == Layer && id < api.NumSlots && t.mapping.find(below[api.GetPlatformIDs]) && t.mapping.holds(function) {
 		return function
 	}
-	return wrap(id, function, p)
+	entry, certain := p.Signature(&t.ask, id)
+	if !certain {
+		noteUncertain(id)
+		return function
+	}
+	return wrap(entry, function, p)
+}
+
+// uncertain marks the functions that have been handed out unwrapped. It changes under the lock changing.
+var uncertain [api.NumFuncs]bool
+
+func noteUncertain(id api.ID) {
+	name := api.Funcs[id].Name
+	checker.Fetched(name)
+	changing.Lock()
+	if trace != nil && !uncertain[id] {
+		trace.NoteUnrecorded(unsafe.Slice(unsafe.StringData(name), len(name)), record.UncertainSignature)
+	}
+	uncertain[id] = true
+	changing.Unlock()
+}
+
+// stubForAll returns a stub that finds the platform at each call, if all platforms that have the function agree
+// on its signature. Otherwise it returns the function of the first of them. It returns 0 if none has it.
+func (t *thread) stubForAll(name uintptr, id api.ID) uintptr {
+	var first *dispatch.Platform
+	var agreed api.ID
+	for _, p := range offered[:numOffered] {
+		if p.Entries[id] == 0 {
+			continue
+		}
+		entry, certain := p.Signature(&t.ask, id)
+		if first == nil {
+			first, agreed = p, entry
+		}
+		if !certain || entry != agreed {
+			return t.wrapExtension(name, first.Entries[id], first)
+		}
+	}
+	if first == nil {
+		return 0
+	}
+	return stubAddress(uintptr(agreed))
 }
 
 func findFunction(name uintptr) (api.ID, bool) { return api.Find(bare.String(bare.CString(name, 256))) }

@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"os"
@@ -108,7 +109,7 @@ func table() string {
 			name += fmt.Sprint("_before_", f.Until)
 		}
 		line("enum { %s = %d };\nTHUNK(%[1]s, %[3]d, (%s), %s)", name, id, flag(idles), strings.Join(params, ", "), strings.Join(values, ", "))
-		fmt.Fprintf(&rows, "{%q, %q, thunk_%s, %d, %d, %d, %d, %d, %d, {%s}},\n", f.Name, f.Extension, name, len(f.Params), f.Errcode,
+		fmt.Fprintf(&rows, "{%q, %q, %q, thunk_%s, %d, %d, %d, %d, %d, %d, {%s}},\n", f.Name, f.Extension, cmp.Or(f.AlsoIn, f.Extension), name, len(f.Params), f.Errcode,
 			f.Creates, flag(f.Returns == api.ReturnsStatus), flag(f.Traits&api.Retains != 0), flag(f.Traits&api.Releases != 0), facts)
 	}
 	line("static const struct function functions[] = {\n%s};", &rows)

@@ -15,7 +15,7 @@
 typedef uintptr_t word;
 
 struct function {
-	const char *name, *extension;
+	const char *name, *extension, *also_in;
 	void *thunk;
 	int count, errcode, creates, returns_status, retains, releases;
 	struct { int object, read, created, count; } params[16];

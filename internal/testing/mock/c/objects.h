@@ -24,7 +24,7 @@ static struct object *create(int kind, struct object *parent) {
 	else if (!is_mine((word)(o = &objects[used++])))
 		abort();
 	pthread_mutex_unlock(&allocating);
-	*o = parent ? (struct object){parent->table, parent->platform->data, .platform = parent->platform, .context = parent->context} : (struct object){0};
+	*o = parent ? (struct object){parent->platform->table, parent->platform->data, .platform = parent->platform, .context = parent->context} : (struct object){0};
 	o->kind = kind, o->references = 1;
 	if (kind == CONTEXT)
 		o->context = o;

@@ -1,10 +1,12 @@
 // What the mock driver says about itself and its objects.
 
+static int lists(const char *extension) { return strstr(state->Extensions, extension) || strstr(state->DeviceExtensions, extension); }
+
 static int offered(int id) {
 	const char *extension = functions[id].extension;
 	if (state->Missing[id])
 		return 0;
-	return *extension ? strstr(state->Extensions, extension) || strstr(state->DeviceExtensions, extension) : id < state->Slots;
+	return *extension ? lists(extension) || lists(functions[id].also_in) : id < state->Slots;
 }
 
 static void *extension_function(const char *name) {
