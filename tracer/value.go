@@ -1,129 +1,45 @@
 package tracer
 
 import (
-	"bytes"
-	"encoding/json"
-	"strconv"
-	"strings"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// Value is a decoded argument, or a part of one.
-type Value struct {
-	// Name is the C name of the parameter, the field or the property, or "" for an element of an array.
-	Name string
-
-	form  form
-	raw   uint64
-	text  string
-	items []Value
-}
-
-type form uint8
-
-const (
-	null   form = iota
-	number      // text is its digits
-	token       // text is a constant's name, an address, or bytes in hexadecimal
-	text
-	list
-	fields
-)
+// Value is a decoded argument, or a part of one. Its field Name is the C name of the parameter,
+// the field or the property, or "" for an element of an array.
+type Value model.Value
 
 // Uint returns a number, a handle or a constant, and for a pointer to several elements, its address.
-func (v Value) Uint() uint64 { return v.raw }
+func (v Value) Uint() uint64 { return model.Value(v).Uint() }
 
 // Text returns the whole of a string. For other values it is the same as String.
-func (v Value) Text() string {
-	if v.form == text {
-		return v.text
-	}
-	return v.String()
-}
+func (v Value) Text() string { return model.Value(v).Text() }
 
 // Items returns the elements of an array, the fields of a struct, or the entries of a property list.
-func (v Value) Items() []Value { return v.items }
+func (v Value) Items() []Value { return publicValues(model.Value(v).Items()) }
 
 // Field returns the item with a name, or the zero Value.
-func (v Value) Field(name string) Value {
-	for _, item := range v.items {
-		if item.Name == name {
-			return item
-		}
-	}
-	return Value{}
-}
-
-// How much String shows.
-const (
-	shownBytes = 80
-	shownItems = 12
-)
+func (v Value) Field(name string) Value { return Value(model.Value(v).Field(name)) }
 
 // String returns the value as one line that is safe for a terminal. Long strings and arrays end in "...".
-func (v Value) String() string {
-	switch v.form {
-	case null:
-		return "NULL"
-	case text:
-		if len(v.text) > shownBytes {
-			return strconv.Quote(v.text[:shownBytes]) + "..."
-		}
-		return strconv.Quote(v.text)
-	case list, fields:
-		return v.joinItems()
-	}
-	if strings.HasPrefix(v.text, hexPrefix) && len(v.text) > shownBytes {
-		return v.text[:shownBytes] + "..."
-	}
-	return v.text
-}
-
-func (v Value) joinItems() string {
-	var parts []string
-	for i, item := range v.items {
-		if i == shownItems {
-			parts = append(parts, "...")
-			break
-		}
-		if v.form == fields {
-			parts = append(parts, item.Name+"="+item.String())
-		} else {
-			parts = append(parts, item.String())
-		}
-	}
-	if v.form == fields {
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return "[" + strings.Join(parts, ", ") + "]"
-}
+func (v Value) String() string { return model.Value(v).String() }
 
 // MarshalJSON writes the whole value. Constants, handles and addresses are strings, and NULL is null.
-func (v Value) MarshalJSON() ([]byte, error) {
-	switch v.form {
-	case null:
-		return []byte("null"), nil
-	case number:
-		return []byte(v.text), nil
-	case list:
-		return json.Marshal(append([]Value{}, v.items...))
-	case fields:
-		return Values(v.items).MarshalJSON()
-	}
-	return json.Marshal(v.text)
-}
+func (v Value) MarshalJSON() ([]byte, error) { return model.Value(v).MarshalJSON() }
 
 // Values is a list of named values.
 type Values []Value
 
 // MarshalJSON writes an object, with its keys in order.
 func (values Values) MarshalJSON() ([]byte, error) {
-	var members [][]byte
-	for _, v := range values {
-		value, err := v.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		members = append(members, append([]byte(strconv.Quote(v.Name)+":"), value...))
-	}
-	return []byte("{" + string(bytes.Join(members, []byte(","))) + "}"), nil
+	return model.Values(sameElements[model.Value](values)).MarshalJSON()
+}
+
+func publicValues(values []model.Value) Values { return sameElements[Value](values) }
+
+// sameElements converts a slice without copying it, so that a loop over Items()[i] stays linear.
+// The two types have the same layout, because one is defined as the other.
+func sameElements[To, From Value | model.Value](values []From) []To {
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // diagnosed totals traces, and adds what is wrong with their calls.
-func diagnosed(s *report.Source, more ...report.Analysis) (*report.Summary, error) {
-	return report.Summarize(s, append(more, s.Beside(func(s *report.Source) report.Analysis { return mistakes.New(s) }))...)
+func diagnosed(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
+	return report.Summarize(s, append(more, mistakes.New(s))...)
 }
 
 // threshold is the mildest severity that fails a command, or "".

@@ -19,7 +19,9 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // tab is a page in Chromium. An uncaught exception fails the test, as does any request for another file.
@@ -28,11 +30,13 @@ type tab struct {
 	ctx context.Context
 }
 
-func pageOf(t testing.TB, trace string, l limits, analyses ...report.Analysis) string {
+func pageOf(t testing.TB, trace string, l Limits, findings ...finding.Finding) string {
 	path := filepath.Join(t.TempDir(), "page.html")
 	Check(t, ToFile(path, func(w io.Writer) error {
-		return writePage(w, open(t, trace), func(s *report.Source, more ...report.Analysis) (*report.Summary, error) {
-			return report.Summarize(s, append(more, analyses...)...)
+		return WritePage(w, open(t, trace), func(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
+			summary := Got(report.Summarize(s, more...))
+			summary.Findings = append(findings, summary.Findings...)
+			return summary, nil
 		}, l)
 	}))
 	return path

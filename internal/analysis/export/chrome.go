@@ -9,7 +9,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // chromeEvent is an event of Chrome's Trace Event Format.
@@ -52,17 +52,17 @@ type chrome struct {
 	err       error
 	separator string
 	flows     uint64
-	pids      map[*tracer.Process]int
+	pids      map[*model.Process]int
 	taken     map[int]bool
 	named     map[[2]int]bool
 }
 
 // Chrome writes JSON for Perfetto and chrome://tracing, with a track for each thread and each queue.
 func Chrome(w io.Writer, s *report.Source) error {
-	c := &chrome{layout: newLayout(), out: w, pids: map[*tracer.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
+	c := &chrome{layout: newLayout(), out: w, pids: map[*model.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
 	_, c.err = io.WriteString(w, `{"displayTimeUnit":"ns","traceEvents":[`)
-	err := s.Export(func(e *tracer.Event) error {
-		if e.Kind == tracer.Executed {
+	err := s.Export(func(e *model.Call) error {
+		if e.Kind == model.Executed {
 			c.command(e)
 		} else {
 			c.call(e)
@@ -93,7 +93,7 @@ func (c *chrome) name(kind string, pid, tid int, name string) {
 }
 
 // pid keeps processes apart that have the same ID: after exec, or on different hosts.
-func (c *chrome) pid(p *tracer.Process) int {
+func (c *chrome) pid(p *model.Process) int {
 	pid, known := c.pids[p]
 	if !known {
 		if pid = p.PID; c.taken[pid] || pid == 0 {
@@ -115,7 +115,7 @@ func (c *chrome) track(r *row, tid int) (pid int) {
 	return pid
 }
 
-func (c *chrome) call(e *tracer.Event) {
+func (c *chrome) call(e *model.Call) {
 	call := report.NewCall(e)
 	args := chromeArgs{Kernel: text.Safe(call.Kernel), Bytes: call.Bytes, Arguments: report.Arguments(call.Args, ", ")}
 	if call.Result != nil {
@@ -124,15 +124,15 @@ func (c *chrome) call(e *tracer.Event) {
 	if call.Site != nil {
 		args.Site = text.Safe(call.Site.String())
 	}
-	event := chromeEvent{Phase: "B", Name: e.Function, Category: category, PID: c.track(c.thread(e), e.TID), TID: e.TID,
+	event := chromeEvent{Phase: "B", Name: e.Func.Name, Category: category, PID: c.track(c.thread(e), e.TID), TID: e.TID,
 		Start: microseconds(e.Start), Args: args}
-	if e.Kind == tracer.Returned {
+	if e.Kind == model.Returned {
 		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), *call.Status
 	}
 	c.write(event)
 }
 
-func (c *chrome) command(e *tracer.Event) {
+func (c *chrome) command(e *model.Call) {
 	queue, in, x := c.queue(e), intervalOf(e), e.Execution()
 	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Started - x.Submitted, Every: x.Every}
 	_, args.Bytes = e.Transfer()

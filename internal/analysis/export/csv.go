@@ -11,7 +11,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 var csvHeading = []string{"kind", "function", "host", "pid", "tid", "start_ns", "duration_ns", "status", "platform", "device", "queue",
@@ -23,46 +23,46 @@ func CSV(w io.Writer, s *report.Source) error {
 	if err := out.Write(csvHeading); err != nil {
 		return err
 	}
-	if err := s.Export(func(e *tracer.Event) error { return out.Write(csvRow(e)) }); err != nil {
+	if err := s.Export(func(c *model.Call) error { return out.Write(csvRow(c)) }); err != nil {
 		return err
 	}
 	out.Flush()
 	return out.Error()
 }
 
-func csvRow(e *tracer.Event) []string {
+func csvRow(c *model.Call) []string {
 	nanoseconds := func(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
 	var platform, device, queue, size, enqueue, queued, submitted, every, site, result string
-	in := intervalOf(e)
-	kind, duration, status := "call", nanoseconds(in.end-in.start), e.Status.String()
-	switch x := e.Execution(); e.Kind {
-	case tracer.InFlight:
+	in := intervalOf(c)
+	kind, duration, status := "call", nanoseconds(in.end-in.start), c.Status.String()
+	switch x := c.Execution(); c.Kind {
+	case model.InFlight:
 		duration, status = "", ""
-	case tracer.Executed:
-		kind, enqueue, queued, submitted, every = "command", nanoseconds(e.Start), nanoseconds(x.Queued), nanoseconds(x.Submitted), strconv.Itoa(x.Every)
+	case model.Executed:
+		kind, enqueue, queued, submitted, every = "command", nanoseconds(c.Start), nanoseconds(x.Queued), nanoseconds(x.Submitted), strconv.Itoa(x.Every)
 	}
-	if p := e.Platform(); p != nil {
+	if p := c.Platform(); p != nil {
 		platform = p.Name
 	}
-	if d := e.Device(); d != nil {
+	if d := c.Device(); d != nil {
 		device = d.Name
 	}
-	if handle := e.Queue(); handle != 0 {
+	if handle := c.QueueHandle(); handle != 0 {
 		queue = fmt.Sprintf("%#x", handle)
 	}
-	direction, bytes := e.Transfer()
+	direction, bytes := c.Transfer()
 	if direction != "" {
 		size = strconv.FormatUint(bytes, 10)
 	}
-	if s := e.Site(); s != nil {
+	if s := c.Site(); s != nil {
 		site = s.String()
 	}
-	if value, ok := e.Result(); ok {
+	if value, ok := c.Result(); ok {
 		result = value.String()
 	}
-	return []string{kind, e.Function, cell(e.Process.Host), strconv.Itoa(e.Process.PID), strconv.Itoa(e.TID), nanoseconds(in.start), duration,
-		status, cell(platform), cell(device), queue, cell(e.Kernel()), direction, size, enqueue, queued, submitted, every, cell(site), result,
-		cell(report.Arguments(e.Args(), ", "))}
+	return []string{kind, c.Func.Name, cell(c.Process.Host), strconv.Itoa(c.Process.PID), strconv.Itoa(c.TID), nanoseconds(in.start), duration,
+		status, cell(platform), cell(device), queue, cell(c.KernelName()), direction, size, enqueue, queued, submitted, every, cell(site), result,
+		cell(report.Arguments(c.Args(), ", "))}
 }
 
 // In many languages a spreadsheet also starts a cell after a semicolon.

@@ -24,6 +24,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/testing/synthetic"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
@@ -52,7 +53,7 @@ func chromeEvents(t testing.TB, paths ...string) []chromeEvent {
 func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
 	tracks, starts := map[int]string{}, map[[2]float64]string{}
 	var arrows, open, shown []string
-	for _, e := range chromeEvents(t, sample(t, "scale")) {
+	for _, e := range chromeEvents(t, synthetic.Sample(t, "scale")) {
 		switch place := [2]float64{float64(e.TID), e.Start}; e.Phase {
 		case "M":
 			tracks[e.TID] = e.Args.Name
@@ -80,14 +81,14 @@ func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
 }
 
 func TestChromeKeepsProcessesApartAndNamesWhole(t *testing.T) {
-	path, pids := sample(t, hostile), map[int]int{}
+	path, pids := synthetic.Sample(t, synthetic.Hostile), map[int]int{}
 	for _, e := range chromeEvents(t, path, path) {
-		if e.Name == text.Safe(hostile) {
+		if e.Name == text.Safe(synthetic.Hostile) {
 			pids[e.PID]++
 		}
 	}
 	equal(t, pids, map[int]int{100: 2, 2*spareIDs + 1: 2})
-	equal(t, len(chromeEvents(t, newRecorder(t, "").finish())), 0)
+	equal(t, len(chromeEvents(t, synthetic.Named(t, "").Close())), 0)
 }
 
 func TestLanesNeverOverlap(t *testing.T) {
@@ -130,7 +131,7 @@ func csvRows(t testing.TB, path string, columns ...string) (rows []string) {
 }
 
 func TestCSV(t *testing.T) {
-	rows := csvRows(t, sample(t, "x"), "kind", "function", "tid", "start_ns", "duration_ns", "status", "kernel", "bytes", "enqueue_ns", "submitted_ns", "every", "site")
+	rows := csvRows(t, synthetic.Sample(t, "x"), "kind", "function", "tid", "start_ns", "duration_ns", "status", "kernel", "bytes", "enqueue_ns", "submitted_ns", "every", "site")
 	equal(t, len(rows), 11+4)
 	Contains(t, strings.Join(rows, "\n"),
 		"call|clEnqueueWriteBuffer|2|120000|10000|CL_SUCCESS||100000||||x:7",
@@ -142,8 +143,8 @@ func TestCSV(t *testing.T) {
 
 func TestCSVHoldsNoFormula(t *testing.T) {
 	starts := regexp.MustCompile(`(^|[|;])\s*[-=+@]`)
-	for _, name := range []string{hostile, "=A1", "+A1", "-A1", "@A1", " =A1", "\t=A1", "\r=A1", "a;=A1"} {
-		rows := strings.Join(csvRows(t, sample(t, name), csvHeading...), "|")
+	for _, name := range []string{synthetic.Hostile, "=A1", "+A1", "-A1", "@A1", " =A1", "\t=A1", "\r=A1", "a;=A1"} {
+		rows := strings.Join(csvRows(t, synthetic.Sample(t, name), csvHeading...), "|")
 		if starts.MatchString(rows) {
 			t.Errorf("%q is a formula in %s", name, rows)
 		}
@@ -153,7 +154,7 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 
 func TestPprofShowsTimeByCallSite(t *testing.T) {
 	pprof := func(name string, args ...string) string {
-		path := Write(t, t.TempDir(), "profile", string(exported(t, Pprof, sample(t, name))))
+		path := Write(t, t.TempDir(), "profile", string(exported(t, Pprof, synthetic.Sample(t, name))))
 		r := Must(t, exec.Command(Program(t, "go"), slices.Concat([]string{"tool", "pprof", "-nodefraction=0"}, args, []string{path})...))
 		equal(t, r.Stderr, "")
 		return regexp.MustCompile(`( +[\d.]+%)* +`).ReplaceAllString(r.Stdout, " ")
@@ -162,40 +163,40 @@ func TestPprofShowsTimeByCallSite(t *testing.T) {
 	Contains(t, pprof("step", "-top", "-sample_index=device"), " 400us 400us kernel step", " 400us 400us clEnqueueWriteBuffer", " 0 800us step")
 	Contains(t, pprof("step", "-top", "-sample_index=bytes", "-unit=B"), " 1100000B clEnqueueWriteBuffer")
 	Contains(t, pprof("step", "-top", "-sample_index=calls", "-tagfocus=tid=^2$"), " 0 3 step")
-	inert(t, pprof(hostile, "-top", "-lines"))
+	inert(t, pprof(synthetic.Hostile, "-top", "-lines"))
 }
 
 func TestSources(t *testing.T) {
-	r := newRecorder(t, "../x")
+	r := synthetic.Named(t, "../x")
 	source := func(parts ...uintptr) uintptr {
-		return r.create(api.CreateProgramWithSource, 0, uintptr(len(parts)), address(r, parts...))
+		return r.Do(api.CreateProgramWithSource, 0, uintptr(len(parts)), r.Words(parts...))
 	}
 	build := func(program, options uintptr) {
-		r.enter(1, api.BuildProgram, program, 0, 0, options)(µs, api.CL_BUILD_PROGRAM_FAILURE, 0)
+		r.Enter(api.BuildProgram, program, 0, 0, options).Return(µs, api.CL_BUILD_PROGRAM_FAILURE, 0)
 	}
 	long := strings.Repeat("// a comment\n", 1000)
-	build(source(r.text(long), r.text(hostile)), r.text("-DA"))
-	again := source(r.text(long + hostile))
-	build(again, r.text("-DA"))
+	build(source(r.Text(long), r.Text(synthetic.Hostile)), r.Text("-DA"))
+	again := source(r.Text(long + synthetic.Hostile))
+	build(again, r.Text("-DA"))
 	build(again, 0)
-	source(r.text("never built"))
-	r.enter(1, api.CreateProgramWithBinary)(µs, api.CL_SUCCESS, again)
-	build(again, r.text("-DB"))
-	r.create(api.LinkProgram, 0, 0, 0, r.text("-create-library"))
+	source(r.Text("never built"))
+	r.Enter(api.CreateProgramWithBinary).Return(µs, api.CL_SUCCESS, again)
+	build(again, r.Text("-DB"))
+	r.Do(api.LinkProgram, 0, 0, 0, r.Text("-create-library"))
 
 	directory, files := filepath.Join(t.TempDir(), "new", "directory"), map[string]string{}
-	for _, path := range Got(Sources(directory, open(t, r.finish()))) {
+	for _, path := range Got(Sources(directory, open(t, r.Close()))) {
 		files[strings.TrimPrefix(path, directory+"/")] = string(Got(os.ReadFile(path)))
 	}
-	equal(t, files, map[string]string{"program-1.cl": long + hostile, "program-1.options": "-DA", "program-1.2.options": "",
+	equal(t, files, map[string]string{"program-1.cl": long + synthetic.Hostile, "program-1.options": "-DA", "program-1.2.options": "",
 		"program-2.cl": "never built", "program-3.options": "-DB", "program-4.options": "-create-library"})
 	equal(t, len(Got(os.ReadDir(directory))), len(files))
-	_, err := Sources(directory, open(t, newRecorder(t, "").finish()))
+	_, err := Sources(directory, open(t, synthetic.Named(t, "").Close()))
 	Fails(t, err, nil, "nothing to write")
 }
 
 func TestLogFilters(t *testing.T) {
-	path := sample(t, hostile)
+	path := synthetic.Sample(t, synthetic.Hostile)
 	log := func(f report.Filter, asJSON bool) string {
 		out := string(exported(t, func(w io.Writer, s *report.Source) error { return report.Log(w, s, f, asJSON) }, path))
 		inert(t, out)
@@ -243,7 +244,7 @@ func TestOutputIsWholeOrAbsent(t *testing.T) {
 }
 
 func TestOutputNeverReplacesATrace(t *testing.T) {
-	path := sample(t, "x")
+	path := synthetic.Sample(t, "x")
 	before := Got(os.ReadFile(path))
 	Check(t, errors.Join(os.Symlink(path, path+".soft"), os.Link(path, path+".hard")))
 	for _, name := range []string{path, path + ".soft", path + ".hard"} {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 //go:embed page
@@ -31,7 +32,7 @@ func pageText(names ...string) (all string) {
 }
 
 // Summarizer totals a source, and shows its events to some analyses on the way.
-type Summarizer func(*report.Source, ...report.Analysis) (*report.Summary, error)
+type Summarizer func(*report.Source, ...model.Analysis) (*report.Summary, error)
 
 type page struct {
 	*report.Summary
@@ -50,10 +51,11 @@ const shownRows = 2000
 
 // HTML writes a page that needs no other file, with the summary and a timeline.
 func HTML(w io.Writer, s *report.Source, summarize Summarizer) error {
-	return writePage(w, s, summarize, pageLimits)
+	return WritePage(w, s, summarize, PageLimits)
 }
 
-func writePage(w io.Writer, s *report.Source, summarize Summarizer, l limits) error {
+// WritePage is HTML with other limits.
+func WritePage(w io.Writer, s *report.Source, summarize Summarizer, l Limits) error {
 	script := pageText("format.js", "spans.js", "painter.js", "timeline.js", "details.js", "bandwidth.js", "main.js")
 	// The policy forbids the network, and any script but this one.
 	sum := sha256.Sum256([]byte(script))
@@ -68,7 +70,7 @@ func writePage(w io.Writer, s *report.Source, summarize Summarizer, l limits) er
 	p := page{Summary: summary, Title: title(summary), Figures: figures(summary), Notices: slices.Concat(summary.Warnings, s.Gaps()),
 		Style: template.CSS(pageText("page.css")), Script: template.JS(script)}
 	var merged string
-	if p.Index, merged, err = t.finish(); err != nil {
+	if p.Index, merged, err = t.index(); err != nil {
 		return err
 	} else if merged != "" {
 		p.Notices = append(p.Notices, merged)

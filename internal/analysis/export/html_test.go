@@ -17,12 +17,12 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/testing/synthetic"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
-	"github.com/cleat-cl/cleat/tracer"
 )
 
 func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
-	p := browse(t, pageOf(t, sample(t, "scale"), pageLimits))
+	p := browse(t, pageOf(t, synthetic.Sample(t, "scale"), PageLimits))
 	p.shows("body", "11 calls", "2 launches", "1 error", "clFinish", "CL_BUILD_PROGRAM_FAILURE", "in flight")
 	equal(t, eval[[]string](p, `view.rows.map(row => row.name + " " + row.lanes.length)`), []string{"thread 1 2", "thread 2 1", "queue 1 2", "queue 2 1"})
 	equal(t, p.colour(p.at("queue 1", 1, 400*µs)), p.style("kernel"))
@@ -72,7 +72,7 @@ func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
 }
 
 func TestBandwidthIsPlottedAgainstSize(t *testing.T) {
-	p := browse(t, pageOf(t, sample(t, "x"), pageLimits))
+	p := browse(t, pageOf(t, synthetic.Sample(t, "x"), PageLimits))
 	equal(t, eval[[]string](p, `[...document.querySelectorAll("#bandwidth circle")].map(point => point.textContent)`),
 		[]string{"write: 1 × 97.7 KiB at 2 GB/s, by the device's clock", "write: 1 × 977 KiB at 5 GB/s, by the device's clock"})
 	place := func(selector, text string) point {
@@ -89,37 +89,32 @@ func TestBandwidthIsPlottedAgainstSize(t *testing.T) {
 }
 
 func TestRowsScroll(t *testing.T) {
-	r := newRecorder(t, "x")
+	r := synthetic.Named(t, "x")
 	for thread := range 500 {
-		r.now = 0
-		r.enter(1+thread, api.Finish)(time.Duration(1+thread)*µs, api.CL_SUCCESS, 0)
+		r.Now = 0
+		r.On(1+thread).Enter(api.Finish).Return(time.Duration(1+thread)*µs, api.CL_SUCCESS, 0)
 	}
-	p := browse(t, pageOf(t, r.finish(), pageLimits))
+	p := browse(t, pageOf(t, r.Close(), PageLimits))
 	eval[float64](p, `$("rows").scrollTop = view.rows[299].top - 100`)
 	equal(t, p.colour(p.at("thread 300", 0, 295*µs)), p.style("wait"))
 	p.click(p.at("thread 300", 0, 295*µs))
 	p.shows("#details", "Duration 300 µs", "On thread 300")
 }
 
-type finder []finding.Finding
-
-func (finder) Add(*tracer.Event)             {}
-func (f finder) Findings() []finding.Finding { return f }
-
 func TestNamesStayTextInThePage(t *testing.T) {
-	p := browse(t, pageOf(t, sample(t, hostile), pageLimits, finder{{Kind: "build-failed", Severity: "error", Message: hostile, Fix: "<b>one</b>\ntwo"}}))
+	p := browse(t, pageOf(t, synthetic.Sample(t, synthetic.Hostile), PageLimits, finding.Finding{Kind: "build-failed", Severity: "error", Message: synthetic.Hostile, Fix: "<b>one</b>\ntwo"}))
 	p.click(p.at("queue 1", 1, 400*µs))
-	p.shows("#details h3", text.Safe(hostile))
-	p.shows(".cards", text.Safe(hostile))
+	p.shows("#details h3", text.Safe(synthetic.Hostile))
+	p.shows(".cards", text.Safe(synthetic.Hostile))
 	p.click(p.at("thread 1", 1, 520*µs))
-	p.shows("#details", fmt.Sprintf("options %q", hostile))
-	Contains(t, eval[string](p, `$("findings").innerText`), text.SafeLines(hostile), "<b>one</b>\ntwo")
+	p.shows("#details", fmt.Sprintf("options %q", synthetic.Hostile))
+	Contains(t, eval[string](p, `$("findings").innerText`), text.SafeLines(synthetic.Hostile), "<b>one</b>\ntwo")
 	inert(t, eval[string](p, `document.body.innerText`))
 	equal(t, eval[int](p, `document.images.length`), 0)
 }
 
 func TestEmptyTraceMakesAPage(t *testing.T) {
-	p := browse(t, pageOf(t, newRecorder(t, "idle").finish(), pageLimits))
+	p := browse(t, pageOf(t, synthetic.Named(t, "idle").Close(), PageLimits))
 	p.shows("body", "0 calls", "nothing-traced")
 	equal(t, eval[bool](p, `$("timeline").hidden`), true)
 }
@@ -127,26 +122,26 @@ func TestEmptyTraceMakesAPage(t *testing.T) {
 // launches records four threads that each set two arguments, launch and flush, in turn.
 // Three quarters of the way, a call fails and another takes a tenth of the run.
 func launches(t testing.TB, calls int) string {
-	r := newRecorder(t, "step")
-	queues, kernel, size := []uintptr{r.queue(), r.queue(), r.queue(), r.queue()}, r.create(api.CreateKernel, 0, r.text("step")), address[uint64](r, 4096)
+	r := synthetic.Named(t, "step")
+	queues, kernel, size := []uintptr{r.NewQueue(), r.NewQueue(), r.NewQueue(), r.NewQueue()}, r.Do(api.CreateKernel, 0, r.Text("step")), r.Words(4096)
 	for i := range calls / 4 {
 		thread := i % 4
-		r.enter(1+thread, api.SetKernelArg, kernel, 0, uintptr(i))(time.Duration(80+i%37), api.CL_SUCCESS, 0)
-		r.enter(1+thread, api.SetKernelArg, kernel, 1, uintptr(i))(time.Duration(80+i%41), api.CL_SUCCESS, 0)
-		r.enqueue(1+thread, 20*µs, time.Duration(5+i%29)*µs, api.EnqueueNDRangeKernel, queues[thread], kernel, 1, 0, size)(1)
-		r.enter(1+thread, api.Flush, queues[thread])(time.Duration(500+i%997), api.CL_SUCCESS, 0)
+		r.On(1+thread).Enter(api.SetKernelArg, kernel, 0, uintptr(i)).Return(time.Duration(80+i%37), api.CL_SUCCESS, 0)
+		r.On(1+thread).Enter(api.SetKernelArg, kernel, 1, uintptr(i)).Return(time.Duration(80+i%41), api.CL_SUCCESS, 0)
+		r.On(1+thread).Timed(20*µs, time.Duration(5+i%29)*µs, api.EnqueueNDRangeKernel, queues[thread], kernel, 1, 0, size)(1)
+		r.On(1+thread).Enter(api.Flush, queues[thread]).Return(time.Duration(500+i%997), api.CL_SUCCESS, 0)
 		if i == calls/4*3/4 {
-			r.enter(1, api.ReleaseEvent)(100, api.CL_INVALID_EVENT, 0)
-			r.enter(1, api.Finish, queues[0])(r.now/7, api.CL_SUCCESS, 0)
+			r.Enter(api.ReleaseEvent).Return(100, api.CL_INVALID_EVENT, 0)
+			r.Enter(api.Finish, queues[0]).Return(r.Now/7, api.CL_SUCCESS, 0)
 		}
 	}
-	return r.finish()
+	return r.Close()
 }
 
 func TestPastTheLimitShortCallsMerge(t *testing.T) {
 	const calls = 200_000
 	trace := launches(t, calls)
-	whole, p := browse(t, pageOf(t, trace, pageLimits)), browse(t, pageOf(t, trace, limits{whole: 20_000, perGrain: 1000, failures: 1}))
+	whole, p := browse(t, pageOf(t, trace, PageLimits)), browse(t, pageOf(t, trace, Limits{Whole: 20_000, PerGrain: 1000, Failures: 1}))
 	const totals = `view.spans.lanes.map(({all}) => [all.ids.reduce((n, id) => n + (view.spans.merged[id] || 1), 0), all.sums.at(-1)])`
 	equal(t, eval[[][2]int](p, totals), eval[[][2]int](whole, totals))
 	equal(t, eval[int](whole, `view.spans.count`), calls+calls/4+7)
@@ -174,7 +169,7 @@ var ownPage = flag.String("page", "", "the absolute path of a page for Benchmark
 func BenchmarkTimeline(b *testing.B) {
 	path := *ownPage
 	if path == "" {
-		path = pageOf(b, launches(b, 1_000_000), pageLimits)
+		path = pageOf(b, launches(b, 1_000_000), PageLimits)
 	}
 	p := browse(b, path)
 	loaded := eval[float64](p, `performance.now()`)

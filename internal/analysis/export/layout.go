@@ -8,38 +8,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // interval is when a thread was in a call, or a device ran a command.
 type interval struct{ start, end time.Duration }
 
-func intervalOf(e *tracer.Event) interval {
-	if e.Kind == tracer.Executed {
-		x := e.Execution()
+func intervalOf(c *model.Call) interval {
+	if c.Kind == model.Executed {
+		x := c.Execution()
 		return interval{x.Started, x.Ended}
 	}
-	return interval{e.Start, e.Start + e.Duration}
+	return interval{c.Start, c.Start + c.Duration}
 }
 
-func failed(e *tracer.Event) bool { return e.Status != api.CL_SUCCESS }
-
 // nameOf names a call by its function, and a command by what it does.
-func nameOf(e *tracer.Event) string {
-	if e.Kind == tracer.Executed {
-		if kernel := e.Kernel(); kernel != "" {
+func nameOf(c *model.Call) string {
+	if c.Kind == model.Executed {
+		if kernel := c.KernelName(); kernel != "" {
 			return text.Safe(kernel)
 		}
-		if direction, _ := e.Transfer(); direction != "" {
+		if direction, _ := c.Transfer(); direction != "" {
 			return direction
 		}
 	}
-	return e.Function
+	return c.Func.Name
 }
 
-func processName(p *tracer.Process) string {
+func processName(p *model.Process) string {
 	name := programName(p.Command)
 	if p.Rank >= 0 {
 		name += fmt.Sprint(", rank ", p.Rank)
@@ -58,15 +55,15 @@ func programName(command []string) string {
 type layout struct {
 	rows   []*row
 	keyed  map[rowKey]*row
-	queues map[*tracer.Process]int
+	queues map[*model.Process]int
 	lanes  int
 }
 
 type rowKey struct {
-	process *tracer.Process
+	process *model.Process
 	isQueue bool
-	id      uint64         // a thread's, or a queue's handle
-	device  *tracer.Device // since a handle may be used again
+	id      uint64        // a thread's, or a queue's handle
+	device  *model.Device // since a handle may be used again
 }
 
 // row has several lanes if its calls nest, or its commands overlap.
@@ -88,17 +85,17 @@ const (
 )
 
 func newLayout() *layout {
-	return &layout{keyed: map[rowKey]*row{}, queues: map[*tracer.Process]int{}}
+	return &layout{keyed: map[rowKey]*row{}, queues: map[*model.Process]int{}}
 }
 
 // thread returns the row of the thread that made a call, or enqueued a command.
-func (l *layout) thread(e *tracer.Event) *row {
-	return l.row(rowKey{process: e.Process, id: uint64(e.TID)})
+func (l *layout) thread(c *model.Call) *row {
+	return l.row(rowKey{process: c.Process, id: uint64(c.TID)})
 }
 
 // queue returns the row of a command.
-func (l *layout) queue(e *tracer.Event) *row {
-	return l.row(rowKey{e.Process, true, e.Queue(), e.Device()})
+func (l *layout) queue(c *model.Call) *row {
+	return l.row(rowKey{c.Process, true, c.QueueHandle(), c.Device()})
 }
 
 func (l *layout) row(key rowKey) *row {

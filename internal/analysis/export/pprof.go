@@ -9,8 +9,9 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // The values of a sample.
@@ -22,9 +23,9 @@ const (
 )
 
 type sampleKey struct {
-	process          *tracer.Process
+	process          *model.Process
 	thread           int
-	site             *tracer.Site
+	site             *model.Site
 	function, kernel string
 }
 
@@ -50,9 +51,9 @@ func Pprof(w io.Writer, s *report.Source) error {
 	// With these set, pprof does not look for the program to name its addresses.
 	p.Mapping = []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true}}
 	var end time.Duration
-	if err := s.Export(func(e *tracer.Event) error {
-		p.add(e)
-		end = max(end, intervalOf(e).end)
+	if err := s.Export(func(c *model.Call) error {
+		p.add(c)
+		end = max(end, intervalOf(c).end)
 		return nil
 	}); err != nil {
 		return err
@@ -61,22 +62,22 @@ func Pprof(w io.Writer, s *report.Source) error {
 	return p.Write(w)
 }
 
-func (p *profiler) add(e *tracer.Event) {
-	key := sampleKey{process: e.Process, thread: e.TID, site: e.Site(), function: e.Function}
-	if e.Launches() {
-		key.kernel = e.Kernel()
+func (p *profiler) add(c *model.Call) {
+	key := sampleKey{process: c.Process, thread: c.TID, site: c.Site(), function: c.Func.Name}
+	if c.Is(api.Launches) {
+		key.kernel = c.KernelName()
 	}
 	sample := p.samples[key]
 	if sample == nil {
 		sample = p.newSample(key)
 	}
-	if x := e.Execution(); e.Kind == tracer.Executed {
+	if x := c.Execution(); c.Kind == model.Executed {
 		sample.Value[deviceValue] += int64(x.Ended-x.Started) * int64(x.Every)
 		return
 	}
 	sample.Value[callsValue]++
-	sample.Value[hostValue] += int64(e.Duration)
-	if _, bytes := e.Transfer(); e.Kind == tracer.Returned && !failed(e) {
+	sample.Value[hostValue] += int64(c.Duration)
+	if _, bytes := c.Transfer(); c.Kind == model.Returned && !c.Failed() {
 		sample.Value[bytesValue] += int64(bytes)
 	}
 }

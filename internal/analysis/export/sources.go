@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // program stands for all the programs that have one source.
@@ -19,46 +20,40 @@ type program struct {
 	options map[[sha256.Size]byte]bool
 }
 
-type programKey struct {
-	process *tracer.Process
-	handle  uint64
-}
-
 type sources struct {
 	directory string
 	written   []string
 	programs  int
 	bySource  map[[sha256.Size]byte]*program
-	byHandle  map[programKey]*program
+	byObject  model.Attachment[*program]
 }
 
 // Sources writes each distinct kernel source into a directory, and beside it each distinct
 // string of options that it was built with. It returns the files.
 func Sources(directory string, s *report.Source) (paths []string, err error) {
-	x := &sources{directory: directory, bySource: map[[sha256.Size]byte]*program{}, byHandle: map[programKey]*program{}}
+	x := &sources{directory: directory, bySource: map[[sha256.Size]byte]*program{}}
 	if err = s.Export(x.add); err == nil && x.written == nil {
 		err = errors.New("there is nothing to write: no program was made from source or built in these traces")
 	}
 	return x.written, err
 }
 
-func (x *sources) add(e *tracer.Event) error {
-	created := func() programKey {
-		result, _ := e.Result()
-		return programKey{e.Process, result.Uint()}
-	}
+func (x *sources) add(c *model.Call) error {
 	switch {
-	case e.Function == "clCreateProgramWithSource":
-		return x.source(created(), e.Arg("strings").Items())
-	case strings.HasPrefix(e.Function, "clCreateProgramWith"):
-		delete(x.byHandle, created()) // the handle may have been another's
-	case e.Function == "clLinkProgram":
-		delete(x.byHandle, created())
-		return x.build(created(), e.Arg("options"))
-	case e.Function == "clBuildProgram", e.Function == "clCompileProgram":
-		return x.build(programKey{e.Process, e.Arg("program").Uint()}, e.Arg("options"))
+	case c.ID == api.CreateProgramWithSource:
+		return x.source(x.programOf(c), c.Arg("strings").Items())
+	case c.Is(api.Builds):
+		return x.build(x.programOf(c), c.Arg("options"))
 	}
 	return nil
+}
+
+// programOf returns the place for the program that a call makes or builds. It is a new one if the call has no program.
+func (x *sources) programOf(c *model.Call) **program {
+	if o := c.Program(); o != nil {
+		return x.byObject.Of(o)
+	}
+	return new(*program)
 }
 
 func (x *sources) newProgram() *program {
@@ -66,7 +61,7 @@ func (x *sources) newProgram() *program {
 	return &program{fmt.Sprint("program-", x.programs), map[[sha256.Size]byte]bool{}}
 }
 
-func (x *sources) source(key programKey, parts []tracer.Value) (err error) {
+func (x *sources) source(slot **program, parts []model.Value) (err error) {
 	var source []byte
 	for _, part := range parts {
 		// Many programs count the final NUL in a string's length.
@@ -77,23 +72,24 @@ func (x *sources) source(key programKey, parts []tracer.Value) (err error) {
 		x.bySource[sum] = x.newProgram()
 		err = x.write(x.bySource[sum].name+".cl", source)
 	}
-	x.byHandle[key] = x.bySource[sum]
+	*slot = x.bySource[sum]
 	return err
 }
 
-func (x *sources) build(key programKey, argument tracer.Value) error {
-	if x.byHandle[key] == nil {
-		x.byHandle[key] = x.newProgram()
+func (x *sources) build(slot **program, argument model.Value) error {
+	if *slot == nil {
+		*slot = x.newProgram()
 	}
 	var options []byte
 	if argument.Uint() != 0 {
 		options = []byte(argument.Text())
 	}
-	p, sum := x.byHandle[key], sha256.Sum256(options)
+	p, sum := *slot, sha256.Sum256(options)
 	if p.options[sum] {
 		return nil
 	}
-	if p.options[sum] = true; len(p.options) == 1 {
+	p.options[sum] = true
+	if len(p.options) == 1 {
 		return x.write(p.name+".options", options)
 	}
 	return x.write(fmt.Sprintf("%s.%d.options", p.name, len(p.options)), options)

@@ -12,19 +12,20 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
-	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// limits bound what a browser has to hold. Past them a page grows with the logarithm of a run's length.
-type limits struct {
-	whole    int // spans that are kept as they are; after them, short ones are merged with their neighbours
-	perGrain int // spans that are written before "short" doubles
-	failures int // failed calls that stay whole all the same
+// Limits bound what a browser has to hold. Past them a page grows with the logarithm of a run's length.
+type Limits struct {
+	Whole    int // spans that are kept as they are; after them, short ones are merged with their neighbours
+	PerGrain int // spans that are written before the length that counts as short doubles
+	Failures int // failed calls that stay whole all the same
 }
 
-var pageLimits = limits{whole: 2_000_000, perGrain: 100_000, failures: 10_000}
+// PageLimits are those of [HTML].
+var PageLimits = Limits{Whole: 2_000_000, PerGrain: 100_000, Failures: 10_000}
 
 // blockSpans is how many spans are compressed together. A click decompresses one block's details.
 const blockSpans = 1 << 14
@@ -53,17 +54,17 @@ type spanKind struct {
 }
 
 type kindKey struct {
-	kind                        tracer.Kind
-	status                      tracer.Status
+	kind                        model.Kind
+	status                      api.Status
 	function, kernel, direction string
-	platform                    *tracer.Platform
-	site                        *tracer.Site
+	platform                    *model.Platform
+	site                        *model.Site
 }
 
 // timeline writes spans into a page as they come. page/spans.js reads them.
 type timeline struct {
 	*layout
-	limits
+	Limits
 	out io.Writer
 	err error
 
@@ -82,42 +83,39 @@ type timeline struct {
 	packer   *gzip.Writer
 }
 
-func newTimeline(out io.Writer, l limits) *timeline {
-	return &timeline{layout: newLayout(), limits: l, out: out, kinds: []spanKind{}, kindOf: map[kindKey]int{}, packer: gzip.NewWriter(nil)}
+func newTimeline(out io.Writer, l Limits) *timeline {
+	return &timeline{layout: newLayout(), Limits: l, out: out, kinds: []spanKind{}, kindOf: map[kindKey]int{}, packer: gzip.NewWriter(nil)}
 }
 
-// Findings makes it a [report.Analysis].
-func (t *timeline) Findings() []finding.Finding { return nil }
-
-// Add places an event.
-func (t *timeline) Add(e *tracer.Event) {
-	s, r := span{interval: intervalOf(e), kind: t.kind(e)}, t.thread(e)
+// Add places a call or a command.
+func (t *timeline) Add(c *model.Call) {
+	s, r := span{interval: intervalOf(c), kind: t.kind(c)}, t.thread(c)
 	t.end = max(t.end, s.end)
-	switch e.Kind {
-	case tracer.InFlight:
+	switch c.Kind {
+	case model.InFlight:
 		s.end = t.end
-	case tracer.Executed:
-		s.thread, s.lead, r = r.number, s.start-e.Start, t.queue(e)
+	case model.Executed:
+		s.thread, s.lead, r = r.number, s.start-c.Start, t.queue(c)
 	}
 	s.lane, s.busy = t.place(r, s.interval).number, s.end-s.start
-	if t.written >= t.whole && t.merge(s, e) {
+	if t.written >= t.Whole && t.merge(s, c) {
 		return
 	}
-	describe(&t.details, e)
+	describe(&t.details, c)
 	t.write(s)
 }
 
 // merge reports whether it has taken a span into its lane's run.
-func (t *timeline) merge(s span, e *tracer.Event) bool {
+func (t *timeline) merge(s span, c *model.Call) bool {
 	if t.grain == 0 {
-		t.grain, t.mergedFrom = max(4*t.end/time.Duration(t.whole), time.Microsecond), s.start
+		t.grain, t.mergedFrom = max(4*t.end/time.Duration(t.Whole), time.Microsecond), s.start
 	}
 	for len(t.open) < t.lanes {
 		t.open = append(t.open, span{})
 	}
-	whole := s.busy > t.grain || e.Kind == tracer.InFlight
-	if failed(e) && t.failures > 0 {
-		whole, t.failures = true, t.failures-1
+	whole := s.busy > t.grain || c.Kind == model.InFlight
+	if c.Failed() && t.Failures > 0 {
+		whole, t.Failures = true, t.Failures-1
 	}
 	run := &t.open[s.lane]
 	if whole || s.start < run.start || s.end-run.start > t.grain {
@@ -143,18 +141,18 @@ func (t *timeline) endRun(run *span) {
 	}
 }
 
-func (t *timeline) kind(e *tracer.Event) int {
-	direction, _ := e.Transfer()
-	key := kindKey{e.Kind, e.Status, e.Function, e.Kernel(), direction, e.Platform(), e.Site()}
+func (t *timeline) kind(c *model.Call) int {
+	direction, _ := c.Transfer()
+	key := kindKey{c.Kind, c.Status, c.Func.Name, c.KernelName(), direction, c.Platform(), c.Site()}
 	number, known := t.kindOf[key]
 	if known {
 		return number
 	}
-	k := spanKind{Name: nameOf(e), Function: e.Function, Class: classOf(e, direction), Kernel: text.Safe(key.kernel)}
-	switch e.Kind {
-	case tracer.Returned:
-		k.Status = e.Status.String()
-	case tracer.InFlight:
+	k := spanKind{Name: nameOf(c), Function: c.Func.Name, Class: classOf(c, direction), Kernel: text.Safe(key.kernel)}
+	switch c.Kind {
+	case model.Returned:
+		k.Status = c.Status.String()
+	case model.InFlight:
 		k.Status, k.InFlight = "in flight when the recording ended", true
 	}
 	if key.platform != nil {
@@ -168,21 +166,19 @@ func (t *timeline) kind(e *tracer.Event) int {
 }
 
 // classOf chooses a colour of page/page.css.
-func classOf(e *tracer.Event, direction string) string {
+func classOf(c *model.Call, direction string) string {
 	switch {
-	case failed(e) || e.Kind == tracer.InFlight:
+	case c.Failed() || c.Kind == model.InFlight:
 		return "failed"
-	case e.Launches():
+	case c.Is(api.Launches):
 		return "kernel"
 	case direction == "write" || direction == "read":
 		return direction
 	case direction != "":
 		return "copy"
-	}
-	switch e.Function {
-	case "clFinish", "clWaitForEvents":
+	case c.Is(api.Waits):
 		return "wait"
-	case "clBuildProgram", "clCompileProgram", "clLinkProgram":
+	case c.Is(api.Builds):
 		return "build"
 	}
 	return "other"
@@ -190,17 +186,17 @@ func classOf(e *tracer.Event, direction string) string {
 
 // describe writes what only a click shows, as name=value with tabs between, and an empty field before the arguments.
 // None of it holds a tab or a line end.
-func describe(w *bytes.Buffer, e *tracer.Event) {
-	if direction, size := e.Transfer(); direction != "" {
+func describe(w *bytes.Buffer, c *model.Call) {
+	if direction, size := c.Transfer(); direction != "" {
 		fmt.Fprintf(w, "bytes=%d\t", size)
 	}
-	if x := e.Execution(); e.Kind == tracer.Executed {
+	if x := c.Execution(); c.Kind == model.Executed {
 		fmt.Fprintf(w, "queued=%d\tsubmitted=%d\tevery=%d\t", x.Started-x.Queued, x.Started-x.Submitted, x.Every)
-	} else if result, ok := e.Result(); ok {
+	} else if result, ok := c.Result(); ok {
 		fmt.Fprintf(w, "result=%s\t", result)
 	}
 	w.WriteByte('\t')
-	w.WriteString(report.Arguments(e.Args(), "\t"))
+	w.WriteString(report.Arguments(c.Args(), "\t"))
 }
 
 func (t *timeline) write(s span) {
@@ -214,7 +210,7 @@ func (t *timeline) write(s span) {
 	if t.written++; t.written%blockSpans == 0 {
 		t.flush()
 	}
-	if past := t.written - t.whole; past > 0 && past%t.perGrain == 0 {
+	if past := t.written - t.Whole; past > 0 && past%t.PerGrain == 0 {
 		t.grain = min(2*t.grain, 1000*time.Hour)
 	}
 }
@@ -255,14 +251,18 @@ type timelineRow struct {
 	Lanes   []int  `json:"lanes"`
 }
 
-// finish writes what is left. The notice says what the limits have cost.
-func (t *timeline) finish() (index timelineIndex, notice string, err error) {
+// Finish writes the spans that are left.
+func (t *timeline) Finish() {
 	for i := range t.open {
 		t.endRun(&t.open[i])
 	}
 	if t.written%blockSpans != 0 {
 		t.flush()
 	}
+}
+
+// index follows Finish. The notice says what the limits have cost.
+func (t *timeline) index() (index timelineIndex, notice string, err error) {
 	index = timelineIndex{t.written, blockSpans, t.lanes, t.kinds, []timelineRow{}}
 	for _, r := range t.rows {
 		row := timelineRow{processName(r.process), r.name, r.isQueue, r.deviceName(), []int{}}
@@ -273,7 +273,7 @@ func (t *timeline) finish() (index timelineIndex, notice string, err error) {
 	}
 	if t.grain != 0 {
 		notice = fmt.Sprintf("The timeline holds the first %s calls and commands whole. From %s on, short ones are merged into bars of at most %s. "+
-			"The tables count them all, and cleat log --from shows them.", humanize.Comma(int64(t.whole)), text.Duration(t.mergedFrom), text.Duration(t.grain))
+			"The tables count them all, and cleat log --from shows them.", humanize.Comma(int64(t.Whole)), text.Duration(t.mergedFrom), text.Duration(t.grain))
 	}
 	return index, notice, t.err
 }

@@ -3,23 +3,26 @@ package mistakes
 import (
 	"strings"
 
+	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 const shownLogLines = 40
 
 // builds tells a program that has given up from one that was trying what the compiler can do.
 type builds struct {
-	broken    *object  // the program that failed last
-	pending   []*draft // since the last build that succeeded
-	recovered []*draft
+	broken    *model.Object    // the program that failed last
+	pending   []*draft.Finding // since the last build that succeeded
+	recovered []*draft.Finding
 }
 
-func (p *process) checkBuild(c *call, uses []use) {
-	log, logged := c.raw.Captured(record.LogItem)
-	program := first(uses, api.Program)
+func (p *process) checkBuild(c *model.Call) {
+	log, logged := c.Raw.Captured(record.LogItem)
+	program := c.First(api.Program)
 	switch c.Status {
 	case api.CL_BUILD_PROGRAM_FAILURE, api.CL_COMPILE_PROGRAM_FAILURE, api.CL_LINK_PROGRAM_FAILURE:
 	case api.CL_INVALID_PROGRAM_EXECUTABLE:
@@ -30,41 +33,38 @@ func (p *process) checkBuild(c *call, uses []use) {
 		return
 	}
 	p.broken = program
-	f := p.find("build-failed", isError, c.origin(), "")
-	if f == nil {
+	f, isNew := p.findings.About(c, "build-failed", finding.Error, "")
+	if !isNew {
 		return
 	}
 	p.pending = append(p.pending, f)
-	f.headline(c.origin(), "fails with %s", c.Status.Error())
+	f.Headline(c.Origin(), "fails with %s", c.Status.Error())
 	if program != nil {
-		f.say("program is %s", program)
+		f.Say("program is %s", program)
 	}
 	if options := c.Arg("options"); options.Uint() != 0 && options.Text() != "" {
-		f.say("options: %s", options.Text())
+		f.Say("options: %s", options.Text())
 	}
-	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
-	if f.fix = "correct the source or the options"; !logged {
-		f.say("The compiler left no log.")
+	f.Fix = "correct the source or the options"
+	if !logged {
+		f.Say("The compiler left no log.")
 		return
 	}
-	f.say("The compiler's log:\n  %s", strings.Join(lines[:min(len(lines), shownLogLines)], "\n  "))
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	f.SayList("The compiler's log:", lines[:min(len(lines), shownLogLines)])
 	if len(lines) > shownLogLines {
-		f.say("and %s", text.Count(len(lines)-shownLogLines, "more line"))
+		f.Say("and %s", text.Count(len(lines)-shownLogLines, "more line"))
 	}
-	f.fix += "; to see the source as the compiler got it: cleat export --format sources -o DIR TRACE"
+	f.Fix += "; to see the source as the compiler got it: cleat export --format sources -o DIR TRACE"
 }
 
-func (p *process) noteBuild(c *call) {
-	if c.id == api.BuildProgram {
-		p.recovered, p.pending = append(p.recovered, p.pending...), nil
-	}
-}
+func (p *process) noteBuild() { p.recovered, p.pending = append(p.recovered, p.pending...), nil }
 
 func (p *process) concludeBuilds() {
-	if run := p.run(); run != nil && run.Status == 0 {
+	if p.endedWell() {
 		for _, f := range p.recovered {
-			f.severity = isNote
-			f.say("A later build succeeded, and the program ended well.")
+			f.Severity = finding.Note
+			f.Say("A later build succeeded, and the program ended well.")
 		}
 	}
 }

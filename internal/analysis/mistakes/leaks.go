@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 const (
@@ -18,11 +20,11 @@ const (
 
 // leak is the objects that one place has made, and the program has not released.
 type leak struct {
-	made        origin
+	made        model.Origin
 	kind        api.Object
 	count       int
 	bytes       uint64
-	first, last uint64
+	first, last uint64 // the numbers of the calls that made the oldest and the newest
 }
 
 func (l *leak) String() string {
@@ -33,53 +35,70 @@ func (l *leak) String() string {
 	return what
 }
 
+// leaks returns the largest first.
 func (p *process) leaks() []*leak {
-	byPlace := map[origin]*leak{}
-	for _, o := range p.byHandle {
-		if o.references == 0 || o.uncertain {
+	byPlace := map[model.Origin]*leak{}
+	for o := range p.Objects() {
+		if o.References == 0 || o.Uncounted {
 			continue
 		}
-		l := byPlace[o.made]
+		l := byPlace[o.Made]
 		if l == nil {
-			l = &leak{made: o.made, kind: o.kind, first: o.born}
-			byPlace[o.made] = l
+			l = &leak{made: o.Made, kind: o.Kind, first: o.MadeAtCall}
+			byPlace[o.Made] = l
 		}
-		if l.count, l.first, l.last = l.count+1, min(l.first, o.born), max(l.last, o.born); o.kind == api.Mem {
-			l.bytes += o.size
-		}
+		l.count++
+		l.bytes += o.Size
+		l.first, l.last = min(l.first, o.MadeAtCall), max(l.last, o.MadeAtCall)
 	}
-	return slices.SortedFunc(maps.Values(byPlace), func(a, b *leak) int { return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.first, b.first)) })
+	return slices.SortedFunc(maps.Values(byPlace), func(a, b *leak) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.first, b.first))
+	})
 }
 
 func (p *process) concludeLeaks() {
 	var others []*leak
 	for _, l := range p.leaks() {
-		if l.count < growingFrom || l.last-l.first < p.calls/2 && l.count < maxObjects/2 {
+		spansTheRun := l.last-l.first >= p.Calls/2 || l.count >= model.MaxObjects/2
+		if l.count >= growingFrom && spansTheRun {
+			p.growingLeak(l)
+		} else {
 			others = append(others, l)
-		} else if f := p.find("leak", isWarning, l.made, ""); f != nil {
-			f.headline(l.made, "has made %s that were never released, and their number keeps growing", l)
-			if f.needsWhole = true; p.objects >= maxObjects {
-				f.say("Objects beyond the first %d were not counted.", maxObjects)
-			}
-			f.fix = fmt.Sprintf("release each %s when it is no longer needed", l.kind)
-			if l.kind == api.Event {
-				f.fix += ", or pass NULL for the event"
-			}
 		}
 	}
-	if len(others) == 0 || p.died { // it had no chance to release them
+	if len(others) > 0 && !p.died { // a program that died had no chance to release them
+		p.aliveAtExit(others)
+	}
+}
+
+func (p *process) growingLeak(l *leak) {
+	f, isNew := p.findings.At(l.made, "leak", finding.Warning, "")
+	if !isNew {
 		return
 	}
-	f := p.find("leak", isNote, others[0].made, "at exit")
-	if f == nil {
+	f.NeedsWholeTrace = true
+	f.Headline(l.made, "has made %s that were never released, and their number keeps growing", l)
+	if p.AtLimit(l.kind) {
+		f.Say("Objects beyond the first %d were not counted.", model.MaxObjects)
+	}
+	f.Fix = fmt.Sprintf("release each %s when it is no longer needed", l.kind)
+	if l.kind == api.Event {
+		f.Fix += ", or pass NULL for the event"
+	}
+}
+
+func (p *process) aliveAtExit(leaks []*leak) {
+	f, isNew := p.findings.At(leaks[0].made, "leak", finding.Note, "at exit")
+	if !isNew {
 		return
 	}
-	f.needsWhole, f.fix = true, "release them, so that a leak that matters stands out; at exit the system frees them anyway"
-	f.say("objects were still alive when the program ended")
-	for _, l := range others[:min(len(others), shownLeaks)] {
-		f.say("%s, from %s", l, l.made)
+	f.NeedsWholeTrace = true
+	f.Say("objects were still alive when the program ended")
+	for _, l := range leaks[:min(len(leaks), shownLeaks)] {
+		f.Say("%s, from %s", l, l.made)
 	}
-	if len(others) > shownLeaks {
-		f.say("and those from %s", text.Count(len(others)-shownLeaks, "more place"))
+	if len(leaks) > shownLeaks {
+		f.Say("and those from %s", text.Count(len(leaks)-shownLeaks, "more place"))
 	}
+	f.Fix = "release them, so that a leak that matters stands out; at exit the system frees them anyway"
 }

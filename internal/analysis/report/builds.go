@@ -8,6 +8,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Build totals the calls that built, compiled or linked one program in one way.
@@ -32,7 +33,7 @@ type buildTally struct {
 	Kernel string
 	Count  uint64
 	Total  time.Duration
-	// Repeats made what their process had made before.
+	// Repeats counts the builds whose result their process had already had, and Wasted is their time.
 	Repeats uint64
 	Wasted  time.Duration
 }
@@ -41,10 +42,10 @@ func (b *buildTally) merge(other *buildTally) {
 	*b = buildTally{cmp.Or(b.Kernel, other.Kernel), b.Count + other.Count, b.Total + other.Total, b.Repeats + other.Repeats, b.Wasted + other.Wasted}
 }
 
+// program is what the counter remembers about a program.
 type program struct {
-	on     *use
-	source string
-	build  *buildTally // its last
+	source    string // the start of its SHA-256
+	lastBuild *buildTally
 }
 
 type builtKey struct {
@@ -56,49 +57,50 @@ type builtKey struct {
 // maxOptions is how many bytes of a build's options are shown.
 const maxOptions = 1000
 
-func (t *counter) createProgram(c *call) {
-	p := &program{on: t.context(c)}
-	if source, ok := c.raw.Captured(record.Item(c.role.Index("strings"))); ok {
+func (t *counter) createProgram(c *model.Call, o *model.Object) {
+	if source, ok := c.Raw.Captured(record.Item(c.Func.Index("strings"))); ok {
 		sum := sha256.Sum256(source)
-		p.source = hex.EncodeToString(sum[:8])
+		t.programs.Of(o).source = hex.EncodeToString(sum[:8])
 	}
-	c.p.programs[c.result()] = p
 }
 
-func (t *counter) build(c *call) {
-	const deviceList, optionText = 2, 3 // in all three functions
-	handle := c.raw.Args[0]
-	if c.raw.Func == api.LinkProgram {
-		t.createProgram(c)
-		handle = c.result()
+func (t *counter) build(c *model.Call) {
+	const deviceListParam, optionsParam = 2, 3 // in all three functions
+	p := new(program)
+	var device *model.Device
+	if o := c.Program(); o != nil {
+		p, device = t.programs.Of(o), o.Device
 	}
-	p := c.p.programs[handle]
-	if p == nil {
-		p = &program{on: t.context(c)}
+	if first, listed := c.Raw.Word(deviceListParam); listed {
+		device = c.Process.DeviceOf(first)
+	} else if platform := c.Platform(); device == nil && platform != nil && len(platform.Devices) == 1 {
+		device = platform.Devices[0]
 	}
-	on := p.on
-	if device, listed := c.raw.Word(deviceList); listed {
-		on = t.use(c, c.p.DeviceOf(device))
-	}
-	options, _ := c.raw.Captured(optionText)
-	p.build = t.Builds.at(buildKey{c.Function, p.source, string(options[:min(len(options), maxOptions)]), on.name, c.site()})
-	p.build.Count++
-	p.build.Total += c.Duration
+	on := t.use(device)
+	options, _ := c.Raw.Captured(optionsParam)
+	build := t.Builds.at(buildKey{c.Func.Name, p.source, string(options[:min(len(options), maxOptions)]), on.name, c.Origin().Place()})
+	build.Count++
+	build.Total += c.Duration
+	p.lastBuild = build
 
-	if p.source == "" || c.Status != api.CL_SUCCESS || c.Arg("num_input_headers").Uint() != 0 {
+	if p.source == "" || c.Failed() || c.Number("num_input_headers") != 0 {
 		return
 	}
-	if k := (builtKey{on, p.source, sha256.Sum256(options)}); c.p.built[k] {
-		p.build.Repeats++
-		p.build.Wasted += c.Duration
-	} else if len(c.p.built) < maxGroups {
-		c.p.built[k] = true
+	key, built := builtKey{on, p.source, sha256.Sum256(options)}, t.process.built
+	if built[key] {
+		build.Repeats++
+		build.Wasted += c.Duration
+	} else if len(built) < maxGroups {
+		built[key] = true
 	}
 }
 
-func (t *counter) createKernel(c *call) {
-	if p := c.p.programs[c.raw.Args[0]]; p != nil && p.build != nil && p.build.Kernel == "" {
-		p.build.Kernel = c.Arg("kernel_name").Text()
+func (t *counter) createKernel(c *model.Call, kernel *model.Object) {
+	if c.ID != api.CreateKernel || c.Program() == nil {
+		return
+	}
+	if build := t.programs.Of(c.Program()).lastBuild; build != nil && build.Kernel == "" {
+		build.Kernel = kernel.Name
 	}
 }
 
@@ -111,7 +113,7 @@ func (t *tally) builds() []*Build {
 	return list
 }
 
-// programName is a kernel's, since programs have none.
+// programName names a program after a kernel or its source, since programs have no names.
 func programName(kernel, source string) string {
 	if kernel == "" && source != "" {
 		return "source " + source

@@ -2,163 +2,102 @@ package report
 
 import (
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/core/record"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// role is what a function means to the totals.
-type role struct {
-	*api.Func
-	note func(*counter, *call) // for a call that has succeeded
-	// marks is set for commands that only order others, and keep no device busy.
-	marks bool
-	waits int8 // the length of its wait list
-}
-
-var roles = func() (all [api.NumFuncs]role) {
-	for id := range api.ID(api.NumFuncs) {
-		f := &api.Funcs[id]
-		has := func(parts ...string) bool {
-			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(f.Name, part) })
-		}
-		r := role{Func: f, marks: has("Marker", "Barrier", "EnqueueWait", "EnqueueSignal"), waits: int8(f.Index("num_events_in_wait_list"))}
-		switch {
-		case has("clEnqueue") && f.Params[0].Object == api.Queue:
-			r.note = (*counter).enqueue
-		case id == api.EnqueueCommandBufferKHR:
-			r.note = (*counter).enqueueAnywhere
-		case id == api.Finish:
-			r.note = (*counter).finish
-		case id == api.WaitForEvents:
-			r.note = (*counter).waitForEvents
-		case f.Creates == api.Context:
-			r.note = (*counter).createContext
-		case f.Creates == api.Queue:
-			r.note = (*counter).createQueue
-		case f.Creates == api.Mem || f.Returns == api.ReturnsValue && has("Alloc"):
-			r.note = (*counter).allocate
-		case id == api.RetainMemObject:
-			r.note = (*counter).retain
-		case id == api.ReleaseMemObject || has("Free"):
-			r.note = (*counter).release
-		case id == api.BuildProgram || id == api.CompileProgram || id == api.LinkProgram:
-			r.note = (*counter).build
-		case f.Creates == api.Program:
-			r.note = (*counter).createProgram
-		case id == api.CreateKernel:
-			r.note = (*counter).createKernel
-		}
-		all[id] = r
-	}
-	return all
-}()
-
-// call is an event with its raw arguments, which are faster to read than decoded ones.
-type call struct {
-	*tracer.Event
-	raw  *tracefile.Call
-	role *role
-	p    *process
-}
-
-// arg returns 0 for api.None.
-func (c *call) arg(i int8) uint64 {
-	if i == api.None {
-		return 0
-	}
-	return c.raw.Args[i]
-}
-
-func (c *call) result() uint64 {
-	handle, _ := c.raw.Word(record.ResultItem)
-	return handle
-}
-
-func (c *call) period() period { return period{c.Start, c.Start + c.Duration} }
-
-// site names the place in the program, or is "".
-func (c *call) site() string {
-	name, known := c.p.sites[c.raw.Site]
-	if !known {
-		if s := c.Site(); s != nil {
-			name = s.String()
-			c.p.sites[c.raw.Site] = name
-		}
-	}
-	return name
-}
-
-// process is what has to be remembered of a process's objects.
-type process struct {
-	*tracer.Process
-	sites     map[uint64]string
-	uses      map[*tracer.Device]*use
-	contexts  map[uint64]*use
-	queues    map[uint64]*queue
-	lastQueue *queue
-	pending   []*queue // that may have unfinished commands
-	memory    memory
-	programs  map[uint64]*program
-	built     map[builtKey]bool
-
-	platforms [256]*uint64 // their counts of calls, by number
-}
-
-// counter adds events to a tally.
+// counter is the analysis that adds calls to a tally.
 type counter struct {
 	tally
-	functions [api.NumFuncs]*functionTally
-	other     [api.NumFuncs]commands          // commands that neither launch nor transfer
-	launched  [256]group[kernelKey, commands] // recent keys, which are slow to hash
-	processes map[*tracer.Process]*process
-	uses      []*use
-	current   call
+	functions     [api.NumFuncs]*functionTally
+	otherCommands [api.NumFuncs]commands          // that neither launch nor transfer
+	launched      [256]group[kernelKey, commands] // a cache of recent keys, which are slow to hash
+	uses          []*use
+
+	processes model.Attachment[process]
+	queues    model.Attachment[queue]
+	programs  model.Attachment[program]
+	process   *process // of the current call
 }
 
-func (t *counter) process(of *tracer.Process) *process {
-	p := t.processes[of]
-	if p == nil {
-		p = &process{Process: of, sites: map[uint64]string{}, uses: map[*tracer.Device]*use{}, contexts: map[uint64]*use{}, queues: map[uint64]*queue{},
-			memory: memory{live: map[uint64]allocation{}}, programs: map[uint64]*program{}, built: map[builtKey]bool{}}
-		t.processes[of] = p
-	}
-	return p
+// process is what the counter remembers about a process.
+type process struct {
+	*model.Process
+	uses          map[*model.Device]*use
+	platformCalls [256]*uint64 // by the platform's number
+	endedQueues   []*queue     // that were released with commands unfinished
+	pinned        []pinnedRange
+	built         map[builtKey]bool
+	// busyOnUnknownQueue is set from the enqueue of a command buffer whose queue is not known, until the next clFinish.
+	busyOnUnknownQueue bool
 }
 
-func (t *counter) add(e *tracer.Event) {
-	c := &t.current
-	if c.Event, c.raw = e, tracefile.RawCall(e); c.p == nil || c.p.Process != e.Process {
-		c.p = t.process(e.Process)
-	}
-	id := c.raw.Func
-	if !c.raw.Known() {
-		if e.Kind != tracer.Executed {
-			t.count(c, t.Functions.at(functionKey(e.Function)))
+func periodOf(c *model.Call) period { return period{c.Start, c.End()} }
+
+// Add counts a call.
+func (t *counter) Add(c *model.Call) {
+	if t.process == nil || t.process.Process != c.Process {
+		t.process = t.processes.OfProcess(c.Process)
+		if t.process.Process == nil {
+			*t.process = process{Process: c.Process, uses: map[*model.Device]*use{}, built: map[builtKey]bool{}}
 		}
-		return
 	}
-	if c.role = &roles[id]; e.Kind == tracer.Executed {
+	if c.Kind == model.Executed {
 		t.executed(c)
 		return
 	}
-	if t.functions[id] == nil {
-		t.functions[id] = t.Functions.at(functionKey(e.Function))
+	t.count(c)
+	for _, o := range c.Ended {
+		t.ended(o)
 	}
-	t.count(c, t.functions[id])
-	if c.role.note != nil && e.Kind == tracer.Returned && (e.Status == api.CL_SUCCESS || e.Status == api.CL_BUILD_PROGRAM_FAILURE && id == api.BuildProgram) {
-		c.role.note(t, c)
+	if c.Succeeded() || c.Status == api.CL_BUILD_PROGRAM_FAILURE && c.ID == api.BuildProgram {
+		t.countEffect(c)
 	}
 }
 
-func (t *counter) count(c *call, f *functionTally) {
+// countEffect counts the work that a call has given to a device or to the compiler.
+func (t *counter) countEffect(c *model.Call) {
+	switch {
+	case c.Is(api.Enqueues):
+		t.enqueue(c)
+	case c.Is(api.Waits):
+		t.wait(c)
+	case c.Is(api.Builds):
+		t.build(c)
+	case len(c.Made) > 0:
+		t.made(c, c.Made[0])
+	}
+}
+
+func (t *counter) made(c *model.Call, o *model.Object) {
+	switch o.Kind {
+	case api.Context:
+		t.use(o.Device) // devices are listed in this order, where their totals are equal
+	case api.Queue:
+		t.createQueue(c, o)
+	case api.Mem, api.NoObject:
+		t.allocate(c, o)
+	case api.Program:
+		t.createProgram(c, o)
+	case api.Kernel:
+		t.createKernel(c, o)
+	}
+}
+
+func (t *counter) ended(o *model.Object) {
+	switch o.Kind {
+	case api.Queue:
+		t.endQueue(o)
+	case api.Mem, api.NoObject:
+		t.free(o)
+	}
+}
+
+func (t *counter) count(c *model.Call) {
 	t.Calls++
-	t.Span.include(c.period())
-	calls := &c.p.platforms[uint8(c.raw.Platform)]
+	t.Span.include(periodOf(c))
+	calls := &t.process.platformCalls[uint8(c.Raw.Platform)]
 	if *calls != nil {
 		**calls++
 	} else if p := c.Platform(); p != nil {
@@ -166,20 +105,34 @@ func (t *counter) count(c *call, f *functionTally) {
 		**calls++
 	}
 
-	if f.Count++; c.Kind == tracer.InFlight {
-		shown := NewCall(c.Event)
+	f := t.functionOf(c)
+	f.Count++
+	if c.Kind == model.InFlight {
+		shown := NewCall(c)
 		data, _ := json.Marshal(shown) // it holds nothing that JSON cannot
 		t.InFlight = append(t.InFlight, unfinishedCall{data, shown.String()})
 		return
 	}
-	f.Total, f.Longest = f.Total+c.Duration, max(f.Longest, c.Duration)
-	if f.Times.add(c.Duration); c.Status != api.CL_SUCCESS {
+	f.Total += c.Duration
+	f.Longest = max(f.Longest, c.Duration)
+	f.Times.add(c.Duration)
+	if c.Failed() {
 		f.fail(c.Status.String(), 1)
 	}
 }
 
-// close completes the tally.
-func (t *counter) close() {
+func (t *counter) functionOf(c *model.Call) *functionTally {
+	if c.ID == model.Unknown {
+		return t.Functions.at(functionKey(c.Func.Name))
+	}
+	if t.functions[c.ID] == nil {
+		t.functions[c.ID] = t.Functions.at(functionKey(c.Func.Name))
+	}
+	return t.functions[c.ID]
+}
+
+// Finish completes the tally.
+func (t *counter) Finish() {
 	for _, u := range t.uses {
 		u.close()
 	}

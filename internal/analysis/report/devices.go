@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // DeviceUse is what a device did between the start of its first command and the end of its last.
@@ -38,7 +38,7 @@ func (k deviceKey) coarser() deviceKey {
 	return deviceKey{Platform: k.Platform, Name: k.Name, Type: k.Type, Discrete: k.Discrete}
 }
 
-func newDeviceKey(p *tracer.Process, d *tracer.Device) deviceKey {
+func newDeviceKey(p *model.Process, d *model.Device) deviceKey {
 	for _, platform := range p.Platforms {
 		if i := slices.Index(platform.Devices, d); i >= 0 {
 			k := deviceKey{p.Host, platform.Name, d.Name, d.Type, i, len(platform.Devices), 0, d.Discrete}
@@ -74,68 +74,51 @@ type user struct {
 	Active period
 }
 
-// use is a device within one process.
+// use is what one process does with one device.
 type use struct {
 	user
 	name   string
 	device *deviceTally
 	bytes  uint64 // that are allocated
 
-	unfinished int // queues
-	idleSince  time.Duration
-	sole       soleTransfer
+	occupiedQueues int
+	idleSince      time.Duration
+	sole           soleTransfer
 }
 
-func (t *counter) use(c *call, d *tracer.Device) *use {
-	u := c.p.uses[d]
+// use returns the current process's use of a device, which is nil if it is not known.
+func (t *counter) use(d *model.Device) *use {
+	p := t.process
+	u := p.uses[d]
 	if u == nil {
-		k := newDeviceKey(c.p.Process, d)
+		k := newDeviceKey(p.Process, d)
 		u = &use{name: k.Name, device: t.Devices.at(k)}
-		c.p.uses[d], t.uses = u, append(t.uses, u)
+		p.uses[d], t.uses = u, append(t.uses, u)
 	}
 	return u
 }
 
-// createContext takes the first device for the home of the context's memory: the driver does not tell.
-func (t *counter) createContext(c *call) {
-	var first *tracer.Device
-	if handle, listed := c.raw.Word(2); listed && c.raw.Func == api.CreateContext {
-		first = c.p.DeviceOf(handle)
-	} else if p := c.Platform(); p != nil && len(p.Devices) > 0 {
-		kind := api.DeviceKind(c.raw.Args[1])
-		first = p.Devices[max(slices.IndexFunc(p.Devices, func(d *tracer.Device) bool { return d.Type == kind }), 0)]
-	}
-	c.p.contexts[c.result()] = t.use(c, first)
-}
+// isIdleAt reports whether the process had no unfinished command on the device at some time.
+func (u *use) isIdleAt(t time.Duration) bool { return u.occupiedQueues == 0 && u.idleSince <= t }
 
-// context returns the device of the context that is a call's first argument.
-func (t *counter) context(c *call) *use {
-	if u := c.p.contexts[c.raw.Args[0]]; u != nil {
-		return u
-	}
-	d := c.p.DeviceOf(c.raw.Args[0]) // its creation has been trimmed away
-	if p := c.Platform(); d == nil && p != nil && len(p.Devices) == 1 {
-		d = p.Devices[0]
-	}
-	return t.use(c, d)
-}
-
-func (u *use) enqueued(c *call, w *commands) {
+// enqueued counts a command, given the totals of those that are like it.
+func (u *use) enqueued(c *model.Call, alike *commands) {
 	d := u.device
-	if d.Commands++; c.Launches() {
+	d.Commands++
+	if c.Is(api.Launches) {
 		d.Launches++
 	}
-	if w != d.last {
+	if alike != d.last {
 		if d.enqueued == nil {
 			d.enqueued = map[*commands]*uint64{}
 		}
-		if d.last, d.lastCount = w, d.enqueued[w]; d.lastCount == nil {
-			d.lastCount = new(uint64)
-			d.enqueued[w] = d.lastCount
+		if d.enqueued[alike] == nil {
+			d.enqueued[alike] = new(uint64)
 		}
+		d.last, d.lastCount = alike, d.enqueued[alike]
 	}
 	*d.lastCount++
-	u.Active.include(c.period())
+	u.Active.include(periodOf(c))
 }
 
 func (u *use) close() {
@@ -155,7 +138,7 @@ type interval struct {
 // these counts in full, even if it overlapped another queue's.
 const maxRecent = 1 << 13
 
-func (d *deviceTally) ran(x tracer.Execution, site string) {
+func (d *deviceTally) ran(x model.Execution, site string) {
 	d.Estimated = d.Estimated || x.Every > 1
 	d.Timed.include(period{x.Started, x.Ended})
 	if d.recent = append(d.recent, interval{period{x.Started, x.Ended}, x.Queued, site}); len(d.recent) == maxRecent {

@@ -2,12 +2,9 @@ package report
 
 import (
 	"cmp"
-	"encoding/binary"
-	"slices"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Kernel totals the launches that drivers accepted.
@@ -33,47 +30,21 @@ type KernelSize struct {
 	Estimated  bool           `json:"estimated"`
 }
 
-type workSize [3]uint64
-
-func (s workSize) list() []uint64 {
-	if s[0] == 0 {
-		return nil
-	}
-	return slices.DeleteFunc(s[:], func(side uint64) bool { return side == 0 })
-}
-
 type kernelKey struct {
 	Name, Device  string
-	Global, Local workSize
+	Global, Local model.WorkSize
 }
 
 func (k kernelKey) coarser() kernelKey { return kernelKey{Name: k.Name, Device: k.Device} }
 
-func (s *workSize) read(c *call, parameter record.Item) {
-	if c.raw.Args[parameter] == 0 {
-		return
-	} else if c.raw.Args[2] == 1 { // the number of dimensions
-		s[0], _ = c.raw.Word(parameter)
-	} else {
-		data, _ := c.raw.Captured(parameter)
-		for side := range min(len(data)/8, len(s)) {
-			s[side] = binary.LittleEndian.Uint64(data[8*side:])
-		}
-	}
-}
-
 // launches finds the totals of the launches that are like this one.
-func (t *counter) launches(c *call, device string) *commands {
-	const kernel, global, local = 1, 4, 5
-	k := kernelKey{Name: c.Kernel(), Device: device, Global: workSize{1}}
+func (t *counter) launches(c *model.Call, device string) *commands {
+	k := kernelKey{c.KernelName(), device, c.GlobalSize(), c.LocalSize()}
 	if k.Name == "" {
 		k.Name = unknown
 	}
-	if c.raw.Func == api.EnqueueNDRangeKernel {
-		k.Global.read(c, global)
-		k.Local.read(c, local)
-	}
-	recent := &t.launched[(c.raw.Args[kernel]+k.Global[0])*0x9E3779B97F4A7C15>>56]
+	kernelHandle := c.Raw.Args[1]
+	recent := &t.launched[(kernelHandle+k.Global[0])*0x9E3779B97F4A7C15>>56]
 	if recent.Key != k {
 		*recent = group[kernelKey, commands]{k, t.Kernels.at(k)}
 	}
@@ -94,7 +65,7 @@ func (t *tally) kernels() []*Kernel {
 			kernel = &Kernel{Name: cmp.Or(k.Name, others)}
 			byName[k.Name], list = kernel, append(list, kernel)
 		}
-		size := &KernelSize{DeviceName: k.Device, Global: k.Global.list(), Local: k.Local.list(), Count: w.Count, Timed: w.Device.Count, Estimated: w.Device.Sampled}
+		size := &KernelSize{DeviceName: k.Device, Global: k.Global.Sides(), Local: k.Local.Sides(), Count: w.Count, Timed: w.Device.Count, Estimated: w.Device.Sampled}
 		if all := timed[k.coarser()]; w.Device.Count > 0 {
 			size.Device, size.Mean, size.Shortest, size.Longest = new(w.time()), new(scale(w.Device.times(w.Count), 1, w.Count)), &w.Device.Shortest, &w.Device.Longest
 			kernel.addTime(w.time(), w.Device.Sampled)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Call is a call as JSON shows it. One that is in flight has no duration and no status.
@@ -27,19 +27,19 @@ type Call struct {
 	DurationNS *time.Duration `json:"duration_ns"`
 	Status     *string        `json:"status"`
 	Platform   *string        `json:"platform"`
-	Args       tracer.Values  `json:"args"`
-	Result     *tracer.Value  `json:"result,omitempty"`
+	Args       model.Values   `json:"args"`
+	Result     *model.Value   `json:"result,omitempty"`
 	Kernel     string         `json:"kernel,omitempty"`
 	Direction  string         `json:"direction,omitempty"`
 	Bytes      uint64         `json:"bytes,omitempty"`
-	Site       *tracer.Site   `json:"site,omitempty"`
+	Site       *model.Site    `json:"site,omitempty"`
 	InFlight   bool           `json:"in_flight,omitempty"`
 }
 
 // NewCall decodes an event.
-func NewCall(e *tracer.Event) Call {
-	c := Call{Function: e.Function, PID: e.Process.PID, TID: e.TID, StartNS: e.Start, Args: e.Args(),
-		Kernel: e.Kernel(), Site: e.Site(), InFlight: e.Kind == tracer.InFlight}
+func NewCall(e *model.Call) Call {
+	c := Call{Function: e.Func.Name, PID: e.Process.PID, TID: e.TID, StartNS: e.Start, Args: e.Args(),
+		Kernel: e.KernelName(), Site: e.Site(), InFlight: e.Kind == model.InFlight}
 	if !c.InFlight {
 		c.DurationNS, c.Status = new(e.Duration), new(e.Status.String())
 	}
@@ -78,7 +78,7 @@ func (c Call) String() string {
 }
 
 // Arguments returns a call's arguments as text that is safe for a terminal. Long ones are shortened.
-func Arguments(args tracer.Values, separator string) string {
+func Arguments(args model.Values, separator string) string {
 	var out strings.Builder
 	out.Grow(32 * len(args))
 	for i, arg := range args {
@@ -111,11 +111,11 @@ type Command struct {
 	Bytes       uint64        `json:"bytes,omitempty"`
 }
 
-// NewCommand decodes an event of the kind [tracer.Executed].
-func NewCommand(e *tracer.Event) Command {
+// NewCommand decodes an event of the kind [model.Executed].
+func NewCommand(e *model.Call) Command {
 	x := e.Execution()
-	c := Command{Command: e.Function, PID: e.Process.PID, TID: e.TID, EnqueueNS: e.Start, QueuedNS: x.Queued, SubmittedNS: x.Submitted,
-		StartNS: x.Started, DurationNS: x.Ended - x.Started, Every: x.Every, Queue: fmt.Sprintf("%#x", e.Queue()), Kernel: e.Kernel()}
+	c := Command{Command: e.Func.Name, PID: e.Process.PID, TID: e.TID, EnqueueNS: e.Start, QueuedNS: x.Queued, SubmittedNS: x.Submitted,
+		StartNS: x.Started, DurationNS: x.Ended - x.Started, Every: x.Every, Queue: fmt.Sprintf("%#x", e.QueueHandle()), Kernel: e.KernelName()}
 	if d := e.Device(); d != nil {
 		c.Device = d.Name
 	}
@@ -175,27 +175,27 @@ func FindFunctions(patterns []string) (map[string]bool, error) {
 	return found, nil
 }
 
-func (f *Filter) passes(e *tracer.Event) bool {
+func (f *Filter) passes(e *model.Call) bool {
 	start, end := e.Start, e.Start+e.Duration
 	switch {
-	case e.Kind == tracer.Returned:
-	case e.Kind == tracer.InFlight:
+	case e.Kind == model.Returned, e.Kind == model.Abandoned:
+	case e.Kind == model.InFlight:
 		end = math.MaxInt64
-	case e.Kind == tracer.Executed && f.Commands:
+	case e.Kind == model.Executed && f.Commands:
 		start, end = e.Execution().Started, e.Execution().Ended
 	default:
 		return false
 	}
-	return (f.Functions == nil || f.Functions[e.Function]) && (f.Threads == nil || slices.Contains(f.Threads, e.TID)) &&
+	return (f.Functions == nil || f.Functions[e.Func.Name]) && (f.Threads == nil || slices.Contains(f.Threads, e.TID)) &&
 		(!f.Errors || e.Status != api.CL_SUCCESS) && (f.From == nil || end >= *f.From) && (f.To == nil || start <= *f.To)
 }
 
 func (f *Filter) each(s *Source, use func(line fmt.Stringer) error) error {
-	return s.Each(func(e *tracer.Event) error {
+	return s.Each(func(e *model.Call) error {
 		switch {
 		case !f.passes(e):
 			return nil
-		case e.Kind == tracer.Executed:
+		case e.Kind == model.Executed:
 			return use(NewCommand(e))
 		}
 		return use(NewCall(e))
@@ -226,18 +226,15 @@ func Log(w io.Writer, s *Source, filter Filter, asJSON bool) error {
 // Follow writes a line for each call in a trace as it happens, until stop is called.
 func Follow(w io.Writer, path string) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r, err := tracer.Follow(ctx, path)
+	s, err := follow(ctx, path)
 	if err != nil {
 		cancel()
 		return nil, err
 	}
 	done := make(chan error)
-	go func() {
-		s := &Source{inputs: []*input{{Reader: r, path: path}}}
-		done <- new(Filter).each(s, printer(w))
-	}()
+	go func() { done <- new(Filter).each(s, printer(w)) }()
 	return func() error {
 		cancel()
-		return errors.Join(<-done, r.Close())
+		return errors.Join(<-done, s.Close())
 	}, nil
 }

@@ -37,7 +37,7 @@ func (b *bar) draw() {
 	}
 	var done, all int64
 	for _, in := range b.source.inputs {
-		read, size := in.file().Progress()
+		read, size := in.File.Progress()
 		done, all = done+read, all+size
 	}
 	_, _ = fmt.Fprintf(b.source.terminal, "\rreading [%-*s] %3d%%", barWidth, strings.Repeat("#", int(barWidth*done/all)), 100*done/all)

@@ -1,22 +1,17 @@
 package report
 
 import (
-	"encoding/binary"
-	"slices"
-
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // A blocking transfer also waits for the commands before it. So the host's time says how fast
 // a transfer is only if the device had nothing else to do, and this file keeps track of that.
 
+// queue is what the counter remembers about a queue.
 type queue struct {
 	*use
-	handle     uint64
-	outOfOrder bool
-	commands   int    // since it was last known to be empty
-	lastEvent  uint64 // of its last command, or 0
+	occupied bool // it may have unfinished commands
 }
 
 // soleTransfer is a transfer that was enqueued on a device with nothing else to do.
@@ -26,130 +21,116 @@ type soleTransfer struct {
 	call   period
 }
 
-func (t *counter) queue(c *call) *queue {
-	handle := c.raw.Args[0]
-	if q := c.p.lastQueue; q != nil && q.handle == handle {
-		return q
+func (t *counter) queueOf(o *model.Object) *queue {
+	q := t.queues.Of(o)
+	if q.use == nil {
+		q.use = t.use(o.Device)
 	}
-	q := c.p.queues[handle]
-	if q == nil { // its creation is not in the trace
-		q = &queue{use: t.use(c, c.Device()), handle: handle, outOfOrder: true}
-		c.p.queues[handle] = q
-	}
-	c.p.lastQueue = q
 	return q
 }
 
-func (t *counter) createQueue(c *call) {
-	if old := c.p.queues[c.result()]; old != nil {
-		c.p.settle(old, period{To: c.Start})
+func (t *counter) createQueue(c *model.Call, o *model.Object) {
+	// Nothing tells when the commands of a released queue end. They are taken to be over once another queue is made.
+	for _, q := range t.process.endedQueues {
+		q.becomeEmpty(period{To: c.Start})
 	}
-	properties := c.Arg("properties")
-	if c.raw.Func != api.CreateCommandQueue {
-		properties = properties.Field("CL_QUEUE_PROPERTIES")
-	}
-	q := &queue{use: t.use(c, c.p.DeviceOf(c.result())), handle: c.result(), outOfOrder: properties.Uint()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
-	if c.p.queues[q.handle], c.p.lastQueue = q, q; q.Site == "" {
-		q.Site = c.site()
+	t.process.endedQueues = nil
+	if q := t.queueOf(o); q.Site == "" {
+		q.Site = c.Origin().Place()
 	}
 }
 
-func (t *counter) enqueue(c *call) {
-	q := t.queue(c)
-	alone := q.unfinished == 0 && q.idleSince <= c.Start && c.arg(c.role.waits) == 0
-	if c.p.occupy(q); c.arg(c.role.Event) != 0 {
-		q.lastEvent, _ = c.raw.Word(record.Item(c.role.Event))
+func (t *counter) endQueue(o *model.Object) {
+	if q := t.queueOf(o); q.occupied {
+		t.process.endedQueues = append(t.process.endedQueues, q)
 	}
-	if c.role.marks {
+}
+
+func (t *counter) enqueue(c *model.Call) {
+	if c.Queue == nil {
+		t.process.busyOnUnknownQueue = true
+		return
+	}
+	q := t.queueOf(c.Queue)
+	wasIdle := q.isIdleAt(c.Start) && !t.process.busyOnUnknownQueue
+	if !q.occupied {
+		q.occupied = true
+		q.occupiedQueues++
+	}
+	q.sole = soleTransfer{}
+	if c.Is(api.Marker) || c.ID == api.EnqueueCommandBufferKHR {
 		return
 	}
 
-	w, transfer, bytes := t.classify(c, q.use)
-	w.Count++
-	q.enqueued(c, w)
+	alike, transfer, bytes := t.classify(c, q.use)
+	alike.Count++
+	q.enqueued(c, alike)
 	if transfer != nil {
-		if transfer.note(c, bytes); alone {
-			q.sole = soleTransfer{transfer, bytes, c.period()}
+		transfer.addBytes(bytes, t.process.usesOrdinaryMemory(c, bytes))
+		if wasIdle && c.Number("num_events_in_wait_list") == 0 {
+			q.sole = soleTransfer{transfer, bytes, periodOf(c)}
 		}
 	}
-	switch c.raw.Func {
-	case api.EnqueueMapBuffer:
-		c.p.memory.pin(c.raw.Args[1], c.result(), bytes)
-	case api.EnqueueSVMFree, api.EnqueueSVMFreeARM:
-		for _, pointer := range c.Arg("svm_pointers").Items() {
-			c.p.memory.release(pointer.Uint())
-		}
+	if c.ID == api.EnqueueMapBuffer {
+		t.process.pin(c.First(api.Mem), c.ResultHandle(), bytes)
 	}
-	if c.arg(c.role.Blocking) != 0 && (!q.outOfOrder || q.commands == 1) {
-		c.p.settle(q, c.period())
+	if c.NumberAt(c.Func.Blocking) != 0 {
+		t.waitedOn(c.Queue, c)
 	}
 }
 
-// enqueueAnywhere is for a command buffer, which need not name its queues.
-func (t *counter) enqueueAnywhere(c *call) {
-	for _, q := range c.p.queues {
-		c.p.occupy(q)
-	}
-}
-
-func (p *process) occupy(q *queue) {
-	if q.commands++; q.commands == 1 {
-		q.unfinished++
-		p.pending = append(p.pending, q)
-	}
-	q.lastEvent, q.sole = 0, soleTransfer{}
-}
-
-// classify finds the totals for a command, whether it has just been enqueued or has run.
-func (t *counter) classify(c *call, u *use) (_ *commands, transfer *transferTally, bytes uint64) {
-	if c.Launches() {
+// classify finds the totals of the commands that are like this one, whether it has just been enqueued or has run.
+func (t *counter) classify(c *model.Call, u *use) (alike *commands, transfer *transferTally, bytes uint64) {
+	if c.Is(api.Launches) {
 		return t.launches(c, u.name), nil, 0
 	}
 	if direction, bytes := c.Transfer(); direction != "" {
 		transfer = t.Transfers.at(newTransferKey(c, u.name, direction, bytes))
 		return &transfer.commands, transfer, bytes
 	}
-	return &t.other[c.raw.Func], nil, 0
+	return &t.otherCommands[c.ID], nil, 0
 }
 
-func (t *counter) executed(c *call) {
-	if c.role.marks {
+func (t *counter) executed(c *model.Call) {
+	if c.Is(api.Marker) {
 		return
 	}
-	u, x := t.use(c, c.Device()), c.Execution()
-	w, _, bytes := t.classify(c, u)
-	w.Device.add(x.Ended-x.Started, bytes, x.Every > 1)
-	u.device.ran(x, c.site())
+	u, x := t.use(c.Device()), c.Execution()
+	alike, _, bytes := t.classify(c, u)
+	alike.Device.add(x.Ended-x.Started, bytes, x.Every > 1)
+	u.device.ran(x, c.Origin().Place())
 }
 
-func (t *counter) finish(c *call) { c.p.settle(t.queue(c), c.period()) }
-
-// maxSearched bounds the search for an event's queue, in a program that abandons queues.
-const maxSearched = 64
-
-func (t *counter) waitForEvents(c *call) {
-	for events, _ := c.raw.Captured(1); len(events) >= 8; events = events[8:] {
-		event, recent := binary.LittleEndian.Uint64(events), c.p.pending[max(len(c.p.pending)-maxSearched, 0):]
-		if i := slices.IndexFunc(recent, func(q *queue) bool { return q.lastEvent == event && (!q.outOfOrder || q.commands == 1) }); i >= 0 {
-			c.p.settle(recent[i], c.period())
+// wait takes clFinish and clWaitForEvents.
+func (t *counter) wait(c *model.Call) {
+	if c.ID == api.Finish {
+		t.process.busyOnUnknownQueue = false
+	}
+	t.waitedOn(c.Queue, c)
+	for _, u := range c.Uses {
+		if u.Kind == api.Event && u.Queue != nil {
+			t.waitedOn(u.Queue.Object, c)
 		}
 	}
 }
 
-// settle notes that a wait has emptied a queue.
-func (p *process) settle(q *queue, wait period) {
-	if q.commands == 0 {
+func (t *counter) waitedOn(o *model.Object, wait *model.Call) {
+	if o != nil && o.Queue.IsEmpty() {
+		t.queueOf(o).becomeEmpty(periodOf(wait))
+	}
+}
+
+// becomeEmpty notes that a wait has seen the last of a queue's commands.
+func (q *queue) becomeEmpty(wait period) {
+	if !q.occupied {
 		return
 	}
 	// If the host did much else before it waited, the transfer may have ended long before.
-	if s, took := q.sole, wait.To-q.sole.call.From; s.totals != nil && wait.From >= s.call.From && wait.From-s.call.To < took/8 {
-		s.totals.timedByHost(took, s.bytes)
+	transfer, took := q.sole, wait.To-q.sole.call.From
+	if transfer.totals != nil && wait.From >= transfer.call.From && wait.From-transfer.call.To < took/8 {
+		transfer.totals.timedByHost(took, transfer.bytes)
 	}
-	for i, other := range slices.Backward(p.pending) {
-		if other == q {
-			p.pending = slices.Delete(p.pending, i, i+1)
-			break
-		}
-	}
-	q.commands, q.sole, q.unfinished, q.idleSince = 0, soleTransfer{}, q.unfinished-1, max(q.idleSince, wait.To)
+	q.occupied, q.sole = false, soleTransfer{}
+	q.occupiedQueues--
+	q.idleSince = max(q.idleSince, wait.To)
 }

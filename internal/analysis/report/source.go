@@ -1,4 +1,4 @@
-// Package report turns the events of traces into logs and totals. It streams.
+// Package report turns the calls of traces into logs and totals. Its memory does not grow with the number of calls.
 package report
 
 import (
@@ -10,56 +10,73 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Source is one or more traces, merged by the wall clock.
 type Source struct {
+	// Findings is where analyses put what they find in these traces.
+	Findings draft.List
+
+	model    model.Model
 	inputs   []*input
 	terminal io.Writer // for the progress bar, or nil
 }
 
+// input is one of the traces.
 type input struct {
-	*tracer.Reader
+	*model.Reader
 	path      string
-	offset    time.Duration // from the start of the earliest trace
-	event     *tracer.Event
+	next      *model.Call // nil after the last
 	badTotals bool
-	live      bool // its calls are gone once they have been read
 }
 
-func (in *input) file() *tracefile.Reader { return tracefile.RawReader(in.Reader) }
+// newSource returns one that follows only the names of objects, until Summarize asks for more.
+func newSource() *Source { return &Source{model: model.Model{NamesOnly: true}} }
 
 // Open opens traces.
 func Open(paths ...string) (*Source, error) {
-	s := new(Source)
+	s := newSource()
 	var earliest time.Time
 	for _, path := range paths {
-		r, err := tracer.Open(path)
+		r, err := s.model.Open(path)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-		if s.inputs == nil || r.Began().Before(earliest) {
-			earliest = r.Began()
+		if s.inputs == nil || r.File.Began().Before(earliest) {
+			earliest = r.File.Began()
 		}
 		s.inputs = append(s.inputs, &input{Reader: r, path: path})
 	}
 	for _, in := range s.inputs {
-		in.offset = in.Began().Sub(earliest)
+		in.Offset = in.File.Began().Sub(earliest)
 	}
 	return s, nil
 }
 
-// Consume opens the trace of a collector that was planned with OnlyTotals. It has events until the context ends.
-func Consume(ctx context.Context, c *collect.Collector) (*Source, error) {
-	r, err := tracer.Follow(ctx, c.Path())
+// follow opens a trace that is being written. It has calls until the context ends.
+func follow(ctx context.Context, path string) (*Source, error) {
+	s := newSource()
+	r, err := s.model.Follow(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	tracefile.RawReader(r).Consume(c.File())
-	return &Source{inputs: []*input{{Reader: r, path: c.Destination(), live: true}}}, nil
+	s.inputs = []*input{{Reader: r, path: path}}
+	return s, nil
+}
+
+// Consume follows the trace of a collector that was planned with OnlyTotals. Calls are gone once they have been read.
+func Consume(ctx context.Context, c *collect.Collector) (*Source, error) {
+	s, err := follow(ctx, c.Path())
+	if err != nil {
+		return nil, err
+	}
+	in := s.inputs[0]
+	in.path = c.Destination()
+	in.File.Consume(c.File())
+	return s, nil
 }
 
 // Close closes the traces.
@@ -71,49 +88,52 @@ func (s *Source) Close() (err error) {
 }
 
 func (in *input) advance() (err error) {
-	if in.event, err = in.Next(); err == nil {
-		in.event.Start += in.offset
-	} else if errors.Is(err, io.EOF) {
-		return nil
+	in.next, err = in.Next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// Each hands over every event, in the order in which the calls returned.
-func (s *Source) Each(use func(*tracer.Event) error) error { return s.each(0, use) }
+// Each hands over every call, in the order in which the calls returned. See [model.Model.NamesOnly] for what they hold.
+func (s *Source) Each(use func(*model.Call) error) error { return s.each(0, use) }
 
 // Export is Each with a progress bar, for output that goes to a file.
-func (s *Source) Export(use func(*tracer.Event) error) error {
+func (s *Source) Export(use func(*model.Call) error) error {
 	bar := s.startBar()
 	defer bar.erase()
-	return s.Each(func(e *tracer.Event) error {
+	return s.Each(func(c *model.Call) error {
 		bar.tick()
-		return use(e)
+		return use(c)
 	})
 }
 
-// each stays with one trace until it has moved on by the slack, which is much faster than changing for each call.
-func (s *Source) each(slack time.Duration, use func(*tracer.Event) error) error {
+// each stays with one trace until that has moved on by the slack, which is much faster than changing for each call.
+func (s *Source) each(slack time.Duration, use func(*model.Call) error) error {
 	var open inputHeap
 	for _, in := range s.inputs {
 		if err := in.advance(); err != nil {
 			return err
 		}
-		if in.event != nil {
+		if in.next != nil {
 			heap.Push(&open, in)
 		}
 	}
 	for len(open) > 0 {
 		first := open[0]
-		for until, more := end(first.event)+slack, true; more; more = slack > 0 && first.event != nil && first.event.Kind != tracer.InFlight && end(first.event) < until {
-			if err := use(first.event); err != nil {
+		until := first.next.End() + slack
+		for {
+			if err := use(first.next); err != nil {
 				return err
 			}
 			if err := first.advance(); err != nil {
 				return err
 			}
+			if slack == 0 || first.next == nil || first.next.Kind == model.InFlight || first.next.End() >= until {
+				break
+			}
 		}
-		if first.event == nil {
+		if first.next == nil {
 			heap.Pop(&open)
 		} else if len(open) > 1 {
 			heap.Fix(&open, 0)
@@ -122,36 +142,36 @@ func (s *Source) each(slack time.Duration, use func(*tracer.Event) error) error 
 	return nil
 }
 
+// inputHeap has first the trace whose next call ends first. Calls that are in flight end after all others.
 type inputHeap []*input
 
-func (h inputHeap) Len() int           { return len(h) }
-func (h inputHeap) Less(i, j int) bool { return endsBefore(h[i].event, h[j].event) }
-func (h inputHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *inputHeap) Push(in any)       { *h = append(*h, in.(*input)) }
+func (h inputHeap) Len() int      { return len(h) }
+func (h inputHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *inputHeap) Push(in any)  { *h = append(*h, in.(*input)) }
 
 func (h *inputHeap) Pop() any {
 	*h = (*h)[:len(*h)-1]
 	return nil
 }
 
-func endsBefore(a, b *tracer.Event) bool {
-	if (a.Kind == tracer.InFlight) != (b.Kind == tracer.InFlight) {
-		return b.Kind == tracer.InFlight
+func (h inputHeap) Less(i, j int) bool {
+	a, b := h[i].next, h[j].next
+	if (a.Kind == model.InFlight) != (b.Kind == model.InFlight) {
+		return b.Kind == model.InFlight
 	}
-	return end(a) < end(b)
+	return a.End() < b.End()
 }
-
-func end(e *tracer.Event) time.Duration { return e.Start + e.Duration }
 
 // mergeTotals adds those of the traces that were made with --summary-only.
 func (s *Source) mergeTotals(t *tally) {
 	for _, in := range s.inputs {
-		if !in.file().HasTotals() {
+		if !in.File.HasTotals() {
 			continue
 		}
 		var stored tally
-		if in.badTotals = json.Unmarshal(in.file().TakeTotals(), &stored) != nil; !in.badTotals {
-			t.merge(&stored, in.offset)
+		in.badTotals = json.Unmarshal(in.File.TakeTotals(), &stored) != nil
+		if !in.badTotals {
+			t.merge(&stored, in.Offset)
 		}
 	}
 }
@@ -160,7 +180,7 @@ func (s *Source) mergeTotals(t *tally) {
 func (s *Source) Warnings() []string {
 	warnings := []string{}
 	for _, in := range s.inputs {
-		for _, warning := range in.Warnings() {
+		for _, warning := range in.File.Warnings() {
 			warnings = append(warnings, in.path+": "+warning)
 		}
 		if in.badTotals {
@@ -170,26 +190,13 @@ func (s *Source) Warnings() []string {
 	return warnings
 }
 
-// Runs returns the commands that cleat trace has run for each process's trace, unless it has only totals.
-func (s *Source) Runs() map[*tracer.Process][]tracer.Run {
-	runs := map[*tracer.Process][]tracer.Run{}
-	for _, in := range s.inputs {
-		for _, p := range in.Processes() {
-			if !in.file().HasTotals() {
-				runs[p] = in.Runs()
-			}
-		}
-	}
-	return runs
-}
-
 // Whole reports whether no call is missing from the traces, once they have been read.
 func (s *Source) Whole() bool { return s.Dropped() == 0 && len(s.Warnings()) == 0 }
 
 // Dropped returns the number of calls for which the traces had no room, once they have been read.
 func (s *Source) Dropped() (n uint64) {
 	for _, in := range s.inputs {
-		n += in.Dropped()
+		n += in.File.Dropped()
 	}
 	return n
 }
@@ -198,7 +205,7 @@ func (s *Source) Dropped() (n uint64) {
 func (s *Source) Gaps() (notices []string) {
 	counts := Summary{Dropped: s.Dropped()}
 	for _, in := range s.inputs {
-		if counts.Trimmed += in.file().Trimmed(); in.file().HasTotals() {
+		if counts.Trimmed += in.File.Trimmed(); in.File.HasTotals() {
 			notices = append(notices, in.path+" has totals but no calls, because of --summary-only")
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-func (t *tally) speedFindings(processes []*tracer.Process) []finding.Finding {
+func (t *tally) speedFindings(processes []*model.Process) []finding.Finding {
 	return slices.Concat(t.slowTransfers(), t.cpuFallbacks(processes), t.sharedDevices(processes), t.idleDevices(), t.rebuilds())
 }
 
@@ -55,11 +55,11 @@ func (f *folder) folded(noun string) []finding.Finding {
 }
 
 // visibleGPUs names, for each host that has one, a GPU that its processes could have used.
-func visibleGPUs(processes []*tracer.Process) map[string]string {
+func visibleGPUs(processes []*model.Process) map[string]string {
 	gpus := map[string]string{}
 	for _, p := range processes {
 		for _, platform := range p.Platforms {
-			if i := slices.IndexFunc(platform.Devices, func(d *tracer.Device) bool { return d.Type == "GPU" }); i >= 0 {
+			if i := slices.IndexFunc(platform.Devices, func(d *model.Device) bool { return d.Type == "GPU" }); i >= 0 {
 				gpus[p.Host] = fmt.Sprintf("the GPU %s of the platform %s", platform.Devices[i].Name, platform.Name)
 			}
 		}
@@ -67,7 +67,7 @@ func visibleGPUs(processes []*tracer.Process) map[string]string {
 	return gpus
 }
 
-func (t *tally) cpuFallbacks(processes []*tracer.Process) []finding.Finding {
+func (t *tally) cpuFallbacks(processes []*model.Process) []finding.Finding {
 	unused := visibleGPUs(processes)
 	for k, d := range t.Devices.all {
 		if k.Type != "CPU" && d.Launches > 0 {
@@ -98,7 +98,7 @@ func mostAtOnce(users []user) (most int, one user) {
 	return most, one
 }
 
-func (t *tally) sharedDevices(processes []*tracer.Process) []finding.Finding {
+func (t *tally) sharedDevices(processes []*model.Process) []finding.Finding {
 	// siblings is the same for the GPUs of a platform that some process saw together.
 	siblings := func(k deviceKey) deviceKey {
 		return deviceKey{Host: k.Host, Platform: k.Platform, Type: k.Type, Among: k.Among}

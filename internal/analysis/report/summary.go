@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/finding"
-	"github.com/cleat-cl/cleat/tracer"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Summary is the totals of some traces. Its JSON is that of cleat report.
@@ -82,35 +82,30 @@ func (u Unfinished) String() string { return u.call.Line }
 // MarshalJSON implements json.Marshaler.
 func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJSON() }
 
-// Analysis sees every event of a source, and then tells what it has found.
-// The events of a trace come in order, and those of different traces within a millisecond of it.
-type Analysis interface {
-	Add(*tracer.Event)
-	Findings() []finding.Finding
-}
-
-// Summarize reads the traces to their end.
-func Summarize(s *Source, analyses ...Analysis) (*Summary, error) {
-	t := &counter{processes: map[*tracer.Process]*process{}}
+// Summarize reads the traces to their end. It shows each call to the analyses, in their order, and takes the source's
+// findings into the summary. The calls of a trace come in order, and those of different traces within a millisecond of it.
+func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
+	s.model.NamesOnly = false
+	t := new(counter)
 	bar := s.startBar()
-	err := s.each(time.Millisecond, func(e *tracer.Event) error {
+	err := s.each(time.Millisecond, func(c *model.Call) error {
 		for _, a := range analyses {
-			a.Add(e)
+			a.Add(c)
 		}
-		t.add(e)
+		t.Add(c)
 		bar.tick()
 		return nil
 	})
-	if bar.erase(); err != nil {
+	bar.erase()
+	if err != nil {
 		return nil, err
 	}
-	t.close()
+	t.Finish()
 	s.mergeTotals(&t.tally)
-	var found []finding.Finding
 	for _, a := range analyses {
-		found = append(found, a.Findings()...)
+		a.Finish()
 	}
-	t.Findings = append(found, t.Findings...)
+	t.Findings = append(s.Findings.Final(s.Whole()), t.Findings...)
 	return t.summary(s), nil
 }
 
@@ -121,11 +116,13 @@ func (t *tally) summary(source *Source) *Summary {
 	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
 		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(),
 		InFlight: []Unfinished{}, Warnings: source.Warnings(), tally: t}
-	var processes []*tracer.Process
+	var processes []*model.Process
 	for _, in := range source.inputs {
-		s.Waited, s.Trimmed, processes = s.Waited+in.Waited(), s.Trimmed+in.file().Trimmed(), append(processes, in.Processes()...)
+		s.Waited += in.File.Waited()
+		s.Trimmed += in.File.Trimmed()
+		processes = append(processes, in.Processes...)
 	}
-	slices.SortStableFunc(processes, func(a, b *tracer.Process) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortStableFunc(processes, func(a, b *model.Process) int { return cmp.Compare(a.Rank, b.Rank) })
 	for _, p := range processes {
 		s.addProcess(p)
 	}
@@ -143,7 +140,7 @@ func (t *tally) summary(source *Source) *Summary {
 	return s
 }
 
-func (s *Summary) addProcess(process *tracer.Process) {
+func (s *Summary) addProcess(process *model.Process) {
 	row := Process{PID: process.PID, Host: process.Host, Command: process.Command, Loader: process.Loader}
 	if process.Rank >= 0 {
 		row.Rank = &process.Rank

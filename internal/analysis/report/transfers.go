@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Transfer totals the transfers that drivers accepted.
@@ -48,10 +48,10 @@ func (k transferKey) coarser() transferKey {
 	return transferKey{Device: k.Device, Direction: k.Direction, Bits: k.Bits}
 }
 
-func newTransferKey(c *call, device, direction string, bytes uint64) transferKey {
+func newTransferKey(c *model.Call, device, direction string, bytes uint64) transferKey {
 	k := transferKey{Device: device, Direction: direction, Bits: bits.Len64(bytes)}
 	if bytes >= notableTransfer {
-		k.Function, k.Site = c.Function, c.site()
+		k.Function, k.Site = c.Func.Name, c.Origin().Place()
 	}
 	return k
 }
@@ -64,13 +64,13 @@ type transferTally struct {
 	Host              samples // those that had the device to themselves, from their call to the end of the wait
 }
 
-// note follows the count of a transfer.
-func (t *transferTally) note(c *call, bytes uint64) {
+// addBytes takes the size of the transfer that has just been added to Count.
+func (t *transferTally) addBytes(bytes uint64, ordinary bool) {
 	if t.Count == 1 {
 		t.Smallest = bytes
 	}
 	t.Bytes, t.Smallest, t.Largest = t.Bytes+bytes, min(t.Smallest, bytes), max(t.Largest, bytes)
-	if bytes >= largeTransfer && c.role.Host != api.None && (c.role.Creates == api.Mem || !c.p.memory.isPinned(c.arg(c.role.Host))) {
+	if ordinary {
 		t.Ordinary += bytes
 	}
 }

@@ -1,4 +1,4 @@
-package tracer
+package model
 
 import (
 	"bytes"
@@ -15,22 +15,23 @@ import (
 
 const hexPrefix = "hex:"
 
-func (e *Event) arg(i int) Value {
-	raw := e.call.Args[i]
-	if i >= len(e.function.Params) {
+func (c *Call) arg(i int) Value {
+	raw := c.Raw.Args[i]
+	if i >= len(c.Func.Params) {
 		v := scalar(api.T_void_pointer, raw)
 		v.Name = fmt.Sprintf("arg%d", i)
 		return v
 	}
-	p := &e.function.Params[i]
+	p := &c.Func.Params[i]
 	var v Value
-	switch data, captured := e.call.Captured(record.Item(i)); {
+	switch data, captured := c.Raw.Captured(record.Item(i)); {
 	case p.Shape == api.Value:
 		v = scalar(p.Type, raw)
 	case !captured:
 		v = scalar(api.T_void_pointer, raw)
 	default:
-		if v = e.pointee(i, data); v.form >= text {
+		v = c.pointee(i, data)
+		if v.form >= quoted {
 			v.raw = raw
 		}
 	}
@@ -38,29 +39,30 @@ func (e *Event) arg(i int) Value {
 	return v
 }
 
-func (e *Event) pointee(i int, data []byte) Value {
-	p := &e.function.Params[i]
+// pointee decodes the bytes that parameter i pointed to.
+func (c *Call) pointee(i int, data []byte) Value {
+	p := &c.Func.Params[i]
 	switch {
 	case p.Query != api.None:
-		return answer(api.FindQuery(uintptr(e.call.Args[p.Query])), data)
+		return answer(api.FindQuery(uintptr(c.Raw.Args[p.Query])), data)
 	case p.Shape == api.String:
-		return Value{form: text, text: string(data)}
+		return Value{form: quoted, text: string(data)}
 	case p.Shape == api.Strings:
-		return e.strings(record.Item(i))
+		return c.strings(record.Item(i))
 	case p.Shape == api.Properties:
 		return properties(data)
 	case p.Shape == api.One:
 		return element(p.Type, data)
 	case p.Shape == api.Argument && slices.Contains([]int{1, 2, 4, 8}, len(data)):
-		// Its type is not known. This way a handle looks as it does elsewhere.
+		// A kernel argument's type is not known. In hexadecimal, a handle looks as it does elsewhere.
 		return Value{form: token, raw: tracefile.Number(data), text: hexadecimal(tracefile.Number(data))}
 	}
 	return array(p.Type, data)
 }
 
-func (e *Event) strings(tag record.Item) Value {
+func (c *Call) strings(tag record.Item) Value {
 	var texts [][]byte
-	for item, part := range e.call.Items() {
+	for item, part := range c.Raw.Items() {
 		switch last := len(texts) - 1; {
 		case item.Tag() != tag:
 		case item&record.Continued != 0 && last >= 0:
@@ -71,11 +73,12 @@ func (e *Event) strings(tag record.Item) Value {
 	}
 	v := Value{form: list}
 	for _, t := range texts {
-		v.items = append(v.items, Value{form: text, text: string(t)})
+		v.items = append(v.items, Value{form: quoted, text: string(t)})
 	}
 	return v
 }
 
+// answer decodes the result of a clGet*Info query, which is nil if the table does not have it.
 func answer(q *api.Query, data []byte) Value {
 	switch {
 	case q == nil:
@@ -91,7 +94,7 @@ func array(id api.TypeID, data []byte) Value {
 	switch t.Class {
 	case api.Char:
 		data, _, _ = bytes.Cut(data, []byte{0})
-		return Value{form: text, text: string(data)}
+		return Value{form: quoted, text: string(data)}
 	case api.Byte:
 		return Value{form: token, text: hexPrefix + hex.EncodeToString(data)}
 	}
@@ -144,9 +147,10 @@ func scalar(id api.TypeID, raw uint64) Value {
 	v := Value{form: token, raw: raw}
 	switch t.Class {
 	case api.Address:
-		if v.text = hexadecimal(raw); raw == 0 {
+		if raw == 0 {
 			return Value{}
 		}
+		v.text = hexadecimal(raw)
 	case api.Enum, api.Flags, api.Property:
 		v.text = t.NameOf(signed)
 	case api.StatusCode:

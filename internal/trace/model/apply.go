@@ -1,0 +1,130 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
+
+// role is what the model has to do for the calls of one function. It is derived from the API table.
+type role struct {
+	// effect applies a call that has succeeded, apart from its outputs and its command. It may be nil.
+	effect  func(*Process, *Call)
+	uses    api.ParamSet // the parameters that may hold handles
+	outputs api.ParamSet // those that receive handles
+	kernel  int8         // the parameter that is a kernel, or api.None
+	image   int8         // the parameter that is an image whose pixels are counted, or api.None
+	onQueue bool         // the first parameter is a queue
+	// affectsNames is set if the call makes or ends an object other than an event.
+	affectsNames bool
+}
+
+var roles [Unknown + 1]role
+
+func init() {
+	roles[Unknown] = role{kernel: api.None, image: api.None}
+	for id := range Unknown {
+		f := &api.Funcs[id]
+		r := role{effect: effectOf(id), image: f.Moves.Image}
+		r.kernel = int8(slices.IndexFunc(f.Params, func(p api.Param) bool { return p.Object == api.Kernel && p.Shape == api.Value }))
+		r.onQueue = len(f.Params) > 0 && f.Params[0].Object == api.Queue
+		r.affectsNames = f.Creates != api.NoObject && f.Creates != api.Event || f.Traits&(api.Retains|api.Releases) != 0 && f.Params[0].Object != api.Event
+		if f.Route != api.None {
+			r.uses = f.Peers | f.Lists | 1<<f.Route
+		}
+		for i, p := range f.Params {
+			if f.Outputs&(1<<i) != 0 && p.Object != api.NoObject {
+				r.outputs |= 1 << i
+				r.affectsNames = r.affectsNames || p.New && p.Object != api.Event
+			}
+		}
+		roles[id] = r
+	}
+}
+
+func effectOf(id api.ID) func(*Process, *Call) {
+	switch f := &api.Funcs[id]; {
+	case f.Creates != api.NoObject:
+		return (*Process).createResult
+	case f.Traits&api.Retains != 0:
+		return (*Process).retain
+	case f.Traits&api.Releases != 0:
+		return (*Process).release
+	case f.Traits&api.SetsArgument != 0:
+		return (*Process).setArgument
+	case f.Traits&api.Allocates != 0:
+		return (*Process).allocate
+	case f.Traits&api.Frees != 0:
+		return (*Process).free
+	case id == api.GetExtensionFunctionAddress || id == api.GetExtensionFunctionAddressForPlatform:
+		return (*Process).fetchFunction
+	case slices.ContainsFunc(f.Params, func(p api.Param) bool { return strings.HasPrefix(p.Name, "pfn_") }):
+		return (*Process).lendToCallback
+	}
+	return progressEffectOf(id)
+}
+
+// apply finds the objects of a call, and then changes them as the call did.
+func (p *Process) apply(c *Call) {
+	r := &roles[c.ID]
+	p.Calls++
+	c.Uses, c.Made = c.Uses[:0], c.Made[:0]
+	c.Queue, c.Kernel, c.image = nil, nil, nil
+	if r.onQueue {
+		c.Queue = p.queueOf(c)
+	}
+	if c.Is(api.Builds) && c.ID != api.LinkProgram && c.Raw.Args[0] != 0 && p.Object(c.Raw.Args[0]) == nil {
+		p.addUnseen(c.Raw.Args[0], api.Program) // so that its builds can be told from those of others
+	}
+	if r.kernel != api.None {
+		c.Kernel = p.objectOfKind(c.Raw.Args[r.kernel], api.Kernel)
+	}
+	if r.image != api.None {
+		c.image = p.Object(c.Raw.Args[r.image])
+	}
+	if !p.model.NamesOnly || r.affectsNames {
+		p.findUses(c, r.uses)
+		if c.Succeeded() || c.Kind == Returned && c.Func.Yields(c.Status, uintptr(c.ResultHandle())) {
+			p.applyEffects(c, r)
+		}
+	}
+	if c.Is(api.Enqueues) && c.Succeeded() {
+		p.executions.await(c)
+	}
+}
+
+func (p *Process) applyEffects(c *Call, r *role) {
+	if r.effect != nil {
+		r.effect(p, c)
+	}
+	for set := r.outputs; set != 0; set = set.Rest() {
+		if param := set.First(); c.Raw.Args[param] != 0 {
+			p.applyOutput(c, param)
+		}
+	}
+	if c.Is(api.Enqueues) {
+		p.enqueue(c)
+	}
+}
+
+func (p *Process) fetchFunction(c *Call) {
+	name, _ := c.Raw.Captured(record.Item(len(c.Func.Params) - 1))
+	_, known := api.Find(string(name))
+	if c.ResultHandle() != 0 && !known && check.MayCreate(string(name)) {
+		p.MayHaveMissedObjects = true
+	}
+}
+
+// lendToCallback spares an object that a callback will be given, perhaps after the program has released it.
+func (p *Process) lendToCallback(c *Call) {
+	var args api.Args
+	for i, arg := range c.Raw.Args {
+		args[i] = uintptr(arg)
+	}
+	if subject := c.subject(); subject != nil && check.Lends(c.ID, &args) {
+		subject.lent = true
+	}
+}

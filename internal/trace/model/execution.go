@@ -1,0 +1,78 @@
+package model
+
+import (
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+)
+
+// Execution is when a device dealt with a command. The times are aligned with the host's, and count
+// from when the recording began. Their differences are exactly those that the driver reported.
+type Execution struct {
+	Queued, Submitted, Started, Ended time.Duration
+	// Every is N if one command in N was timed, among those that are alike, and 1 if all were.
+	Every int
+}
+
+// Execution returns the times of an [Executed] call. For other kinds it is zero.
+func (c *Call) Execution() Execution { return c.execution }
+
+// maxWaiting bounds the memory for commands whose times never come. Drivers hold far fewer.
+const maxWaiting = 1 << 17
+
+// executions joins a process's enqueues with their device times, which come later as records of their own.
+// A ticket is the number that both carry.
+type executions struct {
+	clockOffsets map[*Device]time.Duration // from a device's clock to the trace's
+	waiting      map[uint64]*Call          // by ticket
+	spare        []*Call                   // copies whose memory can be reused
+}
+
+// await keeps a copy of an enqueue, if it has a ticket.
+func (x *executions) await(c *Call) {
+	ticket, timed := c.Raw.Word(record.TicketItem)
+	if !timed || len(x.waiting) >= maxWaiting {
+		return
+	}
+	var kept *Call
+	if last := len(x.spare) - 1; last >= 0 {
+		kept, x.spare = x.spare[last], x.spare[:last]
+	} else {
+		kept = new(Call)
+	}
+	c.CopyTo(kept)
+	kept.Kind, kept.Made, kept.Ended = Executed, kept.Made[:0], kept.Ended[:0]
+	x.waiting[ticket] = kept
+}
+
+// finish returns the enqueue that a record of times belongs to, or nil if there is none or the command failed.
+func (x *executions) finish(times *tracefile.Call) *Call {
+	t := record.Times{Ticket: times.Args[0], Queued: times.Args[1], Submitted: times.Args[2], Start: times.Args[3], End: times.Args[4]}
+	c := x.waiting[t.Ticket]
+	if c == nil {
+		return nil
+	}
+	delete(x.waiting, t.Ticket)
+	x.spare = append(x.spare, c)
+	if t.End == 0 || t.End < t.Start {
+		return nil
+	}
+	if t.Queued == 0 || t.Queued > t.Start { // some drivers know only the start and the end
+		t.Queued = t.Start
+	}
+	t.Submitted = min(max(t.Submitted, t.Queued), t.Start)
+
+	// A driver reads its clock for Queued during the enqueue, which bounds the offset between the clocks.
+	// Moving the offset no further than that demands finds the tightest bound, and follows a drift either way.
+	earliest := c.Start - time.Duration(t.Queued)
+	offset, known := x.clockOffsets[c.Device()]
+	if !known {
+		offset = earliest
+	}
+	offset = min(max(offset, earliest), earliest+c.Duration)
+	x.clockOffsets[c.Device()] = offset
+	at := func(deviceTime uint64) time.Duration { return time.Duration(deviceTime) + offset }
+	c.execution = Execution{at(t.Queued), at(t.Submitted), at(t.Start), at(t.End), int(max(times.Thread, 1))}
+	return c
+}

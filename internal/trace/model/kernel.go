@@ -1,0 +1,96 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/check"
+)
+
+// Argument is the last value that a kernel was given for one of its parameters.
+type Argument struct {
+	Form   Form
+	Size   uint64  // in bytes, of a value or of local memory
+	Word   uint64  // the first eight bytes of a value, or a pointer
+	Object *Object // with the form ObjectArgument
+	Set    Origin  // with the form ObjectArgument
+}
+
+// Form says how an argument was given.
+type Form uint8
+
+// The forms of argument.
+const (
+	UnsetArgument   Form = iota
+	ValueArgument        // bytes that are no known handle
+	ObjectArgument       // bytes that equal the handle of a memory object, a sampler or a queue
+	LocalArgument        // a size without bytes: local memory, or a NULL buffer
+	PointerArgument      // shared or unified memory
+)
+
+// String describes the argument for a finding.
+func (a Argument) String() string {
+	switch {
+	case a.Form == UnsetArgument:
+		return "not set"
+	case a.Form == ObjectArgument && a.Object.Size > 0:
+		return fmt.Sprintf("a buffer of %d bytes, from %s", a.Object.Size, a.Object.Made)
+	case a.Form == ObjectArgument:
+		return fmt.Sprintf("%s, from %s", a.Object.Noun(), a.Object.Made)
+	case a.Form == PointerArgument:
+		return fmt.Sprintf("the pointer %#x", a.Word)
+	case a.Form == LocalArgument:
+		return fmt.Sprintf("%d bytes of local memory, or NULL", a.Size)
+	case a.Size > 8:
+		return fmt.Sprintf("%d bytes", a.Size)
+	}
+	return fmt.Sprintf("%d (%#x, in %d bytes)", a.Word, a.Word, a.Size)
+}
+
+func (p *Process) describeKernel(c *Call, kernel *Object) {
+	if c.ID == api.CreateKernel {
+		name, _ := c.Raw.Captured(1)
+		kernel.Name = string(name)
+	} else if original := c.Kernel; original != nil {
+		if kernel.Name == "" {
+			kernel.Name = original.Name
+		}
+		if p.growArguments(kernel, len(original.Arguments)) {
+			copy(kernel.Arguments, original.Arguments)
+		}
+	}
+}
+
+// growArguments makes room for n arguments, and reports whether the limits allow that.
+func (p *Process) growArguments(kernel *Object, n int) bool {
+	more := n - len(kernel.Arguments)
+	if more <= 0 {
+		return true
+	}
+	if p.model.arguments+more > maxArguments || !kernel.counted || kernel.Unseen {
+		return false
+	}
+	p.model.arguments += more
+	kernel.Arguments = append(kernel.Arguments, make([]Argument, more)...)
+	return true
+}
+
+func (p *Process) setArgument(c *Call) {
+	const indexParam, sizeParam, valueParam = 1, 2, 3 // the functions for pointers have the pointer in place of the size
+	index := c.Raw.Args[indexParam]
+	if c.Kernel == nil || index >= check.MaxArguments || !p.growArguments(c.Kernel, int(index)+1) {
+		return
+	}
+	argument, size := &c.Kernel.Arguments[index], c.Raw.Args[sizeParam]
+	switch {
+	case c.ID != api.SetKernelArg:
+		*argument = Argument{Form: PointerArgument, Word: c.Raw.Args[sizeParam]}
+	case len(c.Uses) > 1:
+		*argument = Argument{Form: ObjectArgument, Size: size, Word: c.Uses[1].Handle, Object: c.Uses[1].Object, Set: c.Origin()}
+	case c.Raw.Args[valueParam] == 0:
+		*argument = Argument{Form: LocalArgument, Size: size}
+	default:
+		word, _ := c.Raw.Word(valueParam)
+		*argument = Argument{Form: ValueArgument, Size: size, Word: word}
+	}
+}

@@ -1,0 +1,152 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+)
+
+// Process is a process that recorded calls. After exec it counts as a new one.
+type Process struct {
+	PID       int
+	Host      string
+	Rank      int // in an MPI job, or else -1
+	Command   []string
+	Platforms []*Platform
+	Loader    string   // the libOpenCL that its calls went through, if there was one and it is known
+	Parent    *Process // that it was forked from, if that had already used OpenCL
+	// Notes holds its notes of the kinds that the model does not read itself.
+	Notes []tracefile.Note
+
+	// Calls counts the calls that have been read so far.
+	Calls uint64
+	// MayHaveMissedObjects is set once the program has fetched a function that cleat does not know, and that may
+	// create objects. From then on a released handle may stand for a new object.
+	MayHaveMissedObjects bool
+
+	trace       *Reader
+	model       *Model
+	platforms   map[uint32]*Platform // by their numbers in the trace
+	sites       map[uint64]*site     // by return address
+	lastSite    *site
+	objects     handleTable
+	allocations map[uint64]*Object // shared and unified memory, by address
+	busyQueues  []*Queue           // that may have unfinished launches
+	executions  executions
+	attached    *attached
+}
+
+// Platform is a platform that a process had open.
+type Platform struct {
+	Handle                 uint64
+	Name, Version, Library string
+	APIVersion             api.Version // as Version states it
+	Devices                []*Device
+
+	missing string // a bit for each slot of the dispatch table
+}
+
+// Lacks reports whether the platform is known to lack an entry point of the dispatch table.
+func (p *Platform) Lacks(id api.ID) bool {
+	return int(id/8) < len(p.missing) && p.missing[id/8]&(1<<(id%8)) != 0
+}
+
+// Device is a root device of a platform.
+type Device struct {
+	Handle        uint64
+	Name          string
+	Type          string // GPU, CPU, accelerator or custom
+	DriverVersion string
+	Discrete      bool // it is a GPU with memory of its own
+}
+
+// Run is a command that cleat trace has run to its end.
+type Run struct {
+	Command []string
+	Attach  string // preload, layer or icd
+	Status  int    // its exit status, or 128 plus Signal
+	Signal  int    // that ended it, or 0
+	// If no call was seen, Reason is the likely one, and Fix is what to try.
+	Reason, Fix string
+}
+
+// Run returns the command that cleat trace ran for this process. It is nil if the program made the trace
+// by itself, or has not ended.
+func (p *Process) Run() *Run {
+	if runs := p.trace.Runs; len(runs) > 0 {
+		return &runs[len(runs)-1]
+	}
+	return nil
+}
+
+func newProcess(trace *Reader) *Process {
+	return &Process{
+		Rank: -1, trace: trace, model: trace.model,
+		platforms:   map[uint32]*Platform{},
+		sites:       map[uint64]*site{},
+		objects:     handleTable{all: map[uint64]*Object{}},
+		allocations: map[uint64]*Object{},
+		executions:  executions{clockOffsets: map[*Device]time.Duration{}, waiting: map[uint64]*Call{}},
+	}
+}
+
+func newRun(n tracefile.Note) Run {
+	return Run{
+		Command: commandOf(n), Attach: n.Text(record.NameField),
+		Status: int(n.Number(record.NumberField)), Signal: int(n.Number(record.SignalField)),
+		Reason: n.Text(record.ReasonField), Fix: n.Text(record.FixField),
+	}
+}
+
+func commandOf(n tracefile.Note) []string {
+	return strings.Split(strings.TrimSuffix(n.Text(record.CommandField), "\x00"), "\x00")
+}
+
+func (p *Process) applyNote(n tracefile.Note) {
+	switch n.Kind {
+	case record.ProcessNote:
+		p.PID, p.Host, p.Command = int(n.Number(record.NumberField)), n.Text(record.HostField), commandOf(n)
+		p.Parent = p.trace.processes[uint32(n.Number(record.ParentField))]
+		if n.Text(record.RankField) != "" {
+			p.Rank = int(n.Number(record.RankField))
+		}
+	case record.LoaderNote:
+		p.Loader = n.Text(record.PathField)
+	case record.SiteNote, record.PlaceNote:
+		p.applySiteNote(n)
+	case record.PlatformNote:
+		platform := &Platform{
+			Handle: n.Number(record.HandleField), Name: n.Text(record.NameField), Version: n.Text(record.VersionField),
+			Library: n.Text(record.PathField), missing: n.Text(record.MissingField),
+		}
+		platform.APIVersion = dispatch.ParseVersion([]byte(platform.Version))
+		p.platforms[uint32(n.Number(record.NumberField))] = platform
+		p.Platforms = append(p.Platforms, platform)
+	case record.DeviceNote:
+		platform := p.platforms[uint32(n.Number(record.PlatformField))]
+		if platform == nil {
+			return
+		}
+		platform.missing = n.Text(record.MissingField) // a device's extensions can add entry points
+		platform.Devices = append(platform.Devices, &Device{
+			Handle: n.Number(record.HandleField), Name: n.Text(record.NameField), Type: api.DeviceKind(n.Number(record.TypeField)),
+			DriverVersion: n.Text(record.VersionField), Discrete: n.Number(record.DiscreteField) != 0,
+		})
+	default:
+		p.Notes = append(p.Notes, n)
+	}
+}
+
+// deviceOfType returns the first device of a type such as CL_DEVICE_TYPE_GPU, or else the first of any type, or nil.
+func (p *Platform) deviceOfType(deviceType uint64) *Device {
+	if p == nil || len(p.Devices) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(p.Devices, func(d *Device) bool { return d.Type == api.DeviceKind(deviceType) })
+	return p.Devices[max(i, 0)]
+}

@@ -1,0 +1,133 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
+)
+
+// Reader reads one trace, and applies its calls to a model.
+type Reader struct {
+	File *tracefile.Reader
+	// Offset is added to all times, so that several traces can share a clock. Set it before the first Next.
+	Offset time.Duration
+	// Processes has those that recorded, in the order in which they began to.
+	Processes []*Process
+	// Runs has the commands that cleat trace has run for this trace.
+	Runs []Run
+	// NotesRead counts the notes that have been applied. Processes, platforms and runs change only when it does.
+	NotesRead int
+
+	model         *Model
+	processes     map[uint32]*Process // by their numbers in the trace
+	modules       symbol.Files
+	call          Call
+	processNumber uint32 // of call
+}
+
+// Open opens a trace. One that is cut or damaged opens all the same, and its File has warnings.
+func (m *Model) Open(path string) (*Reader, error) {
+	file, err := tracefile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return m.newReader(file), nil
+}
+
+// Follow opens a trace that is being written. Its Next waits for more calls until the context ends, and then
+// reads what is left. A call that takes more than a moment comes as [InFlight], and again when it returns.
+func (m *Model) Follow(ctx context.Context, path string) (*Reader, error) {
+	file, err := tracefile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	file.Follow(ctx)
+	return m.newReader(file), nil
+}
+
+func (m *Model) newReader(file *tracefile.Reader) *Reader {
+	r := &Reader{File: file, model: m, processes: map[uint32]*Process{}}
+	r.applyNotes()
+	return r
+}
+
+// Close closes the trace, and the programs that were opened to name call sites.
+func (r *Reader) Close() error { return errors.Join(r.modules.Close(), r.File.Close()) }
+
+func (r *Reader) applyNotes() {
+	for _, n := range r.File.Notes {
+		if n.Kind == record.RunNote {
+			r.Runs = append(r.Runs, newRun(n))
+		} else {
+			r.process(n.Process).applyNote(n)
+		}
+		r.NotesRead++
+	}
+	r.File.Notes = nil
+}
+
+func (r *Reader) process(number uint32) *Process {
+	p := r.processes[number]
+	if p == nil {
+		p = newProcess(r)
+		r.processes[number] = p
+		r.Processes = append(r.Processes, p)
+	}
+	return p
+}
+
+// Next returns the next call, which is valid until Next is called again, or io.EOF after the last.
+// Calls come in the order in which they returned, and then those that were in flight.
+// A command that was timed comes again, as [Executed], some time after it has ended.
+func (r *Reader) Next() (*Call, error) {
+	c := &r.call
+	c.Ended = c.Ended[:0] // here, because a description can end an object too
+	for {
+		raw, err := r.File.Next()
+		if r.File.Notes != nil {
+			r.applyNotes()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c.Process == nil || r.processNumber != raw.Process {
+			c.Process, r.processNumber = r.process(raw.Process), raw.Process
+		}
+		switch raw.Kind {
+		case record.Object:
+			c.Process.applyDescription(raw)
+		case record.Executed:
+			if executed := c.Process.executions.finish(raw); executed != nil {
+				return executed, nil
+			}
+		default:
+			r.fill(c, raw)
+			c.Process.apply(c)
+			return c, nil
+		}
+	}
+}
+
+// fill sets the fields that do not depend on objects.
+func (r *Reader) fill(c *Call, raw *tracefile.Call) {
+	c.Raw, c.TID, c.Status = raw, int(raw.Thread), raw.Status
+	c.Kind, c.Start, c.Duration = InFlight, r.File.Since(raw.Start)+r.Offset, 0
+	if raw.Returned {
+		c.Kind, c.Duration = Returned, max(r.File.Duration(raw.End-raw.Start), 0)
+	}
+	if raw.Abandoned {
+		c.Kind = Abandoned
+	}
+	if raw.Known() {
+		c.ID, c.Func = raw.Func, &api.Funcs[raw.Func]
+	} else {
+		c.ID, c.Func = Unknown, &api.Func{Name: fmt.Sprintf("function#%d", raw.Func), Errcode: api.None}
+	}
+	c.Reported, c.site = false, nil
+}
