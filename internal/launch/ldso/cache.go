@@ -1,6 +1,7 @@
 //go:build linux
 
 // Package ldso predicts which shared libraries the dynamic linker will load for a program, without running anything.
+// It knows the linkers of glibc and of musl.
 package ldso
 
 import (

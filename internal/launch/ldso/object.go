@@ -6,12 +6,14 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Architecture is a word size and a processor. A program can load only libraries of its own architecture.
@@ -31,6 +33,11 @@ func (a Architecture) String() string {
 	return fmt.Sprintf("%d-bit %s", bits, strings.ToLower(strings.TrimPrefix(a.Machine.String(), "EM_")))
 }
 
+// processor returns the architecture's name in the paths of libraries.
+func (a Architecture) processor() string {
+	return map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i386"}[a.Machine]
+}
+
 // Object is a program or a shared library.
 type Object struct {
 	Architecture Architecture
@@ -43,6 +50,7 @@ type Object struct {
 
 	rpath, runpath []string
 	origin         string
+	interpreter    string // the path of a program's dynamic linker
 	privileged     bool
 }
 
@@ -84,8 +92,14 @@ func Read(path string) (o *Object, err error) {
 		if len(o.runpath) == 0 {
 			o.rpath = filepath.SplitList(joined(elf.DT_RPATH))
 		}
+		for _, segment := range file.Progs {
+			if segment.Type == elf.PT_INTERP {
+				name, _ := io.ReadAll(io.LimitReader(segment.Open(), unix.PathMax))
+				o.interpreter = unix.ByteSliceToString(name)
+			}
+		}
 		// For a program, $ORIGIN is the directory that remains after following links. For a library, links are not followed.
-		if o.Soname == "" && slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		if o.Soname == "" && o.interpreter != "" {
 			path = RealPath(path)
 		}
 		o.origin, _ = filepath.Abs(filepath.Dir(path))
@@ -120,6 +134,14 @@ func (o *Object) Symbols() (exports, imports []Symbol) {
 		}
 	})
 	return exports, imports
+}
+
+// program returns the first object of the chain.
+func (o *Object) program() *Object {
+	if o.Parent == nil {
+		return o
+	}
+	return o.Parent.program()
 }
 
 // Chain lists the paths of the objects that lead to this one, starting with the program.

@@ -24,18 +24,18 @@ func (o *Object) Places(name string) (places []Place) {
 	if strings.Contains(name, "/") {
 		return []Place{{o.expand(name), "its path"}}
 	}
+	if linker := o.MuslLinker(); linker != "" {
+		return o.muslPlaces(linker, name)
+	}
 	add := func(owner *Object, via string, directories ...string) {
 		for _, directory := range directories { // an empty one is the working directory
 			places = append(places, Place{strings.TrimSuffix(owner.expand(cmp.Or(directory, ".")), "/") + "/" + name, via})
 		}
 	}
-	program := o
-	for up := o; up != nil; program, up = up, up.Parent {
-		if len(o.runpath) == 0 {
-			add(up, "the RPATH of "+filepath.Base(up.Path), up.rpath...)
-		}
+	for owner := o; owner != nil && len(o.runpath) == 0; owner = owner.Parent {
+		add(owner, "the RPATH of "+filepath.Base(owner.Path), owner.rpath...)
 	}
-	if !program.privileged {
+	if program := o.program(); !program.privileged {
 		add(program, "LD_LIBRARY_PATH", filepath.SplitList(strings.ReplaceAll(os.Getenv("LD_LIBRARY_PATH"), ";", ":"))...)
 	}
 	add(o, "the RUNPATH of "+filepath.Base(o.Path), o.runpath...)
@@ -48,7 +48,7 @@ func (o *Object) Places(name string) (places []Place) {
 
 // lib returns the value of $LIB: Debian's multiarch directory if it exists, and otherwise lib64 or lib.
 func (a Architecture) lib() string {
-	debian := "lib/" + map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i386"}[a.Machine] + "-linux-gnu"
+	debian := "lib/" + a.processor() + "-linux-gnu"
 	for _, prefix := range []string{"/usr/", "/"} {
 		if _, err := os.Stat(prefix + debian); err == nil {
 			return debian
@@ -64,6 +64,17 @@ func (a Architecture) lib() string {
 func (a Architecture) SystemDirectories() []string {
 	lib := a.lib()
 	return []string{"/" + lib, "/usr/" + lib, "/lib", "/usr/lib"}
+}
+
+// SearchPaths returns the directories of an object's RPATH and RUNPATH, with variables such as $ORIGIN expanded.
+func (o *Object) SearchPaths() (rpath, runpath []string) {
+	for _, directory := range o.rpath {
+		rpath = append(rpath, o.expand(directory))
+	}
+	for _, directory := range o.runpath {
+		runpath = append(runpath, o.expand(directory))
+	}
+	return rpath, runpath
 }
 
 func (o *Object) expand(path string) string {
@@ -99,6 +110,9 @@ func (o *Object) Find(name string) (*Object, *Missing) {
 			}
 		case found.Architecture != o.Architecture:
 			missing.Foreign = cmp.Or(missing.Foreign, found)
+			if o.MuslLinker() != "" { // unlike glibc, musl does not search on
+				return nil, missing
+			}
 		default:
 			found.Parent, found.Via = o, place.Via
 			return found, nil

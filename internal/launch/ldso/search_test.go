@@ -101,3 +101,43 @@ func TestRealProgramsAgreeWithTheLinker(t *testing.T) {
 	agree(t, Program(t, "clinfo"))
 	agree(t, Program(t, "gdb"))
 }
+
+// musl's linker has no LD_TRACE_LOADED_OBJECTS, so the program itself tells which libleaf.so it got.
+func TestSearchAgreesWithMusl(t *testing.T) {
+	t.Setenv("CC", Program(t, "musl-gcc"))
+	leaf := func(name string) string {
+		return Library(t, "libleaf.so", `const char *leaf = "`+name+`";`, "-Wl,-soname,libleaf.so")
+	}
+	own, other := leaf("own"), leaf("other")
+	middle := Library(t, "libmiddle.so", "extern const char *leaf; const char *which(void) { return leaf; }", own, "-lm")
+	main := Write(t, t.TempDir(), "main.c", "#include <stdio.h>\nconst char *which(void); int main(void) { printf(\"%s\", which()); }")
+	program := func(tags, directory string) string {
+		return Compile(t, "program", main, middle, "-Wl,--"+tags+"-new-dtags,-rpath,"+directory+",-rpath-link,"+filepath.Dir(own))
+	}
+	relative := "$ORIGIN/../" + filepath.Base(filepath.Dir(own))
+	paths := map[string]string{"own": own, "other": other}
+	for name, c := range map[string]struct{ program, searchPath, want string }{
+		"the variable beats RPATH": {program("disable", relative), "::" + filepath.Dir(other), "other"},
+		"RUNPATH is inherited":     {program("enable", relative), "", "own"},
+		"a semicolon is no colon":  {program("enable", "/none"), "/none;" + filepath.Dir(other), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("LD_LIBRARY_PATH", c.searchPath)
+			if r := Run(t, exec.Command(c.program)); r.Stdout != c.want {
+				t.Fatalf("musl's linker does not follow the rule: %s", r)
+			}
+			loaded, missing := Got(ldso.Read(c.program)).Load()
+			got := ""
+			if i := slices.IndexFunc(loaded, func(o *ldso.Object) bool { return o.Soname == "libleaf.so" }); i >= 0 {
+				got = ldso.RealPath(loaded[i].Path)
+			}
+			missing = slices.DeleteFunc(missing, func(m *ldso.Missing) bool { return m.Name == "libleaf.so" && c.want == "" })
+			if got != paths[c.want] || len(missing) > 0 {
+				t.Errorf("got %q, want %q; missing: %+v", got, paths[c.want], missing)
+			}
+		})
+	}
+	if found, _ := Got(ldso.Read(middle)).Find("libOpenCL.so.1"); found != nil && found.BuiltForGlibc() {
+		t.Errorf("a musl library found %s through %s", found.Path, found.Via)
+	}
+}
