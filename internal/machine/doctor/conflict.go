@@ -45,6 +45,9 @@ func (c conflict) newErrors() []string {
 	})
 }
 
+// isWorse reports whether the drivers did worse in this probe than they did alone.
+func (c conflict) isWorse() bool { return c.Ending != "" || len(c.newErrors()) > 0 }
+
 // firstConflict probes each group in a process, and returns the first that does worse than its drivers did alone, or nil.
 func (e *exam) firstConflict(groups [][]driver, depth inventory.Depth) *conflict {
 	jobs := make([]inventory.Job, len(groups))
@@ -56,7 +59,7 @@ func (e *exam) firstConflict(groups [][]driver, depth inventory.Depth) *conflict
 	}
 	for i, outcome := range e.prober.Run(jobs) {
 		c := &conflict{drivers: groups[i], Outcome: outcome}
-		if c.Ending != "" || len(c.newErrors()) > 0 {
+		if c.isWorse() {
 			return c
 		}
 	}

@@ -72,6 +72,7 @@ func Examine(ctx context.Context, options Options) (*Diagnosis, error) {
 	loaders.Go(e.probeLoaders)
 	prober.ProbeEach(located, inventory.RunKernels)
 	conflicts := e.findConflicts()
+	e.tryInProgram()
 	loaders.Wait()
 	if err := prober.Close(); err != nil {
 		return nil, err

@@ -49,7 +49,9 @@ func (e *exam) checkEnvironment() {
 
 // checkUnseenPlatforms explains the platforms that cleat sees and a loader does not, and the variables that the loader ignores.
 func (e *exam) checkUnseenPlatforms(l *Loader) {
-	unseen := slices.DeleteFunc(slices.Clone(e.Platforms), func(p inventory.Platform) bool { return len(p.Devices) == 0 || slices.Contains(l.names(), p.Name) })
+	unseen := slices.DeleteFunc(slices.Clone(e.Platforms), func(p inventory.Platform) bool {
+		return !p.HasDevice() || slices.Contains(l.names(), p.Name) || e.failsInProgram(p.Name)
+	})
 	// A program that gets no platform cannot work at all.
 	severity := pick(len(l.Platforms) == 0 && len(unseen) > 0 && e.Program != nil, finding.Error, finding.Warning)
 	before := len(e.Findings)

@@ -24,6 +24,11 @@ type system struct {
 	machine *machine
 	// loader is the one in use: the program's, or else the one that a program without an RPATH gets. It may be nil.
 	loader *Loader
+
+	// host makes a probe imitate the program, and is nil if there is none. hostAlone is such a probe with no driver.
+	host      *inventory.Host
+	hostAlone *inventory.Outcome
+	trials    []*hostTrial
 }
 
 func (e *exam) readSystem(_ *icd.Set, options Options) (err error) {
@@ -34,6 +39,7 @@ func (e *exam) readSystem(_ *icd.Set, options Options) (err error) {
 		}
 	}
 	e.findLoaders()
+	e.prepareHost()
 	return nil
 }
 
@@ -44,6 +50,7 @@ func (e *exam) checkSystem() {
 	e.checkPermissions()
 	e.checkHardware()
 	e.checkProgram()
+	e.reportTrials()
 	e.checkLoaders()
 	e.checkEnvironment()
 }

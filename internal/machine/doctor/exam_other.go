@@ -22,6 +22,7 @@ type (
 )
 
 func (*loaderReport) describeLoaders(*text.Page)                    {}
+func (*exam) tryInProgram()                                         {}
 func (*exam) probeLoaders()                                         {}
 func (*exam) isPlatform0(inventory.Platform) bool                   { return false }
 func (*exam) loaderSurvives([]driver) bool                          { return false }

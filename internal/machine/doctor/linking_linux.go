@@ -18,6 +18,9 @@ import (
 func (e *exam) checkLinking(d driver, loadError string) {
 	m := d.Missing
 	switch {
+	case m == nil && d.Object.BuiltForMusl() && d.Object.Parent == nil:
+		e.report("wrong-architecture", pick(e.hasDevice(), finding.Note, finding.Error), d.disableCommand(),
+			"%s is built for musl, so programs that are built for glibc cannot load it: disable it only if no program here needs it", d)
 	case m == nil:
 		if !e.checkDependencies(d.String(), d.Object, loadError) {
 			e.report("missing-dependency", finding.Error, e.repairCommand(d), "%s does not fit the libraries that it finds here, which may be too old or from another installation%s%s",
@@ -83,6 +86,12 @@ func (e *exam) checkDependencies(subject string, object *ldso.Object, loadError 
 			problem = "is here only as a " + m.Foreign.Architecture.String() + " library"
 		}
 		path := e.machine.Find(filepath.Base(m.Name), filepath.Dir(m.By.Path), filepath.Dir(object.Path))
+		if object.MuslLinker() != "" {
+			fix = "# install a build of " + quote(m.Name) + " for musl"
+			if found, err := ldso.Read(path); err != nil || found.BuiltForGlibc() {
+				path = ""
+			}
+		}
 		if path != "" && !strings.Contains(m.Name, "/") && object.Architecture == ldso.Native {
 			problem, fix = problem+", but there is "+quote(path), searchFirstCommand(filepath.Dir(path))
 		}

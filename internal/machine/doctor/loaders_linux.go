@@ -159,6 +159,10 @@ func (e *exam) endlessFile() string {
 	return ""
 }
 
+func (e *exam) isProgramsLoader(l *Loader) bool {
+	return l == e.loader && e.Program != nil && e.Program.loaderName != ""
+}
+
 func (e *exam) probeLoaders() {
 	var jobs []inventory.Job
 	var probed []*Loader
@@ -169,7 +173,11 @@ func (e *exam) probeLoaders() {
 		} else if endless != "" {
 			l.Error = "not asked: it would wait for " + endless + ", or fill the memory with it"
 		} else {
-			jobs, probed = append(jobs, inventory.Job{Loader: l.Path}), append(probed, l)
+			job := inventory.Job{Loader: l.Path}
+			if e.isProgramsLoader(l) || e.host != nil && e.host.MuslLinker != "" && l.object.BuiltForMusl() {
+				job.Host = e.host
+			}
+			jobs, probed = append(jobs, job), append(probed, l)
 		}
 	}
 	for i, o := range e.prober.Run(jobs) {

@@ -12,9 +12,12 @@ import (
 // otherLoaderCommand switches to the first other loader that suits, or else installs the distribution's.
 func (e *exam) otherLoaderCommand(suits func(*Loader) bool) string {
 	for _, l := range e.Loaders {
-		if l != e.loader && l.answered() && suits(l) {
+		if l != e.loader && l.answered() && e.hasSameLibc(l) && suits(l) {
 			return preloadCommand(l)
 		}
+	}
+	if e.needsMusl() {
+		return muslFix
 	}
 	return e.machine.packageCommand(loaderPackages, e.loader != nil)
 }
@@ -22,6 +25,14 @@ func (e *exam) otherLoaderCommand(suits func(*Loader) bool) string {
 // preloadCommand makes every program use a loader.
 // LD_LIBRARY_PATH would do worse: it would bring in the directory's other libraries, and an RPATH would override it.
 func preloadCommand(l *Loader) string { return "export LD_PRELOAD=" + quotePath(l.Path) }
+
+// needsMusl reports whether the loader in use is for a program that runs on musl.
+func (e *exam) needsMusl() bool {
+	return e.Program != nil && e.Program.loaderName != "" && e.Program.object.BuiltForMusl()
+}
+
+// hasSameLibc reports whether a loader is built for the C library of the programs under examination.
+func (e *exam) hasSameLibc(l *Loader) bool { return l.object.BuiltForMusl() == e.needsMusl() }
 
 func anyLoader(*Loader) bool { return true }
 
@@ -34,11 +45,14 @@ func (e *exam) checkLoaders() {
 		return
 	}
 	switch {
+	case active.Skips != nil && !e.hasSameLibc(active):
+		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(anyLoader), "the loader %s is built for another C library, and programs on %s cannot use it: %s",
+			active, pick(e.needsMusl(), "musl", "glibc"), active.Skips[0].Reason)
 	case active.Skips != nil:
 		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(anyLoader), "the loader %s is broken: %s", active, active.Skips[0].Reason)
 	case active.Ending != "" && !e.hasReported("driver-crash", "driver-hang", "driver-conflict", "not-an-icd", "icd-file"):
 		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(anyLoader), "cleat can load the drivers, but the loader %s %s", active, describeEnding(active.Outcome))
-	case !active.versioned() && (!forProgram || e.Program.wantsVersions):
+	case !active.versioned() && !e.needsMusl() && (!forProgram || e.Program.wantsVersions):
 		e.report("loader-mismatch", finding.Warning, e.otherLoaderCommand((*Loader).versioned),
 			`the loader %s has no symbol versions, so programs built against another print "no version information available"`, active)
 	}
@@ -46,7 +60,7 @@ func (e *exam) checkLoaders() {
 		e.report("loader-mismatch", finding.Note, linkCommand(active.Path), "there is no %s, without a number: -lOpenCL needs it, as do programs that open that name", unnumberedName)
 	}
 	for _, l := range e.Loaders {
-		if l != active && l.answered() && active.answered() {
+		if l != active && l.answered() && active.answered() && e.hasSameLibc(l) {
 			e.compareLoaders(active, l)
 		}
 	}
@@ -59,7 +73,7 @@ func linkCommand(loader string) string {
 }
 
 func (e *exam) compareLoaders(active, other *Loader) {
-	ours, theirs := active.names(), other.names()
+	ours, theirs := slices.DeleteFunc(active.names(), e.failsInProgram), slices.DeleteFunc(other.names(), e.failsInProgram)
 	// A loader off the search path matters less: a program gets it only through its full path or an RPATH.
 	severity, both := pick(other.Via != "", finding.Warning, finding.Note), "\n  "+active.listing()+"\n  "+other.listing()
 	better, worse := active, other

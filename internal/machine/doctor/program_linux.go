@@ -34,6 +34,7 @@ type Program struct {
 	requester, loader *ldso.Object
 	loaderName        string
 	imports           []ldso.Symbol
+	usesOpenCL        bool // as far as its files show
 	wantsVersions     bool
 }
 
@@ -64,34 +65,57 @@ func readProgram(name string) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot examine %s: %w\nName a program on PATH, or give the path of a program or a library", quote(name), err)
 	}
-	if p.findLinked() {
-		return p, nil
+	p.usesOpenCL = p.findLinked()
+	if !p.usesOpenCL {
+		p.findOpened(trace)
 	}
-	var opened []string
+	return p, nil
+}
+
+// findOpened looks for signs that a program which is not linked to a loader opens one as it runs, and sets its Note.
+func (p *Program) findOpened(advice string) {
 	builtIn := false
+	withContent(p.Path, func(content []byte) { builtIn = bytes.Contains(content, []byte("clIcdGetPlatformIDsKHR")) })
+	switch {
+	case interpreters.MatchString(filepath.Base(p.Path)):
+		p.Note = "It is an interpreter, so it loads OpenCL later, if at all: name the module's library here instead. " + advice + " ARGUMENTS"
+		return
+	case builtIn:
+		p.Note, p.usesOpenCL = "It has a loader of its own, or is a driver, so it needs no libOpenCL. "+advice, true
+		return
+	}
+	p.Note = "It is not linked to OpenCL and does not name it, so it loads OpenCL later, if at all. " + advice
+	// The code may be in one of its own libraries, as OpenCV's is. Those further down are more often not used.
+	loaded, _ := p.object.Load()
+	for _, o := range loaded {
+		if o != p.object && (o.Parent != p.object || o.Via == "LD_PRELOAD") {
+			continue
+		}
+		names := loaderNamesIn(o.Path)
+		if names == nil {
+			continue
+		}
+		subject := pick(o == p.object, "", "its library "+filepath.Base(o.Path)+" ")
+		p.Note = "It is not linked to OpenCL, but " + subject + "seems to open " + strings.Join(names, " or ") + " as it runs. " + advice
+		p.requester, p.usesOpenCL = o, true
+		for i := 0; i < len(names) && p.loader == nil; i++ {
+			p.loaderName = names[i]
+			p.loader, _ = o.Find(p.loaderName)
+		}
+		return
+	}
+}
+
+// loaderNamesIn returns the strings in a file that look like the name or the path of a libOpenCL.
+func loaderNamesIn(path string) (names []string) {
 	withContent(path, func(content []byte) {
-		builtIn = bytes.Contains(content, []byte("clIcdGetPlatformIDsKHR"))
 		for _, text := range stringsAround(content, unnumberedName) {
-			if name := openedName.FindString(text); name != "" && !slices.Contains(opened, name) {
-				opened = append(opened, name)
+			if name := openedName.FindString(text); name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 	})
-	switch {
-	case interpreters.MatchString(filepath.Base(path)):
-		p.Note = "It is an interpreter, so it loads OpenCL later, if at all: name the module's library here instead. " + trace + " ARGUMENTS"
-	case builtIn:
-		p.Note = "It has a loader of its own, or is a driver, so it needs no libOpenCL. " + trace
-	case opened == nil:
-		p.Note = "It is not linked to OpenCL and does not name it, so it loads OpenCL later, if at all. " + trace
-	default:
-		p.Note = "It is not linked to OpenCL, but seems to open " + strings.Join(opened, " or ") + " as it runs. " + trace
-		for p.requester = p.object; p.loader == nil && len(opened) > 0; opened = opened[1:] {
-			p.loaderName = opened[0]
-			p.loader, _ = p.object.Find(p.loaderName)
-		}
-	}
-	return p, nil
+	return names
 }
 
 // findLinked looks for a loader that the program or one of its libraries is linked to, and reports whether there is one.
@@ -122,7 +146,7 @@ func (p *Program) findLinked() bool {
 
 // lacks lists the imports that a loader does not export. A loader without symbol versions satisfies any version.
 func (p *Program) lacks(l *Loader) (missing []string) {
-	versioned := l.versioned()
+	versioned := l.versioned() && !p.object.BuiltForMusl() // musl ignores versions
 	for _, want := range p.imports {
 		if !slices.ContainsFunc(l.exports, func(s ldso.Symbol) bool {
 			return s == want || s.Name == want.Name && (want.Version == "" || !versioned)
@@ -157,8 +181,8 @@ func (e *exam) checkProgram() {
 		} else if p.object.Architecture != ldso.Native {
 			fix = otherBuild
 		}
-		e.report("loader-mismatch", finding.Error, fix, "%s %s %s, which is not on its search path%s", name, pick(p.Note == "", "needs", "opens"),
-			quote(p.loaderName), evidence("chain", strings.Join(append(p.requester.Chain(), p.loaderName), " -> ")))
+		e.report("loader-mismatch", finding.Error, fix, "%s %s %s, which is not on its search path%s%s", name, pick(p.Note == "", "needs", "opens"),
+			quote(p.loaderName), pick(e.needsMusl(), ": it is built for musl, whose dynamic linker does not look where glibc's does", ""), evidence("chain", strings.Join(append(p.requester.Chain(), p.loaderName), " -> ")))
 		return
 	}
 	p.Loader, p.Via, p.Missing = l.Path, l.Via, append(p.Missing, p.lacks(l)...)

@@ -7,6 +7,9 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
+// failsInside begins the Error of a device whose driver works only outside the program.
+const failsInside = "it fails inside "
+
 // String formats the diagnosis for a terminal. The findings come last, so that they do not scroll away.
 func (d *Diagnosis) String() string {
 	var out text.Page
@@ -14,7 +17,11 @@ func (d *Diagnosis) String() string {
 	for _, p := range d.Platforms {
 		out.Line("  %s: %s, from %s", p.Name, p.Library, p.Source)
 		for _, device := range p.Devices {
-			out.Line("    %-4s %s %s: %s", device.Selector, device.Type, device.Name, pick(device.Works, "works", "ran no kernel"))
+			state := pick(device.Works, "works", "ran no kernel")
+			if strings.HasPrefix(device.Error, failsInside) {
+				state = device.Error
+			}
+			out.Line("    %-4s %s %s: %s", device.Selector, device.Type, device.Name, state)
 		}
 		if len(p.Devices) == 0 {
 			out.Line("    no devices")

@@ -54,12 +54,16 @@ func (p *Prober) ProbeEach(drivers []*Driver, depth Depth) {
 		}
 	}
 	for i, outcome := range p.Run(jobs) {
-		d := drivers[i]
-		d.Outcome = outcome
-		d.dropRepeatedPlatforms(drivers[:i])
-		for j := range d.Platforms {
-			d.Platforms[j].Source = d.Source
-		}
+		drivers[i].SetOutcome(outcome)
+		drivers[i].dropRepeatedPlatforms(drivers[:i])
+	}
+}
+
+// SetOutcome stores what a probe of this driver found.
+func (d *Driver) SetOutcome(outcome *Outcome) {
+	d.Outcome = outcome
+	for i := range d.Platforms {
+		d.Platforms[i].Source = d.Source
 	}
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 )
@@ -10,6 +11,19 @@ type Job struct {
 	Drivers       []string
 	Layer, Loader string
 	Depth         Depth
+	// Host is the program that the probe imitates while it does so, or nil.
+	Host *Host
+	// Variables are added to the probe's environment.
+	Variables []string
+}
+
+// Host describes a Linux program. A probe imitates it by loading its libraries first, and by using its search paths.
+// The libraries' constructors run, but nothing of the program itself does.
+type Host struct {
+	// MuslLinker is the path of the program's dynamic linker if that is musl's, and otherwise "".
+	MuslLinker     string
+	Needed         []string
+	RPath, RunPath []string
 }
 
 // Depth says how far a probe goes with its drivers.
@@ -28,7 +42,7 @@ func (j Job) String() string {
 	for _, library := range j.Drivers {
 		names = append(names, filepath.Base(library))
 	}
-	return strings.Join(names, " with ") + j.Layer + j.Loader
+	return cmp.Or(strings.Join(names, " with "), j.Layer, j.Loader, "the program")
 }
 
 // request is what a probe reads from its standard input.
@@ -46,6 +60,8 @@ type Observation struct {
 	Skips     []Skip
 	// Faults are defects that did not stop a driver from loading.
 	Faults []string
+	// HostErrors are the dynamic linker's messages for those libraries of the Host that did not load.
+	HostErrors []string
 	// LoaderVersion is the version that a loader reports, and LoaderError is the error of its clGetPlatformIDs.
 	LoaderVersion, LoaderError string
 }

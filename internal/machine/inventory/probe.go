@@ -32,12 +32,15 @@ func Serve() error {
 	runtime.LockOSThread()
 	pr.parent = gob.NewEncoder(os.NewFile(pr.Pipe, "pipe"))
 	prepareProbe(pr.Pipe)
+	if pr.Host != nil {
+		pr.loadHostLibraries()
+	}
 	switch {
 	case pr.Loader != "":
 		pr.askLoader()
 	case pr.Layer != "":
 		pr.askLayer()
-	default:
+	case pr.Drivers != nil:
 		pr.askDrivers()
 	}
 	pr.Finished = true
@@ -61,7 +64,11 @@ func (pr *probe) load(name string) (ccall.Library, bool) {
 	} else {
 		pr.step("loading")
 	}
-	library, err := ccall.OpenLibrary(name)
+	open := ccall.OpenLibrary
+	if pr.Host != nil {
+		open = pr.Host.open
+	}
+	library, err := open(name)
 	if err != nil {
 		pr.cannotLoad(err.Error())
 		return 0, false

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -134,8 +136,13 @@ func start(job Job, output *tail) (*exec.Cmd, *os.File, error) {
 	}
 	defer func() { _ = childEnd.Close() }()
 	var input bytes.Buffer
-	cmd := &exec.Cmd{Path: self, Args: []string{"cleat", ProbeCommand}, Env: append(os.Environ(), "CLEAT_TRACE="),
+	cmd := &exec.Cmd{Path: self, Args: []string{"cleat", ProbeCommand}, Env: slices.Concat(os.Environ(), job.Variables, []string{"CLEAT_TRACE="}),
 		Stdin: &input, Stdout: output, Stderr: output, WaitDelay: killWait / 10}
+	if host := job.Host; host != nil && host.MuslLinker != "" {
+		// This program runs on either C library. musl searches a program's own directories right after LD_LIBRARY_PATH.
+		searchPath := slices.Concat([]string{os.Getenv("LD_LIBRARY_PATH")}, host.RPath, host.RunPath)
+		cmd.Path, cmd.Args = host.MuslLinker, []string{host.MuslLinker, "--library-path", strings.Join(searchPath, ":"), "--", self, ProbeCommand}
+	}
 	err = gob.NewEncoder(&input).Encode(request{job, passPipe(cmd, childEnd)})
 	if err == nil {
 		err = cmd.Start()
