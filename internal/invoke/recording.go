@@ -47,6 +47,9 @@ func Start(name string, mode record.Mode, tracker *timing.Tracker) error {
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
 	}
+	for _, failure := range driverFailures {
+		failure.write(file)
+	}
 	r := &recorder{lanes: &lanes{file: file, closed: make(chan struct{})}, collector: collector}
 	if tracker.Active() {
 		r.tracker = tracker

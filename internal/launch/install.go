@@ -87,6 +87,9 @@ func install(directory string, o Options, getenv func(string) string) ([]string,
 		err = errors.Join(err, os.WriteFile(filepath.Join(directory, "cleat.icd"), []byte(vendor+"\n"), 0o600))
 		variables = append(variables, "OCL_ICD_VENDORS="+directory+"/", "OCL_ICD_FILENAMES=")
 	}
+	if o.Attach == shim.Preload || o.Attach == shim.Layer {
+		err = errors.Join(err, writeTrials(directory, config, o.Choice, variables))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 			names = names[Config.Extra:]
 		}
 		for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
-			t.openDriver(bare.String(name))
+			t.openDriver(name)
 		}
 		clearDlerror()
 		// Tables are hooked only now, because a platform that shares one copies it.
@@ -94,9 +94,12 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 	return offered[:numOffered]
 }
 
-// openDriver is as silent about a driver that fails as the program's loader would have been.
-func (t *thread) openDriver(name string) {
-	library := dlopen(t.join(name, ""), 0)
+// openDriver loads a driver, and registers its platforms.
+func (t *thread) openDriver(name []byte) {
+	library := dlopen(t.join(bare.String(name), ""), 0)
+	if library == 0 {
+		t.noteLoadFailure(name)
+	}
 	if library == 0 || t.dlsym(library, dispatch.ShimMarker) != 0 {
 		return
 	}

@@ -67,6 +67,7 @@ func (t *thread) findPlatforms() {
 	}
 	changing.Unlock()
 	platformsFound.Store(true)
+	t.tryMissingDrivers()
 }
 
 func register(p *dispatch.Platform) {

@@ -33,6 +33,7 @@ type Configuration struct {
 	Layers  [4096]byte     // the libraries that .lay files name, one on each line
 	Version [256]byte      // cleat's version
 	Choice  Choice
+	Trials  Trials
 	Extra   uintptr // how many bytes at the start of Drivers come from OCL_ICD_FILENAMES
 	Attach  Attach
 }

@@ -1,0 +1,49 @@
+//go:build linux
+
+package launch
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/launch/ldso"
+)
+
+// writeTrials lets a shim that is not the loader find out why a driver is missing: see [shim.Trials].
+// The variables are those that the program gets in addition to ours.
+func writeTrials(directory string, config *shim.Configuration, choice *Choice, variables []string) error {
+	prefix := filepath.Join(directory, "trial-")
+	if listDrivers(config, choice) != nil || len(prefix) >= len(config.Trials.Prefix) {
+		return nil // there is no room for them, and the program can be traced without
+	}
+	copy(config.Trials.Prefix[:], prefix)
+	for i, name := range shim.SelectionVariables {
+		value := os.Getenv(name)
+		for _, variable := range variables {
+			if given, ok := strings.CutPrefix(variable, name+"="); ok {
+				value = given
+			}
+		}
+		config.Trials.Selection[i] = record.Checksum([]byte(value))
+	}
+	// The undefined symbol must be looked up after the driver is linked. glibc links a library after those that it needs,
+	// and musl links them in the order of loading. Two stubs satisfy both.
+	for i, driver := range strings.FieldsFunc(text.BeforeNUL(config.Drivers[:]), func(r rune) bool { return r == '\n' }) {
+		first := fmt.Sprint(prefix, i)
+		last := first + "-end"
+		for path, stub := range map[string]ldso.Stub{
+			first: {Needed: []string{driver, last}},
+			last:  {Needed: []string{driver}, Undefined: "cleat_trial_ends_here"},
+		} {
+			if err := os.WriteFile(path, stub.Bytes(), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
