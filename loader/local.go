@@ -80,7 +80,7 @@ func GetICDLoaderInfoOCLICD(paramName ICDLInfo, paramValueSize Size, paramValue 
 	frame := ccall.Frame{Args: api.Args{uintptr(paramName), paramValueSize, uintptr(paramValue), uintptr(unsafe.Pointer(paramValueSizeRet))}}
 	err := invoke.Answer(api.GetICDLoaderInfoOCLICD, &frame, func() *Error {
 		if status := dispatch.Describe(version.Get()+"\x00", &frame.Args); status != CL_SUCCESS {
-			return &Error{Status: status, Cause: api.LikelyCause(api.GetICDLoaderInfoOCLICD, status)}
+			return invoke.Explained(api.GetICDLoaderInfoOCLICD, &frame.Args, status)
 		}
 		return nil
 	})

@@ -8,6 +8,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/evidence"
+	"github.com/cleat-cl/cleat/internal/trace/explain"
 )
 
 // Error is a failed call.
@@ -15,7 +17,8 @@ type Error struct {
 	Function string     // the C name
 	Status   api.Status // what the driver returned, or what stands for a refusal
 	Platform string     // the name of the platform that the call was for, if that is known
-	Cause    string     // the likely cause and what to do, if that is known
+	Cause    string     // what is wrong, with the numbers, and what to do; or else the causes that are not ruled out
+	Rule     string     // the stable name of the rule that the call broke, or "" if none is shown to be broken
 
 	unsupported bool
 }
@@ -64,14 +67,46 @@ func failure(id api.ID, args *api.Args, p *dispatch.Platform, status api.Status)
 			p = exactPlatform(route)
 		}
 	}
-	cause := api.LikelyCause(id, status)
+	e := explained(id, args, p, status, status)
 	if status == api.CL_DEVICE_NOT_FOUND {
 		wanted := check.WantedDeviceType(id, args)
 		if other := dispatch.Choose(Defaults(false), wanted); other != nil && other != p && other.DeviceTypes&wanted != 0 {
-			cause = fmt.Sprintf("this platform has no such device, but %q has: pass that platform, or NULL", &other.Name)
+			e.Cause, e.Fix = fmt.Sprintf("this platform has no such device, but %q has", &other.Name), "pass that platform, or NULL"
 		}
 	}
-	return (&Error{Status: status, Cause: cause}).in(id, p)
+	return newError(status, e).in(id, p)
+}
+
+// explained asks the driver what it would after the status askAs, and applies the rules to a call that has failed.
+func explained(id api.ID, args *api.Args, p *dispatch.Platform, status, askAs api.Status) (e explain.Explanation) {
+	kept := *args // so that the frames of calls that succeed can stay on the stack
+	call := explain.Live(id, &kept, status)
+	if p != nil {
+		call.Version = p.Version
+	}
+	Ask(func(ask *dispatch.Asker) {
+		call.Evidence = evidence.Gather(ask, p, id, &kept, askAs, 0)
+		e = explain.Refused(call)
+	})
+	return e
+}
+
+func newError(status api.Status, e explain.Explanation) *Error {
+	return &Error{Status: status, Cause: e.String(), Rule: e.Rule}
+}
+
+// Explained makes the error for a call that the loader has failed itself, in [Answer].
+func Explained(id api.ID, args *api.Args, status api.Status) *Error {
+	return newError(status, explained(id, args, nil, status, status))
+}
+
+// CheckLocalMemory returns the error for a launch that needs more local memory than its device has, or else nil.
+// Some drivers do not check, and abort the process.
+func CheckLocalMemory(use explain.LocalUse, p *dispatch.Platform) error {
+	if e, exceeded := use.Check(); exceeded {
+		return newError(api.CL_OUT_OF_RESOURCES, e).in(api.EnqueueNDRangeKernel, p)
+	}
+	return nil
 }
 
 // nullResult explains NULL from a function that has no status.
@@ -80,13 +115,15 @@ func nullResult(id api.ID, args *api.Args, p *dispatch.Platform) error {
 		name := string(bare.CString(args[1], 256))
 		return Unsupported(fmt.Sprintf("the platform has no function %q", name)).in(id, p)
 	}
-	return (&Error{Status: api.CL_MEM_OBJECT_ALLOCATION_FAILURE, Cause: "the driver returned NULL and no reason: " +
-		"check the flags, size and alignment, and that the device supports shared virtual memory"}).in(id, p)
+	const status = api.CL_MEM_OBJECT_ALLOCATION_FAILURE
+	e := explained(id, args, p, explain.NullResultStatus, status)
+	e.Cause = "the driver returned NULL: " + e.Cause
+	return newError(status, e).in(id, p)
 }
 
 // refusal explains why a call was not sent.
 func refusal(id api.ID, args *api.Args, p *dispatch.Platform, v *check.Verdict) error {
 	var cause bare.Line
 	v.Explain(&cause, id, args, p)
-	return (&Error{Status: v.Status, Cause: cause.String(), unsupported: v.Fault == check.MissingEntry}).in(id, p)
+	return (&Error{Status: v.Status, Cause: cause.String(), Rule: v.Fault.Rule(), unsupported: v.Fault == check.MissingEntry}).in(id, p)
 }

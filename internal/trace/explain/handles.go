@@ -1,0 +1,210 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/evidence"
+)
+
+var handleRules = []rule{
+	{name: check.NullHandle.Rule(), on: everyFunction, check: nullHandle},
+	{name: "wrong-object-kind", on: everyFunction, check: wrongObjectKind},
+	{name: check.UnknownHandle.Rule(), on: everyFunction, check: unknownHandle, trustsStatus: true},
+	{name: "wrong-memory-type", condition: "a buffer is given for an image, or an image for a buffer",
+		on: taking(typedMemory...), statuses: status(api.CL_INVALID_MEM_OBJECT), check: wrongMemoryType},
+	{name: "context-mismatch", condition: "the objects in the call belong to different contexts",
+		on: mixesObjects, statuses: status(api.CL_INVALID_CONTEXT), check: contextMismatch, accepted: failsElsewhere},
+	{name: "wait-list-count", condition: "event_wait_list and its count disagree",
+		on: func(id api.ID) bool { return api.Funcs[id].Index("event_wait_list") != api.None }, statuses: status(api.CL_INVALID_EVENT_WAIT_LIST),
+		check: func(c *call) *breach { return c.countAgrees("event_wait_list") }},
+}
+
+// handle is an object in a call's arguments.
+type handle struct {
+	value          uint64
+	param, element int
+	*api.Param
+}
+
+func (h handle) String() string {
+	if h.Shape == api.Array {
+		return fmt.Sprintf("%s[%d]", h.Name, h.element)
+	}
+	return h.Name
+}
+
+// handles lists the objects that the call is given, other than platforms.
+func (c *call) handles() (list []handle) {
+	for i := range c.f.Params {
+		p := &c.f.Params[i]
+		switch {
+		case p.Object <= api.Platform || c.f.Outputs&(1<<i) != 0:
+		case p.Shape == api.Value:
+			list = append(list, handle{c.Args[i], i, 0, p})
+		case p.Shape == api.Array && c.Args[i] != 0:
+			data, _ := c.Input(i)
+			for j, value := range words(data) {
+				list = append(list, handle{value, i, j, p})
+			}
+		}
+	}
+	return list
+}
+
+func (c *call) blames(h handle) bool {
+	return c.returned(h.Invalid) || h.Object == api.Event && c.returned(api.CL_INVALID_EVENT, api.CL_INVALID_EVENT_WAIT_LIST)
+}
+
+// ownRefusal words a breach as cleat does when it refuses such a call itself.
+func (c *call) ownRefusal(v check.Verdict) *breach {
+	var args api.Args
+	for i, arg := range c.Args {
+		args[i] = uintptr(arg)
+	}
+	var cause bare.Line
+	v.Cause(&cause, c.ID, &args, nil)
+	return &breach{cause: cause.String(), fix: v.Fault.Fix()}
+}
+
+func nullHandle(c *call) *breach {
+	for _, h := range c.handles() {
+		if h.value == 0 && !h.Optional && c.blames(h) {
+			b := c.ownRefusal(check.Verdict{Fault: check.NullHandle, Object: h.Object, Param: int8(h.param), Element: uintptr(h.element)})
+			b.missing = h.Object
+			return b
+		}
+	}
+	return nil
+}
+
+func wrongObjectKind(c *call) *breach {
+	for _, h := range c.handles() {
+		if o, ok := c.object(h.value); ok && o.Kind != h.Object {
+			return broken("%s is %s, and must be %s", h, aKind(o.Kind), aKind(h.Object)).
+				fixBy("pass %s there: check the order of the arguments, and any casts", aKind(h.Object))
+		}
+	}
+	return nil
+}
+
+func unknownHandle(c *call) *breach {
+	if c.History == nil || !c.History.Complete() || c.explained {
+		return nil
+	}
+	for _, h := range c.handles() {
+		if _, known := c.object(h.value); !known && h.value != 0 && c.blames(h) {
+			b := broken("%s (%#x) is no live %s that any call has returned", h, h.value, h.Object).fixBy("%s", check.UnknownHandle.Fix())
+			b.missing = h.Object
+			return b
+		}
+	}
+	return nil
+}
+
+// suspectHandles returns the causes "not a valid object" that fit the status, and that the history does not rule out.
+func (c *call) suspectHandles() (causes []string) {
+	c.anyStatus = false
+	last := -1
+	for _, h := range c.handles() {
+		if _, live := c.object(h.value); !live && h.value != 0 && c.blames(h) && h.param != last {
+			causes, last = append(causes, fmt.Sprintf("%s is no valid %s, or has been released", h.Name, h.Object)), h.param
+		}
+	}
+	return causes
+}
+
+var (
+	bufferParams = []string{"buffer", "src_buffer", "dst_buffer"}
+	imageParams  = []string{"image", "src_image", "dst_image"}
+	typedMemory  = []string{"buffer", "src_buffer", "dst_buffer", "image", "src_image", "dst_image", "pipe"}
+)
+
+// among returns those of some parameters that the function has.
+func (c *call) among(names []string) (present []string) {
+	for _, name := range names {
+		if c.has(name) {
+			present = append(present, name)
+		}
+	}
+	return present
+}
+
+func memoryClass(kind uint64) string {
+	switch kind {
+	case api.CL_MEM_OBJECT_BUFFER:
+		return "a buffer"
+	case api.CL_MEM_OBJECT_PIPE:
+		return "a pipe"
+	}
+	return "an image"
+}
+
+func wrongMemoryType(c *call) *breach {
+	return firstBreach(c, c.among(typedMemory), func(param string) *breach {
+		wanted := "an image"
+		switch param {
+		case "buffer", "src_buffer", "dst_buffer":
+			wanted = "a buffer"
+		case "pipe":
+			wanted = "a pipe"
+		}
+		if actual := memoryClass(c.info(c.arg(param), api.CL_MEM_TYPE)); actual != wanted {
+			return broken("%s is %s, and must be %s", param, actual, wanted).fixBy("pass %s, or call the function for %s", wanted, actual)
+		}
+		return nil
+	})
+}
+
+// mixesObjects selects the functions that can be given two objects which have contexts.
+func mixesObjects(id api.ID) bool {
+	f, count := &api.Funcs[id], 0
+	for i := range f.Params {
+		p := &f.Params[i]
+		if f.Outputs&(1<<i) != 0 || p.Object != api.Context && evidence.ContextQuery(p.Object) == 0 {
+			continue
+		}
+		switch p.Shape {
+		case api.Value:
+			count++
+		case api.Array:
+			count += 2
+		}
+	}
+	return count > 1 && f.Since != 0
+}
+
+func contextMismatch(c *call) *breach {
+	var objects []handle
+	for _, h := range c.handles() {
+		if h.value != 0 && (h.Object == api.Context || evidence.ContextQuery(h.Object) != 0) {
+			objects = append(objects, h)
+		}
+	}
+	if len(objects) < 2 {
+		return nil
+	}
+	first := objects[0]
+	context := c.contextOf(first.Object, first.value)
+	return firstBreach(c, objects[1:], func(h handle) *breach {
+		other := c.contextOf(h.Object, h.value)
+		if other == context {
+			return nil
+		}
+		b := c.twoContexts(first.String(), context, h.String(), other)
+		if h.Shape == api.Array {
+			b.with(c.origin(h.String(), h.value)...)
+		}
+		if h.Object == api.Event {
+			return b.fixBy("wait for that event on the host, in a clWaitForEvents of its own, or use one context for both")
+		}
+		return b.fixBy("make the %s in the context of %s", h.Object, first)
+	})
+}
+
+func (c *call) twoContexts(first string, context uint64, second string, other uint64) *breach {
+	return broken("%s belongs to the context %#x, but %s to the context %#x", first, context, second, other).
+		with(c.origin(fmt.Sprintf("%#x", context), context)...).with(c.origin(fmt.Sprintf("%#x", other), other)...)
+}
