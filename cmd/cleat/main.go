@@ -1,4 +1,4 @@
-// Cleat shows a machine's OpenCL installation, and what programs do with it.
+// Cleat lists and checks a machine's OpenCL drivers, and records and explains the OpenCL calls of programs.
 package main
 
 import (
@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	debug.SetGCPercent(400) // a short command then ends before its first collection
+	debug.SetGCPercent(400) // so that a short command ends before its first garbage collection
 	root := &cobra.Command{
 		Use:           "cleat",
 		Short:         "Show OpenCL platforms, and trace the programs that use them",
@@ -32,7 +32,7 @@ func main() {
 	os.Exit(exitStatus)
 }
 
-// exitStatus is that of the program which a command has run.
+// exitStatus is what cleat exits with. A command sets it to pass on a program's status, or to report findings.
 var exitStatus int
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "cleat: "+text.SafeLines(message)) }

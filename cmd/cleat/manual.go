@@ -22,7 +22,8 @@ func manualCommand() *cobra.Command {
 	}
 }
 
-// manual does without cobra/doc, which would add a Markdown and a YAML library to the module graph of all who import cleat.
+// manual returns the man page. It does not use cobra/doc, which would add a Markdown and a YAML library to the module graph
+// of every program that imports cleat.
 func manual(root *cobra.Command) string {
 	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n.", "\n\\&.").Replace
 	page := fmt.Sprintf(".TH CLEAT 1 \"\" \"cleat %s\"\n.SH NAME\ncleat \\- %s\n", version.Get(), escape(root.Short)) +

@@ -14,10 +14,12 @@ import (
 func shimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "shim -o DIR",
-		Short: "Write the tracing library and the loader, for use by hand",
-		Long: "Write the tracing library as a libOpenCL.so.1, as a layer, and as a driver with its .icd file.\n" +
-			"It records where CLEAT_TRACE names a file, and otherwise only passes calls on.\n" +
-			"The loader of cleat run goes into DIR/loader.",
+		Short: "Write the libraries of cleat trace and cleat run, to load them yourself",
+		Long: "Write the shim, which is the library that cleat trace puts under a program, and print how to load it.\n" +
+			"Use this where cleat cannot start the program itself, as in a service or a container.\n\n" +
+			"DIR gets the shim in three forms: as libOpenCL.so.1, as a layer, and as a driver with its .icd file.\n" +
+			"Each records into the file that CLEAT_TRACE names. Without that variable it only passes calls on.\n" +
+			"DIR/loader gets the loader that cleat run uses.",
 		Args: cobra.NoArgs,
 	}
 	directory := cmd.Flags().StringP("output", "o", "", "write to this `DIR`")
@@ -43,7 +45,7 @@ func shimCommand() *cobra.Command {
 	return cmd
 }
 
-// shimCommands are those that need the shim.
+// shimCommands returns the commands that exist only on Linux, because they need the shim.
 func shimCommands() []*cobra.Command {
 	return []*cobra.Command{traceCommand(), runCommand(), shimCommand()}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// shimCommands only say that they are missing.
+// shimCommands returns stand-ins for the commands that need Linux. Each says what to do instead.
 func shimCommands() (commands []*cobra.Command) {
 	const record = "set CLEAT_TRACE=FILE to record a Go program that uses cleat, and read it with cleat report"
 	for name, instead := range map[string]string{

@@ -19,21 +19,21 @@ func traceCommand() *cobra.Command {
 		Use:   "trace [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Record the OpenCL calls of any program and its children",
 		Long: "Record the OpenCL calls of any program and its children, and print a summary to the standard error.\n" +
-			"It exits as the program did, or with 128 plus the number of the signal that ended it.\n\n" +
-			"Ways to attach:\n" +
-			"  preload  takes the place of libOpenCL, and sees exactly what the program calls\n" +
-			"  layer    works with any copy of a loader that has layers; CUDA's has none\n" +
-			"  icd      works with any loader, even one that is built in or opened by its full path",
+			"cleat exits with the program's status, or with 128 plus the number of the signal that ended it.\n\n" +
+			"--attach chooses where cleat steps in between the program, its loader (libOpenCL) and the drivers:\n" +
+			"  preload  in front of the loader; this records exactly what the program calls\n" +
+			"  layer    inside the loader, which must support OpenCL layers; CUDA's does not\n" +
+			"  icd      behind the loader, as a driver; this works with any loader, even a built-in one",
 		Args: cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
-	options, choose := programFlags(cmd, "refuse a call that would crash, and return the status that OpenCL has for it")
-	output := flags.StringP("output", "o", "cleat.trace", "the trace `FILE`; %h is the host and %p the process")
-	mode := flags.String("attach", "preload", "the `MODE`: preload, layer or icd")
+	options, choose := programFlags(cmd, "return an OpenCL error for a call that would crash, instead of passing it on")
+	output := flags.StringP("output", "o", "cleat.trace", "write the trace to `FILE`; %h stands for the host's name and %p for the process ID")
+	mode := flags.String("attach", "preload", "attach to the program in this `MODE`: preload, layer or icd")
 	follow := flags.BoolP("follow", "f", false, "print each call as it happens, and calls that hang")
 	quiet := flags.BoolP("quiet", "q", false, "print no summary")
-	flags.BoolVar(&options.Sync, "sync", false, "wait after each enqueue, to pin a fault of the device on one launch")
-	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, one command in N")
+	flags.BoolVar(&options.Sync, "sync", false, "wait for each command as it is enqueued, to find the launch that makes the device fail")
+	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, time only one command in N")
 	flags.Lookup("device-time").NoOptDefVal = "1"
 	plan, failOn := planFlags(cmd), failOnFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, command []string) (err error) {
@@ -67,7 +67,8 @@ func traceCommand() *cobra.Command {
 	return cmd
 }
 
-// runSession fails only if the program cannot be run: its exit status matters more than trouble with the trace.
+// runSession runs the program and prints the summary. It fails only if the program cannot be started.
+// Trouble with the trace is a warning, so that cleat still exits with the program's status.
 func runSession(session *launch.Session, stopReading func() error, quiet bool, failOn *threshold) error {
 	ending, err := session.Run()
 	trouble := errors.Join(stopReading(), session.Finish())

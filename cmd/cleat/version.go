@@ -9,7 +9,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/version"
 )
 
-// versionCommand also gives the root its flag --version.
+// versionCommand returns cleat version, and also enables cleat --version.
 func versionCommand(root *cobra.Command) *cobra.Command {
 	root.Version = fmt.Sprintf("%s %s/%s, built with %s", version.Get(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	return &cobra.Command{

@@ -10,10 +10,10 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/shim"
 )
 
-// versions are the nodes of libOpenCL.so.1. Each inherits the one before.
+// versions are the ELF symbol versions of libOpenCL.so.1, such as OPENCL_1.2. Each inherits from the one before.
 var versions = []api.Version{100, 110, 120, 200, 210, 220, 300, 310}
 
-// role is what the library is called and offers, for one way to attach.
+// role is the shim's form for one way to attach: the name that users give it, its file, and the functions that it exports.
 type role struct {
 	name, file string
 	exports    []api.ID
@@ -28,7 +28,8 @@ var roles = [...]role{
 	shim.Loader:  {"run", loaderFile, loaderExports()},
 }
 
-// loaderExports lists what ocl-icd or the Khronos loader exports: every slot but those for Direct3D.
+// loaderExports lists what ocl-icd or the Khronos loader exports: the functions of the dispatch table,
+// except those for Direct3D.
 func loaderExports() (ids []api.ID) {
 	for id := range api.ID(api.NumSlots) {
 		if name := api.Funcs[id].Name; !strings.Contains(name, "D3D1") && !strings.Contains(name, "DX9") {
@@ -38,9 +39,9 @@ func loaderExports() (ids []api.ID) {
 	return ids
 }
 
-// versionOf returns the index of a slot's node: that of the release which added the slot.
+// versionOf returns the index in versions of the OpenCL release that added a function to the dispatch table.
 func versionOf(id api.ID) int {
-	if strings.Contains(api.Funcs[id].Name, "EGL") { // ocl-icd has these in the first
+	if strings.Contains(api.Funcs[id].Name, "EGL") { // ocl-icd exports these as OPENCL_1.0
 		return 0
 	}
 	return slices.IndexFunc(versions, func(v api.Version) bool { return id < v.Slots() })

@@ -1,6 +1,10 @@
 //go:build linux
 
-// Package launch writes the library that traces foreign programs, and starts programs with it.
+// Package launch writes the shim, and starts programs with it.
+//
+// The shim is the shared library that cleat puts between a program and its OpenCL drivers. Its code is package shim,
+// compiled ahead of time into an image for each architecture. This package embeds the images, wraps one into
+// an ELF file, and sets the variables that make a program load that file.
 package launch
 
 import (
@@ -17,7 +21,7 @@ var images embed.FS
 
 const shimPrefix = "github.com/cleat-cl/cleat/internal/core/shim."
 
-// The roots from which an image is cut.
+// The assembly functions through which a program enters the shim. An image holds all that they can reach.
 const (
 	EntrySymbol    = shimPrefix + "Entry.abi0"
 	ShortcutSymbol = shimPrefix + "Shortcut.abi0"

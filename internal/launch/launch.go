@@ -12,13 +12,13 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/shim"
 )
 
-// launch is a command, and the shim that has been written for it.
+// launch is one run of a program, with the shim that has been written for it.
 type launch struct {
 	attach    shim.Attach
-	command   []string
-	program   string
-	directory string
-	variables []string
+	command   []string // as the user typed it
+	program   string   // the path of the file to execute
+	directory string   // a temporary one, which holds the shim
+	variables []string // to add to the program's environment
 	ending    Ending
 }
 
@@ -40,7 +40,8 @@ func startError(name string, err error) error {
 
 func prepare(options Options, command []string) (l *launch, err error) {
 	l = &launch{attach: options.Attach, command: command}
-	if l.program, err = exec.LookPath(command[0]); err != nil && !errors.Is(err, exec.ErrDot) {
+	l.program, err = exec.LookPath(command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell runs a program from "." if PATH has it
 		return nil, startError(command[0], err)
 	}
 	if l.directory, err = makeDirectory(); err != nil {
@@ -60,6 +61,7 @@ func (l *launch) Run() (_ Ending, err error) {
 	return l.ending, err
 }
 
+// cleanUp removes the shim, unless processes that may yet load it are still running.
 func (l *launch) cleanUp() error {
 	if l.ending.Survivors {
 		return nil
@@ -67,7 +69,7 @@ func (l *launch) cleanUp() error {
 	return os.RemoveAll(l.directory)
 }
 
-// Run runs a command with the shim as its loader, and no trace.
+// Run runs a command with the shim as its OpenCL loader, and records no trace.
 func Run(options Options, command []string) (Ending, error) {
 	options.Attach = shim.Loader
 	l, err := prepare(options, command)

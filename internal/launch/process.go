@@ -24,7 +24,7 @@ type Ending struct {
 // forwarded are the signals that may be meant for the program when they reach cleat.
 var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGABRT}
 
-// supervise runs a program on this process's files and terminal, to its end.
+// supervise runs a program to its end, on this process's descriptors and terminal, and passes signals on to it.
 func supervise(path string, command, variables []string) (Ending, error) {
 	signals := make(chan os.Signal, 16)
 	for _, s := range forwarded {
@@ -34,7 +34,7 @@ func supervise(path string, command, variables []string) (Ending, error) {
 	}
 	defer close(signals)
 	defer signal.Stop(signals)
-	// Orphans become this process's children, which tells whether any still need the shim.
+	// The program's orphans become this process's children, so that await can tell whether any are still running.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 	start := func(path string, args []string) (*exec.Cmd, error) {
@@ -58,7 +58,7 @@ func supervise(path string, command, variables []string) (Ending, error) {
 	return await(cmd.Process.Pid)
 }
 
-// onTermination keeps SIGTERM from ending this process, and acts on it, until release is called.
+// onTermination makes SIGTERM call act instead of ending this process, until release is called.
 func onTermination(act func()) (release func()) {
 	signals := make(chan os.Signal, 1)
 	if !signal.Ignored(unix.SIGTERM) {
@@ -75,7 +75,8 @@ func onTermination(act func()) (release func()) {
 	}
 }
 
-// fromTerminal guesses that a signal has gone to the whole foreground group, and so to the program already.
+// fromTerminal guesses whether the terminal has sent a signal. A terminal sends it to the whole foreground
+// process group, so the program has got it already.
 func fromTerminal(s os.Signal) bool {
 	if s != unix.SIGINT && s != unix.SIGQUIT && s != unix.SIGWINCH {
 		return false
@@ -88,6 +89,7 @@ func fromTerminal(s os.Signal) bool {
 	return errors.Join(err, unix.Close(terminal)) == nil && int(foreground) == unix.Getpgrp()
 }
 
+// await waits for the program's end, and reaps the orphans that end before it.
 func await(program int) (e Ending, err error) {
 	var status unix.WaitStatus
 	for pid := 0; pid != program; {

@@ -16,9 +16,10 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/shim"
 )
 
-// examinedBytes is how much of a program is searched for clues.
+// examinedBytes is how much of a program's file is searched for signs of how it loads OpenCL.
 const examinedBytes = 64 << 20
 
+// readStart returns the first bytes of a file, or nil if it cannot be read.
 func readStart(path string, limit int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
@@ -33,7 +34,7 @@ func isText(path string) bool { return !bytes.ContainsRune(readStart(path, 512),
 
 var fullLoaderPath = regexp.MustCompile(`/[!-~]*/libOpenCL[!-~]*$`)
 
-// explainSilence gives the likely reason that no call was seen, and what to do.
+// explainSilence gives the likely reason why the trace has no call, and what to do about it.
 func (s *Session) explainSilence() (reason, fix string) {
 	name := filepath.Base(s.program)
 	info, err := os.Stat(s.program)
@@ -61,6 +62,7 @@ func (s *Session) explainSilence() (reason, fix string) {
 	return "it made none, or it opens a loader by its full path or through RPATH, has one built in, or clears its environment", "try --attach icd"
 }
 
+// examineProgram looks in the program's file for what keeps the shim out. The reason is "" if it finds nothing.
 func (s *Session) examineProgram(name string) (reason, fix string) {
 	file, err := elf.Open(s.program)
 	if err != nil {
@@ -77,7 +79,8 @@ func (s *Session) examineProgram(name string) (reason, fix string) {
 	content := readStart(s.program, examinedBytes)
 	rpath, _ := file.DynString(elf.DT_RPATH)
 	needed, _ := file.ImportedLibraries()
-	switch before, _, named := bytes.Cut(content, []byte("/libOpenCL")); {
+	before, _, hasLoaderPath := bytes.Cut(content, []byte("/libOpenCL"))
+	switch {
 	case slices.ContainsFunc(needed, func(library string) bool { return strings.HasPrefix(library, "libOpenCL") }):
 		if s.ending.Status == 0 {
 			return name + " is linked to OpenCL, but did not use it in this run", "check its options, and that it does not fall back to the CPU"
@@ -86,7 +89,7 @@ func (s *Session) examineProgram(name string) (reason, fix string) {
 		return name + " has a loader built in", useDriver
 	case !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
 		return name + " is linked statically, so nothing can be preloaded", useDriver
-	case named:
+	case hasLoaderPath:
 		text, _, _ := bytes.Cut(content[bytes.LastIndexByte(before, 0)+1:], []byte{0})
 		return fmt.Sprintf("%s seems to open its loader by the full path %q", name, fullLoaderPath.Find(text)), useDriver
 	case rpath != nil && bytes.Contains(content, []byte("libOpenCL")):

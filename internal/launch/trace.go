@@ -12,11 +12,11 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
-// Session is the tracing of one command.
+// Session is one run of cleat trace: a program, and the collector that compresses its trace while it runs.
 type Session struct {
 	*launch
 	Collector *collect.Collector
-	release   func() // of SIGTERM
+	release   func() // stops handling SIGTERM
 }
 
 // Prepare writes the shim and begins the trace. Finish must follow.
@@ -37,12 +37,13 @@ func (s *Session) Path() string { return s.Collector.Destination() }
 
 // Run runs the program to its end, and notes how it ended.
 func (s *Session) Run() (Ending, error) {
-	// Launchers of jobs follow SIGTERM with SIGKILL, whether or not the program has ended.
-	s.release = onTermination(func() { _ = s.Collector.Save() }) // Finish reports the same trouble
+	// Job schedulers send SIGKILL soon after SIGTERM, so the trace is saved without waiting for the program to end.
+	s.release = onTermination(func() { _ = s.Collector.Save() }) // Finish will meet and report the same error
 	defer s.noteRun()
 	return s.launch.Run()
 }
 
+// noteRun writes into the trace how the program ended and, if it made no call, the likely reason.
 func (s *Session) noteRun() {
 	file := s.Collector.File()
 	var run record.Note
@@ -58,13 +59,15 @@ func (s *Session) noteRun() {
 	file.Write(record.RunNote, &run)
 }
 
-// Finish adds to the trace what only this machine knows, and shrinks it. The trace is readable whatever it returns.
+// Finish adds the source lines of the calls to the trace, compacts it, and removes the shim.
+// The trace is readable even if Finish returns an error.
 func (s *Session) Finish() error {
 	defer s.release()
 	return errors.Join(s.nameSites(), s.Collector.Finish(), s.cleanUp())
 }
 
-// nameSites looks up call sites now, so that the trace tells them after a rebuild and on other machines.
+// nameSites looks up the file and line of each call site now,
+// so that the trace still shows them after the program is rebuilt, and on other machines.
 func (s *Session) nameSites() error {
 	notes, err := tracefile.ReadNotes(s.Collector.Path())
 	if err != nil {
