@@ -39,6 +39,7 @@ func startError(name string, err error) error {
 }
 
 func prepare(options Options, command []string) (l *launch, err error) {
+	keepIgnoring()
 	l = &launch{attach: options.Attach, command: command}
 	l.program, err = exec.LookPath(command[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell runs a program from "." if PATH has it

@@ -5,11 +5,12 @@ package launch
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/launch/inherit"
 )
 
 // Ending is how a program ended.
@@ -22,28 +23,40 @@ type Ending struct {
 }
 
 // forwarded are the signals that may be meant for the program when they reach cleat.
-var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGABRT}
+var forwarded = append(realTimeSignals(), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2,
+	unix.SIGALRM, unix.SIGWINCH, unix.SIGABRT, unix.SIGPWR)
+
+// realTimeSignals returns the real-time signals that a Go program can catch. The C library reserves 32 to 34.
+func realTimeSignals() (signals []os.Signal) {
+	for s := syscall.Signal(35); s <= 64; s++ {
+		signals = append(signals, s)
+	}
+	return signals
+}
+
+// keepIgnoring makes cleat itself survive each signal that was ignored when it started.
+// Go's runtime has replaced most of those settings with a handler that ends the process.
+func keepIgnoring() {
+	for _, s := range forwarded {
+		if inherit.Ignored(s.(syscall.Signal)) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
+}
 
 // supervise runs a program to its end, on this process's descriptors and terminal, and passes signals on to it.
 func supervise(path string, command, variables []string) (Ending, error) {
+	// A signal that the program starts out ignoring is passed on too, since it may install a handler later.
 	signals := make(chan os.Signal, 16)
-	for _, s := range forwarded {
-		if !signal.Ignored(s) { // as under nohup, which the program should inherit
-			signal.Notify(signals, s)
-		}
-	}
+	signal.Notify(signals, forwarded...)
 	defer close(signals)
 	defer signal.Stop(signals)
 	// The program's orphans become this process's children, so that await can tell whether any are still running.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
-	start := func(path string, args []string) (*exec.Cmd, error) {
-		cmd := &exec.Cmd{Path: path, Args: args, Env: append(os.Environ(), variables...), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-		return cmd, cmd.Start()
-	}
-	cmd, err := start(path, command)
-	if errors.Is(err, unix.ENOEXEC) && isText(path) { // a shell would run a script that lacks its first line
-		cmd, err = start("/bin/sh", append([]string{"sh", path}, command[1:]...))
+	process, err := inherit.Start(path, command, variables)
+	if errors.Is(err, unix.ENOEXEC) && isText(path) { // a shell would run a script that lacks its #! line
+		process, err = inherit.Start("/bin/sh", append([]string{"sh", path}, command[1:]...), variables)
 	}
 	if err != nil {
 		return Ending{}, err
@@ -51,19 +64,17 @@ func supervise(path string, command, variables []string) (Ending, error) {
 	go func() {
 		for s := range signals {
 			if !fromTerminal(s) {
-				_ = cmd.Process.Signal(s) // it may just have ended
+				_ = process.Signal(s) // it may just have ended
 			}
 		}
 	}()
-	return await(cmd.Process.Pid)
+	return await(process.Pid)
 }
 
 // onTermination makes SIGTERM call act instead of ending this process, until release is called.
 func onTermination(act func()) (release func()) {
 	signals := make(chan os.Signal, 1)
-	if !signal.Ignored(unix.SIGTERM) {
-		signal.Notify(signals, unix.SIGTERM)
-	}
+	signal.Notify(signals, unix.SIGTERM)
 	go func() {
 		for range signals {
 			act()

@@ -18,12 +18,13 @@ var suites = []struct{ binary, directory, tests, child string }{
 		GoodDriversOutliveABadOne ContextCallbackEndsWithItsContext HotCallsDoNotAllocate`, ""},
 	{"cleat.test", "../..", "", "ShimCarriesEverySlot"},
 	{"ccall.test", "../../internal/ccall", "SixteenArguments BatchStopsAtTheFirstError CallbackMayMoveTheStack FreedCallbackDoesNothing ThreadID", "RepairLeavesOnlySIGFPE"},
+	{"inherit.test", "../../internal/launch/inherit", "StateIsCapturedBeforeTheRuntimeStarts", ""},
 }
 
 func TestCallsFromGo(t *testing.T) {
 	crossCompile(t)
 	binaries := t.TempDir()
-	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, ".", "./loader", "./internal/ccall"))
+	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, ".", "./loader", "./internal/ccall", "./internal/launch/inherit"))
 	onEachMachine(t, func(t *testing.T, m machine) {
 		for _, suite := range suites {
 			pass := func(names []string, variables ...string) {

@@ -18,7 +18,20 @@ func TestNewestGoMakesAWorkingShim(t *testing.T) {
 	clone.must(t, "go", "test", "./internal/launch/gen", "./internal/launch/freestanding") // with the committed images
 	clone.must(t, "go", "generate", "./internal/launch")
 	Contains(t, Got(os.ReadFile(clone.path+"/internal/launch/shim_amd64.image")), newestGo)
-	clone.must(t, "go", "test", "./internal/launch")
+	clone.must(t, "go", "test", "./internal/launch", hookPackage)
+}
+
+// hookPackage runs code before Go's runtime starts, which depends on details of the runtime and the linker.
+const hookPackage = "./internal/launch/inherit"
+
+func TestHookRunsInEveryKindOfBuild(t *testing.T) {
+	for _, toolchain := range []string{"local", newestGo} {
+		project := directory{InProject("."), []string{"GOTOOLCHAIN=" + toolchain, "CGO_ENABLED=1"}}
+		for _, flag := range []string{"-race", "-ldflags=-linkmode=external", "-buildmode=pie", "-gcflags=-N -l", "-cover"} {
+			out := project.must(t, "go", "test", "-count=1", "-vet=off", "-v", flag, hookPackage)
+			Contains(t, out, "--- PASS: TestStateIsCapturedBeforeTheRuntimeStarts")
+		}
+	}
 }
 
 // Debuggers build like this, and the larger frames can overflow the limit on go:nosplit functions.

@@ -74,4 +74,8 @@ func works(t *testing.T, cleat string) {
 	Contains(t, run("--version"), run("version"))
 	Contains(t, run("trace", "--", "clinfo", "--list"), "Platform #0: "+PoCL.Platform)
 	Contains(t, run("log", "cleat.trace"), "param_name=CL_DEVICE_NAME", "= CL_SUCCESS", " on "+PoCL.Platform)
+
+	// Only a build whose hook runs before Go's runtime can pass on an ignored SIGPIPE.
+	ignoring := exec.Command("env", "--ignore-signal=PIPE", cleat, "run", "--", "sh", "-c", "kill -PIPE $$; echo survived")
+	Contains(t, Must(t, ignoring).Stdout, "survived")
 }
