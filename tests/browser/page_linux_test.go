@@ -1,6 +1,4 @@
-//go:build linux && amd64
-
-package export
+package browser_test
 
 import (
 	"flag"
@@ -14,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/cleat-cl/cleat/internal/analysis/export"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
@@ -22,7 +21,7 @@ import (
 )
 
 func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
-	p := browse(t, pageOf(t, synthetic.Sample(t, "scale"), PageLimits))
+	p := browse(t, pageOf(t, synthetic.Sample(t, "scale"), export.PageLimits))
 	p.shows("body", "11 calls", "2 launches", "1 error", "clFinish", "CL_BUILD_PROGRAM_FAILURE", "in flight")
 	equal(t, eval[[]string](p, `view.rows.map(row => row.name + " " + row.lanes.length)`), []string{"thread 1 2", "thread 2 1", "queue 1 2", "queue 2 1"})
 	equal(t, p.colour(p.at("queue 1", 1, 400*µs)), p.style("kernel"))
@@ -72,7 +71,7 @@ func TestTimelineShowsDetailsZoomsAndPans(t *testing.T) {
 }
 
 func TestBandwidthIsPlottedAgainstSize(t *testing.T) {
-	p := browse(t, pageOf(t, synthetic.Sample(t, "x"), PageLimits))
+	p := browse(t, pageOf(t, synthetic.Sample(t, "x"), export.PageLimits))
 	equal(t, eval[[]string](p, `[...document.querySelectorAll("#bandwidth circle")].map(point => point.textContent)`),
 		[]string{"write: 1 × 97.7 KiB at 2 GB/s, by the device's clock", "write: 1 × 977 KiB at 5 GB/s, by the device's clock"})
 	place := func(selector, text string) point {
@@ -94,7 +93,7 @@ func TestRowsScroll(t *testing.T) {
 		r.Now = 0
 		r.On(1+thread).Enter(api.Finish).Return(time.Duration(1+thread)*µs, api.CL_SUCCESS, 0)
 	}
-	p := browse(t, pageOf(t, r.Close(), PageLimits))
+	p := browse(t, pageOf(t, r.Close(), export.PageLimits))
 	eval[float64](p, `$("rows").scrollTop = view.rows[299].top - 100`)
 	equal(t, p.colour(p.at("thread 300", 0, 295*µs)), p.style("wait"))
 	p.click(p.at("thread 300", 0, 295*µs))
@@ -102,19 +101,19 @@ func TestRowsScroll(t *testing.T) {
 }
 
 func TestNamesStayTextInThePage(t *testing.T) {
-	p := browse(t, pageOf(t, synthetic.Sample(t, synthetic.Hostile), PageLimits, finding.Finding{Kind: "build-failed", Severity: "error", Message: synthetic.Hostile, Fix: "<b>one</b>\ntwo"}))
+	p := browse(t, pageOf(t, synthetic.Sample(t, synthetic.Hostile), export.PageLimits, finding.Finding{Kind: "build-failed", Severity: "error", Message: synthetic.Hostile, Fix: "<b>one</b>\ntwo"}))
 	p.click(p.at("queue 1", 1, 400*µs))
 	p.shows("#details h3", text.Safe(synthetic.Hostile))
 	p.shows(".cards", text.Safe(synthetic.Hostile))
 	p.click(p.at("thread 1", 1, 520*µs))
 	p.shows("#details", fmt.Sprintf("options %q", synthetic.Hostile))
 	Contains(t, eval[string](p, `$("findings").innerText`), text.SafeLines(synthetic.Hostile), "<b>one</b>\ntwo")
-	inert(t, eval[string](p, `document.body.innerText`))
+	equal(t, eval[bool](p, `document.body.innerText.includes("\x1b")`), false)
 	equal(t, eval[int](p, `document.images.length`), 0)
 }
 
 func TestEmptyTraceMakesAPage(t *testing.T) {
-	p := browse(t, pageOf(t, synthetic.Named(t, "idle").Close(), PageLimits))
+	p := browse(t, pageOf(t, synthetic.Named(t, "idle").Close(), export.PageLimits))
 	p.shows("body", "0 calls", "nothing-traced")
 	equal(t, eval[bool](p, `$("timeline").hidden`), true)
 }
@@ -141,7 +140,7 @@ func launches(t testing.TB, calls int) string {
 func TestPastTheLimitShortCallsMerge(t *testing.T) {
 	const calls = 200_000
 	trace := launches(t, calls)
-	whole, p := browse(t, pageOf(t, trace, PageLimits)), browse(t, pageOf(t, trace, Limits{Whole: 20_000, PerGrain: 1000, Failures: 1}))
+	whole, p := browse(t, pageOf(t, trace, export.PageLimits)), browse(t, pageOf(t, trace, export.Limits{Whole: 20_000, PerGrain: 1000, Failures: 1}))
 	const totals = `view.spans.lanes.map(({all}) => [all.ids.reduce((n, id) => n + (view.spans.merged[id] || 1), 0), all.sums.at(-1)])`
 	equal(t, eval[[][2]int](p, totals), eval[[][2]int](whole, totals))
 	equal(t, eval[int](whole, `view.spans.count`), calls+calls/4+7)
@@ -169,7 +168,7 @@ var ownPage = flag.String("page", "", "the absolute path of a page for Benchmark
 func BenchmarkTimeline(b *testing.B) {
 	path := *ownPage
 	if path == "" {
-		path = pageOf(b, launches(b, 1_000_000), PageLimits)
+		path = pageOf(b, launches(b, 1_000_000), export.PageLimits)
 	}
 	p := browse(b, path)
 	loaded := eval[float64](p, `performance.now()`)

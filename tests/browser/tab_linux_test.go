@@ -1,6 +1,5 @@
-//go:build linux && amd64
-
-package export
+// Package browser_test opens the HTML report in Chromium, and uses it as a reader would.
+package browser_test
 
 import (
 	"context"
@@ -17,12 +16,23 @@ import (
 	"github.com/chromedp/cdproto/network"
 	cdpruntime "github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/google/go-cmp/cmp"
 
+	"github.com/cleat-cl/cleat/internal/analysis/export"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
+
+const µs = time.Microsecond
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
 
 // tab is a page in Chromium. An uncaught exception fails the test, as does any request for another file.
 type tab struct {
@@ -30,10 +40,12 @@ type tab struct {
 	ctx context.Context
 }
 
-func pageOf(t testing.TB, trace string, l Limits, findings ...finding.Finding) string {
+func pageOf(t testing.TB, trace string, l export.Limits, findings ...finding.Finding) string {
 	path := filepath.Join(t.TempDir(), "page.html")
-	Check(t, ToFile(path, func(w io.Writer) error {
-		return WritePage(w, open(t, trace), func(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
+	source := Got(report.Open(trace))
+	defer func() { Check(t, source.Close()) }()
+	Check(t, export.ToFile(path, func(w io.Writer) error {
+		return export.WritePage(w, source, func(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
 			summary := Got(report.Summarize(s, more...))
 			summary.Findings = append(findings, summary.Findings...)
 			return summary, nil
