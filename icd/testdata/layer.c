@@ -1,4 +1,5 @@
 // A layer that announces each clFlush, with the number of platforms below it.
+// With DEINIT it also has the entry points of version 1.0.1, and clDeinitLayer returns that status.
 #include <CL/cl_layer.h>
 #include <stdio.h>
 
@@ -25,3 +26,20 @@ cl_int clInitLayer(cl_uint slots, const cl_icd_dispatch *target, cl_uint *slots_
 	next = target, *slots_ret = sizeof table / sizeof(void *), *table_ret = &table;
 	return CL_SUCCESS;
 }
+
+#ifdef DEINIT
+static int new_style;
+
+cl_int clInitLayerWithProperties(cl_uint slots, const cl_icd_dispatch *target, cl_uint *slots_ret, const cl_icd_dispatch **table_ret, const cl_properties *properties) {
+	new_style = !properties;
+	next = target, *slots_ret = sizeof table / sizeof(void *), *table_ret = &table;
+	return CL_SUCCESS;
+}
+
+cl_int clDeinitLayer(void) {
+	cl_uint platforms = 0;
+	next->clGetPlatformIDs(0, NULL, &platforms);
+	fprintf(stderr, NAME " ends, new style %d, and sees %u\n", new_style, platforms);
+	return DEINIT;
+}
+#endif

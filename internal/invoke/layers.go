@@ -15,7 +15,8 @@ type Table = dispatch.Table
 // layers holds the outermost layer's function for each slot that some layer takes. It is nil without layers.
 var layers atomic.Pointer[Table]
 
-// UseLayers sends calls through a chain of layers, given the tables at its two ends. It is called at most once.
+// UseLayers sends calls through a chain of layers, given the tables at its two ends.
+// A later call replaces the chain. With the same table at both ends, calls bypass all layers.
 func UseLayers(outermost, innermost *Table) {
 	taken := new(Table)
 	for id, function := range outermost {

@@ -147,7 +147,7 @@ func (m machine) layers(t *testing.T) {
 		Compile(t, filepath.Join(m.path(t, "drivers"), name+".dll"), "-shared", "-static", `-DNAME="`+name+`"`, root+"/icd/testdata/layer.c")
 		m.register(t, `HKLM\SOFTWARE\Khronos\OpenCL\Layers`, `C:\drivers\`+name+".dll", "REG_DWORD", order)
 	}
-	r := Must(t, With(m.command(`C:\bin\icd.test.exe`, "-test.run=TestLayers"), "CLEAT_TEST_CHILD=1", "OPENCL_LAYERS="+driver))
+	r := Must(t, With(m.command(`C:\bin\icd.test.exe`, "-test.run=TestLayersWrap"), "CLEAT_TEST_CHILD=1", "OPENCL_LAYERS="+driver))
 	if Contains(t, r.Stderr, "a-outer sees 1\r\nb-inner sees 1\r\n"); d.Count(api.Flush) != 1 {
 		t.Errorf("the driver was not flushed once: %s", r)
 	}
