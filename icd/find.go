@@ -12,8 +12,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/environ"
 )
 
-// Find lists drivers without loading any. Each name is a library, an .icd file or a directory of them.
-// With no names, it lists the machine's drivers and layers.
+// Find lists drivers without loading any. Each name is a library, an .icd file or a directory of .icd files.
+// With no names, it lists the machine's drivers and layers, as the environment variables direct.
 func Find(names ...string) *Set {
 	s := &Set{named: len(names) > 0}
 	for _, name := range names {
@@ -23,7 +23,7 @@ func Find(names ...string) *Set {
 		return s
 	}
 
-	if library := chosenLibrary(); library != "" { // if it is a loader, the layers are its business
+	if library := chosenLibrary(); library != "" { // if it is a loader, it loads the layers itself
 		s.addLibrary(library, libraryVariable)
 		return s
 	}
@@ -47,7 +47,7 @@ func Find(names ...string) *Set {
 }
 
 const (
-	// libraryVariable names a whole libOpenCL, which is used alone and in the same way as the framework.
+	// libraryVariable names a complete OpenCL library, such as libOpenCL.so.1, to use in place of all drivers.
 	libraryVariable = "CLEAT_LIBRARY"
 	// framework is Apple's OpenCL. It is no ICD: its functions are found by symbol, and its handles point at no table.
 	framework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
@@ -64,7 +64,8 @@ func listedIn(variable string) (drivers []*Driver) {
 	return drivers
 }
 
-// add takes a name in any of its forms. A bare file name is tried in the vendor directory first.
+// add adds the drivers for a name that is a directory, an .icd file or a library.
+// An .icd file with no directory in its name is looked for in the given directory first.
 func (s *Set) add(name, source, directory string) {
 	switch info, err := os.Stat(name); {
 	case err == nil && info.IsDir(), strings.HasSuffix(name, "/"):

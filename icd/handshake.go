@@ -13,14 +13,14 @@ import (
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 
-// handshake is what a library turned out to offer.
+// handshake is the outcome of asking a library for its platforms.
 type handshake struct {
 	platforms []*dispatch.Platform
 	warnings  []string
 	err       error
 }
 
-func greet(library ccall.Library, d *Driver) *handshake {
+func shakeHands(library ccall.Library, d *Driver) *handshake {
 	defer ccall.SaveSignals().Repair()
 	h := new(handshake)
 	invoke.Ask(func(ask *dispatch.Asker) { h.err = h.run(ask, library, d) })
@@ -37,9 +37,9 @@ func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, d *Driver) e
 	}
 	switch {
 	case d.Library == framework || d.Library == chosenLibrary():
-		return h.bySymbol(ask, library, &driver, d.Path, true)
+		return h.openWholeLibrary(ask, library, &driver, d.Path, true)
 	case isSystemLoader(d.Path):
-		return h.bySymbol(ask, library, &driver, d.Path, false)
+		return h.openWholeLibrary(ask, library, &driver, d.Path, false)
 	case driver.List == 0 && isLoader(d.Path): // asking a loader anything would start it, and it might load itself
 		return errors.New("it is an OpenCL loader, not a driver: name the vendor's library instead")
 	}
@@ -59,11 +59,12 @@ func (h *handshake) run(ask *dispatch.Asker, library ccall.Library, d *Driver) e
 	return h.register(handles, d.Path, func(p *dispatch.Platform, handle uintptr) (string, api.Status) { return p.Build(ask, &driver, handle) })
 }
 
-// errNothingMore is no failure: the system's loader is only asked in case it finds what cleat has not.
-var errNothingMore = fmt.Errorf("%w, in that it is the system's loader and finds no other platform", ErrDuplicate)
+// errNoOtherPlatform counts as a duplicate: Windows' own loader is only asked in case it finds a platform that cleat has not.
+var errNoOtherPlatform = fmt.Errorf("%w, in that it is the system's loader and finds no other platform", ErrDuplicate)
 
-// bySymbol opens the platforms of a whole libOpenCL, whose exports take the place of a driver's table.
-func (h *handshake) bySymbol(ask *dispatch.Asker, library ccall.Library, driver *dispatch.Driver, path string, opaque bool) error {
+// openWholeLibrary opens the platforms of a library that exports the whole OpenCL API. Its exports take the place
+// of a dispatch table. With opaque, its handles are treated as mere numbers, and never dereferenced.
+func (h *handshake) openWholeLibrary(ask *dispatch.Asker, library ccall.Library, driver *dispatch.Driver, path string, opaque bool) error {
 	exports := new(dispatch.Table)
 	for id := range exports {
 		exports[id] = library.Symbol(api.Funcs[id].Name)
@@ -73,7 +74,7 @@ func (h *handshake) bySymbol(ask *dispatch.Asker, library ccall.Library, driver 
 	}
 	handles, err := listPlatforms(ask, exports[api.GetPlatformIDs], "clGetPlatformIDs")
 	if !opaque && !slices.ContainsFunc(handles, func(handle uintptr) bool { return invoke.Platform(handle) == nil }) {
-		return errNothingMore
+		return errNoOtherPlatform
 	} else if err != nil {
 		return err
 	}

@@ -1,7 +1,12 @@
-// Package icd finds and opens the vendors' OpenCL drivers, and keeps the reason for each one that it skips.
-// It needs no libOpenCL. docs/systems.md says where it looks, and docs/environment.md lists the variables that it obeys.
+// Package icd finds and opens OpenCL drivers, and keeps the reason for each one that it skips.
 //
-// Most programs leave this to package loader, whose Drivers function returns the [Set] in use.
+// An installable client driver (ICD) is a vendor's library that implements one or more OpenCL platforms.
+// In a C program, libOpenCL loads them. This package does that job, so no libOpenCL is needed.
+// It also loads layers: libraries that see each call on its way to a driver, such as validators.
+// docs/systems.md says where it looks, and docs/environment.md lists the variables that it obeys.
+//
+// [Find] lists drivers, and [Set.Open] loads them. Most programs leave both to package loader,
+// whose Drivers function returns the [Set] in use.
 package icd
 
 import (
@@ -10,43 +15,43 @@ import (
 	"strings"
 )
 
-// Set is a choice of drivers.
+// Set is a list of drivers and layers, and after [Set.Open], of their platforms.
 type Set struct {
-	// Searched lists the places that were looked in.
+	// Searched lists the directories, files and registry keys in which Find looked.
 	Searched []string
-	// Drivers lists all that were found, whether or not they work.
+	// Drivers lists every driver that was found, including those that do not work.
 	Drivers []*Driver
-	// Layers lists the layers that are installed and those of OPENCL_LAYERS, innermost first.
+	// Layers lists the installed layers and those in OPENCL_LAYERS. The first is nearest to the drivers.
 	Layers []*Driver
 
-	// Platforms is set by Open. Those with GPUs come first, then those with other devices,
-	// then those with none, each group by name.
+	// Platforms is set by Open. Platforms with a GPU come first, then those with other devices,
+	// then those with no device. Each group is sorted by name.
 	Platforms []*Platform
 	// Default is the platform that OCL_ICD_DEFAULT_PLATFORM selects, or nil.
 	Default *Platform
-	// Warnings tells of settings that were ignored.
+	// Warnings describes the settings that were ignored.
 	Warnings []string
 
 	named, opened bool
 }
 
-// Driver is a vendor's library, or an attempt to name one.
+// Driver is the library of a driver or a layer. A file that fails to name a library also gives a Driver, to hold the error.
 type Driver struct {
-	// Source is the file, the variable or the registry key that names the library, or "" if the caller did.
+	// Source is the file, variable or registry key that names the library. It is "" for a name given to Find.
 	Source string
-	// Library is the name as given.
+	// Library is the library's name or path, as Source gives it.
 	Library string
 	// Path is the file that was loaded. It is set by Open.
 	Path string
 	// Err is the reason that the driver was skipped, or nil.
 	Err error
-	// Warnings tells of faults that did not stop it from loading.
+	// Warnings describes the problems that did not stop the library from loading.
 	Warnings []string
 }
 
-// Some reasons for skipping a Driver, for use with [errors.Is].
+// These are two of the reasons for skipping a driver. Match them against [Driver.Err] with [errors.Is].
 var (
-	// ErrDuplicate means that an earlier Driver has loaded the library.
+	// ErrDuplicate means that an earlier Driver in the Set has loaded the same library.
 	ErrDuplicate = errors.New("the library is already loaded")
 	// ErrNoPlatform means that the driver works, but offers nothing on this machine.
 	ErrNoPlatform = errors.New("it has no platform")
@@ -55,9 +60,11 @@ var (
 // Platform is an open platform.
 type Platform struct {
 	// Handle is the cl_platform_id.
-	Handle        uintptr
+	Handle uintptr
+	// Name and Version are CL_PLATFORM_NAME and CL_PLATFORM_VERSION.
 	Name, Version string
-	Driver        *Driver
+	// Driver is the library that provides the platform.
+	Driver *Driver
 }
 
 // String names the driver by its library and its source.
@@ -71,7 +78,7 @@ func (d *Driver) String() string {
 	return fmt.Sprintf("%q, from %s", d.Library, d.Source)
 }
 
-// Err joins the reasons for which drivers and layers were skipped, other than duplicates.
+// Err joins the errors of the drivers and layers that were skipped. It leaves out duplicates, which do no harm.
 func (s *Set) Err() error {
 	var errs []error
 	for _, list := range [][]*Driver{s.Drivers, s.Layers} {
@@ -84,7 +91,7 @@ func (s *Set) Err() error {
 	return errors.Join(errs...)
 }
 
-// Explain says why a set that is open has no platform, or returns "" if it has one.
+// Explain says why an open Set has no platform, and what to do about it. It returns "" if there is a platform.
 func (s *Set) Explain() string {
 	switch err := s.Err(); {
 	case len(s.Platforms) > 0:

@@ -2,7 +2,7 @@ package icd
 
 const installAdvice = "unset OCL_ICD_VENDORS and OPENCL_VENDOR_PATH, to get Apple's framework"
 
-// addInstalled gives way to drivers that the user has named, since the framework cannot share a process with them.
+// addInstalled adds Apple's framework, unless the user has named drivers: it cannot share a process with them.
 func (s *Set) addInstalled() {
 	if s.Drivers == nil {
 		s.addLibrary(framework, "macOS")

@@ -32,7 +32,7 @@ func (s *Set) addInstalled() {
 		found = append(found, underAdapters(class)...)
 	}
 	for _, v := range readKey(khronosKey + "Vendors") {
-		if v.number == 0 { // any other turns it off
+		if v.number == 0 { // any other value disables the driver
 			found = append(found, v.Driver)
 		}
 	}
@@ -44,7 +44,7 @@ func (s *Set) addInstalled() {
 	s.addSystemLoader()
 }
 
-// addSystemLoader comes last, for the platforms that only it finds, such as that of Microsoft's compatibility pack.
+// addSystemLoader adds Windows' OpenCL.dll, for the platforms that only it finds, such as Microsoft's compatibility pack.
 func (s *Set) addSystemLoader() {
 	directory, _ := windows.GetSystemDirectory()
 	path := filepath.Join(directory, "OpenCL.dll")
@@ -89,7 +89,7 @@ func readKey(path string) (values []value) {
 		if v.number, _, err = key.GetIntegerValue(name); err != nil {
 			v.Err = errors.New("its value in the registry is not a number: make it a DWORD of 0")
 		}
-		if v.Library != "" { // or else it is the key's default value
+		if v.Library != "" { // the key's default value has no name
 			values = append(values, v)
 		}
 	}

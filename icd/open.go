@@ -18,8 +18,8 @@ import (
 
 var (
 	opening sync.Mutex
-	// greeted holds the outcome of each library's handshake, which happens once per process.
-	greeted = map[ccall.Library]*handshake{}
+	// handshakes holds the outcome of each library's handshake, which happens once per process.
+	handshakes = map[ccall.Library]*handshake{}
 )
 
 // Open loads the drivers and fills in Platforms. A driver that fails gets its Err set, and the
@@ -44,10 +44,10 @@ func (s *Set) Open() {
 		if !ok {
 			continue
 		}
-		if greeted[library] == nil {
-			greeted[library] = greet(library, d)
+		if handshakes[library] == nil {
+			handshakes[library] = shakeHands(library, d)
 		}
-		h := greeted[library]
+		h := handshakes[library]
 		d.Err, d.Warnings = h.err, append(d.Warnings, h.warnings...)
 		for _, p := range h.platforms {
 			s.Platforms = append(s.Platforms, &Platform{Handle: p.Handle, Name: p.Name.String(), Version: p.VersionText.String(), Driver: d})
@@ -63,7 +63,8 @@ func (s *Set) Open() {
 	}
 }
 
-// errShim keeps calls from being recorded twice.
+// errShim marks cleat's shim, the library that records C programs. Loading it here would record each call twice,
+// so Open loads the drivers that the shim stands for instead.
 var errShim = fmt.Errorf("%w, in that it is cleat's shim and this program records itself", ErrDuplicate)
 
 // libraries holds the first Driver that named each library.
@@ -88,7 +89,8 @@ func (loaded libraries) open(d *Driver) (ccall.Library, bool) {
 		d.Err = fmt.Errorf("%w, as %s", ErrDuplicate, first)
 		return 0, false
 	}
-	if loaded[library] = d; library.Symbol(dispatch.ShimMarker) != 0 && library.Symbol("clFinish") == 0 {
+	loaded[library] = d
+	if library.Symbol(dispatch.ShimMarker) != 0 && library.Symbol("clFinish") == 0 {
 		d.Err = errShim
 	}
 	return library, d.Err == nil

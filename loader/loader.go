@@ -1,4 +1,5 @@
-// Package loader is the OpenCL C API as Go functions. Each call goes to the platform that owns its handle.
+// Package loader is the OpenCL C API as Go functions. It takes the place of libOpenCL: it opens the
+// machine's drivers, and sends each call to the platform that owns the call's handles.
 //
 // Functions keep their C names without "cl", and their C arguments in order, so C code ports line by line:
 //
@@ -6,18 +7,31 @@
 //	m, err := loader.CreateBuffer(context, loader.CL_MEM_READ_ONLY, size, nil)
 //
 // The status becomes an error, which is nil or an *[Error]. A const char* becomes a string, and a
-// callback a Go function. Handles are the raw C handles, and may be shared with C libraries.
+// callback becomes a Go function. Handles are the raw C handles, and may be shared with C libraries.
 //
-// A call is refused, and never reaches a driver, if a handle is NULL, if its handles belong to different
-// drivers, or if its platform lacks the entry point. A NULL platform means the first that has the
-// wanted type of device. Everything else is as unchecked as in C.
+// The first call that needs a driver opens all of the machine's. To choose others, call [Open] first.
 //
-// Pointers may lead into Go's memory, and are kept alive until the call returns. Where the driver
-// uses one for longer (a transfer that does not block, CL_MEM_USE_HOST_PTR), the caller must keep it
-// alive and in place, as [runtime.Pinner] does. A callback may run on a thread of the driver's, and
-// must not block. All functions may be called from many goroutines, except where OpenCL forbids it.
+// # Checks
 //
-// The machine's drivers are opened by the first call that needs them, unless [Open] has chosen others.
+// A call fails without reaching a driver if a required handle is NULL, if its handles belong to different
+// drivers, or if its platform lacks the function. Everything else is as unchecked as in C.
+// If the platform argument is NULL, the call goes to the first platform that has the wanted type of device.
+//
+// # Memory and threads
+//
+// Pointers may point into Go's memory, which is kept alive until the call returns. The driver uses some
+// pointers for longer: those of non-blocking transfers and of CL_MEM_USE_HOST_PTR. The caller must keep
+// that memory alive and in place, for example with a [runtime.Pinner].
+//
+// A callback may run on one of the driver's threads, and must not block.
+// All functions may be called from many goroutines, except where OpenCL forbids it.
+//
+// # Provisional extensions
+//
+// The functions of an extension have the signatures of its newest revision. If the platform's devices report
+// an older revision with other signatures, the call is adapted to it. For example, cl_khr_command_buffer
+// had no properties parameter before 0.9.5. A call that the older revision cannot express fails, and its error
+// matches [errors.ErrUnsupported]. If the devices report no revision, or an unknown one, the call is passed on as it is.
 package loader
 
 import (
@@ -44,18 +58,18 @@ type Status = api.Status
 // Error is a failed call. It has these fields:
 //
 //	Function string // the C name
-//	Status   Status // what the driver returned, or what stands for a refusal
+//	Status   Status // what the driver returned, or if the call was not sent, the status that OpenCL prescribes
 //	Platform string // the name of the platform that the call was for, if that is known
 //	Cause    string // the likely cause and what to do, if that is known
 //
-// With [errors.Is] it matches its Status, and [errors.ErrUnsupported] if the platform lacks the entry point.
+// With [errors.Is] it matches its Status, and [errors.ErrUnsupported] if the platform lacks the function.
 type Error = invoke.Error
 
-// choice is the set of drivers whose platforms are listed.
+// choice is the set of drivers in use.
 type choice struct {
 	set      *icd.Set
-	listed   []*dispatch.Platform
-	defaults []*dispatch.Platform
+	listed   []*dispatch.Platform // in the order of clGetPlatformIDs
+	defaults []*dispatch.Platform // the candidates for a NULL platform, best first
 }
 
 var (
@@ -72,11 +86,11 @@ func init() {
 	}
 }
 
-// Open makes the named drivers the ones whose platforms are listed, in place of the machine's or of
-// an earlier choice. Each name is a library, an .icd file or a directory of them; no names means
-// the machine's. Objects of platforms that are no longer listed stay usable.
+// Open chooses the drivers whose platforms are listed from now on. Each name is a library, an .icd file
+// or a directory of .icd files. With no names, it chooses the machine's drivers.
+// Objects of platforms that are no longer listed stay usable.
 //
-// The error tells of each driver that was skipped. The others are in use all the same.
+// The error describes each driver that was skipped. The other drivers are in use even then.
 func Open(names ...string) error {
 	choosing.Lock()
 	defer choosing.Unlock()
@@ -87,7 +101,8 @@ func Open(names ...string) error {
 	return set.Err()
 }
 
-// Drivers returns the drivers in use, with the reason for each that was skipped. It must not be changed.
+// Drivers returns the drivers in use, with the reason for each one that was skipped.
+// It opens the machine's drivers if none are open yet. The caller must not change the result.
 func Drivers() *icd.Set { return current().set }
 
 func current() *choice {

@@ -32,14 +32,16 @@ func GetPlatformIDs(numEntries uint32, platforms *PlatformID, numPlatforms *uint
 	return err
 }
 
-// UnloadCompiler is clUnloadCompiler (OpenCL 1.0), a hint that names no platform and so reaches none.
+// UnloadCompiler is clUnloadCompiler (OpenCL 1.0). It names no platform, so it does nothing.
 func UnloadCompiler() error {
 	return invoke.Answer(api.UnloadCompiler, &ccall.Frame{}, func() *Error { return nil })
 }
 
-// GetExtensionFunctionAddress is clGetExtensionFunctionAddress (OpenCL 1.0). It asks the platform whose
-// suffix ends the name, or else the only one that has the function. The address leads straight into that
-// driver. This package's own extension functions are checked and traced, and choose their platform.
+// GetExtensionFunctionAddress is clGetExtensionFunctionAddress (OpenCL 1.0). It asks the platform whose ICD suffix,
+// such as "NV", ends the name. Failing that, it asks the only platform that has the function.
+//
+// Calls through the address go straight to the driver, and are neither checked nor traced.
+// Prefer this package's own extension functions, which are, and which find their platform at each call.
 func GetExtensionFunctionAddress(funcName string) (unsafe.Pointer, error) {
 	name := ccall.NewString(funcName)
 	defer name.Free()

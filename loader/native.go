@@ -8,20 +8,21 @@ import (
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 
-// nativePrefix is the room for the callback's key before a native kernel's arguments. It keeps their alignment.
+// nativePrefix is the number of bytes that precede a native kernel's arguments, to hold the key
+// of its Go function. Sixteen keeps the arguments aligned.
 const nativePrefix = 16
 
 // EnqueueNativeKernel calls clEnqueueNativeKernel (OpenCL 1.0).
 //
-// The C function has no user_data to say which Go function is meant, so the driver
-// and a trace see the argument block with 16 more bytes before it.
+// The C function has no user_data that could identify userFunc, so 16 bytes that do are put before
+// the argument block. The driver and a trace see them, and userFunc does not.
 func EnqueueNativeKernel(commandQueue CommandQueue, userFunc func(args unsafe.Pointer), args unsafe.Pointer, cbArgs Size,
 	numMemObjects uint32, memList *Mem, argsMemLoc *unsafe.Pointer, numEventsInWaitList uint32, eventWaitList *Event, event *Event) error {
 	frame := ccall.Frame{Args: api.Args{uintptr(commandQueue), 0, uintptr(args), cbArgs, uintptr(numMemObjects), uintptr(unsafe.Pointer(memList)),
 		uintptr(unsafe.Pointer(argsMemLoc)), uintptr(numEventsInWaitList), uintptr(unsafe.Pointer(eventWaitList)), uintptr(unsafe.Pointer(event))}}
 	var callback ccall.Callback
 	var block, locations []uintptr
-	// Arguments that contradict each other go on with no function, which the driver refuses.
+	// If args and cbArgs contradict each other, the driver gets a NULL function, and refuses the call.
 	if userFunc != nil && (args == nil) == (cbArgs == 0) {
 		callback = ccall.NewCallback(1, ccall.Once, func(c ccall.CallbackArgs) {
 			if cbArgs == 0 {

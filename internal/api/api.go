@@ -1,7 +1,7 @@
-// Package api describes the OpenCL API as data: entry points, parameters, types and constants.
+// Package api describes the OpenCL API as data: entry points (its functions), parameters, types and constants.
 //
-// The tables are generated from the Khronos registry and overlay.txt. They are initialised
-// statically, so freestanding code may read them. They assume a 64-bit little-endian target.
+// The tables are generated from the Khronos registry and overlay.txt. They need no initialisation at run time,
+// so code without a Go runtime may read them. They assume a 64-bit little-endian target.
 package api
 
 import (
@@ -11,7 +11,7 @@ import (
 
 //go:generate go run ./gen -root ../.. -registry=$CL_XML
 
-// ID numbers an entry point. An ID below NumSlots is also its slot in a dispatch table.
+// ID numbers an entry point. An ID below NumSlots is also its slot: its index in a driver's dispatch table.
 type ID uint16
 
 // NumSlots is the length of an OpenCL 3.1 dispatch table.
@@ -65,16 +65,16 @@ const None = -1
 // Func describes an entry point.
 type Func struct {
 	Traits   Traits
-	Peers    ParamSet // handles, other than the one at Route: all have a table
-	Lists    ParamSet // pointers to what may hold handles
+	Peers    ParamSet // handles passed by value, other than the one at Route; all are dispatchable
+	Lists    ParamSet // pointers to input that may contain handles
 	Inputs   ParamSet // pointers that the driver reads
 	Outputs  ParamSet // pointers that the driver writes
 	Narrow   ParamSet // 32-bit values, whose upper half C leaves undefined
-	Route    int8     // the parameter that decides the platform
+	Route    int8     // the parameter whose handle decides the platform
 	Errcode  int8     // errcode_ret
 	Event    int8     // where an enqueue puts its event
 	Blocking int8     // the flag that makes an enqueue wait
-	Host     int8     // the host's side of a transfer
+	Host     int8     // the pointer to host memory in a transfer
 	Freed    int8     // with the trait Frees: the pointer, or the array of pointers, that is freed
 	Returns  Returns
 	Creates  Object // the kind of the handle returned
@@ -120,7 +120,7 @@ func (f *Func) Normalize(args *Args) {
 	}
 }
 
-// OnlyStatus reports whether a call gives back nothing but its status.
+// OnlyStatus reports whether a call has no result but its status: every output pointer is NULL.
 func (f *Func) OnlyStatus(args *Args) bool {
 	set := f.Outputs
 	for set != 0 && args[set.First()] == 0 {
@@ -129,12 +129,13 @@ func (f *Func) OnlyStatus(args *Args) bool {
 	return set == 0 && f.Returns == ReturnsStatus
 }
 
-// Yields reports whether a call has had its effect on objects. A link that fails still makes a program.
+// Yields reports whether a call has taken effect, so that the objects that it creates exist.
+// clLinkProgram can return a program even when it fails.
 func (f *Func) Yields(status Status, result uintptr) bool {
 	return status == CL_SUCCESS || f.Creates == Program && result != 0
 }
 
-// Fail reports a status to a C caller in the entry point's own way, and returns the C result.
+// Fail makes a call from C fail with a status. It sets errcode_ret if there is one, and returns what the function should return.
 func (f *Func) Fail(args *Args, status Status) uintptr {
 	if f.Returns == ReturnsStatus {
 		return uintptr(status)
@@ -241,12 +242,12 @@ func (p *Param) Written(args *Args) uintptr {
 	return min(n, uintptr(*Pointer[uint32](args[p.Other])))
 }
 
-// Shape says what a parameter's raw value leads to.
+// Shape says what a parameter is: a plain value, or a pointer to something.
 type Shape uint8
 
 // The shapes.
 const (
-	Value      Shape = iota // a number, a handle, or a pointer that is never followed
+	Value      Shape = iota // a number, a handle, or a pointer that is never dereferenced
 	One                     // a pointer to one element
 	Array                   // a pointer to several
 	String                  // a string that ends with NUL
@@ -276,11 +277,11 @@ const (
 	Accelerator
 )
 
-// Dispatchable reports whether objects of this kind begin with a pointer to their driver's table.
+// Dispatchable reports whether objects of this kind begin with a pointer to their driver's dispatch table.
 func (o Object) Dispatchable() bool { return o >= Platform && o <= Sampler }
 
-// Tracked reports whether the owner of such an object has to be remembered: it has no table,
-// or it may appear in a kernel argument, whose bytes must not be followed.
+// Tracked reports whether cleat must remember which platform made each object of this kind. Either the object has no
+// dispatch table to tell by, or its handle may be a kernel argument, which could be any number and cannot be dereferenced.
 func (o Object) Tracked() bool { return o == Mem || o == Queue || o >= Sampler }
 
 // Transfer says how many bytes a call moves.
@@ -306,7 +307,7 @@ const (
 // Version is an OpenCL version, as 100*major + 10*minor.
 type Version uint16
 
-// Slots returns how long the dispatch table of a platform of this version is sure to be.
+// Slots returns the least length that the dispatch table of a platform of this version has.
 func (v Version) Slots() ID {
 	switch {
 	case v < 110:

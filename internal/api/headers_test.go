@@ -20,7 +20,7 @@ func preprocess(t *testing.T, flag string) string {
 	return Must(t, exec.Command("gcc", "-DCL_TARGET_OPENCL_VERSION=300", "-E", flag, source)).Stdout
 }
 
-// hold has the C compiler check claims.
+// hold has the C compiler check claims, and fails if there are fewer than expected.
 func hold(t *testing.T, least int, claims []string) {
 	if len(claims) < least {
 		t.Errorf("only %d facts could be checked", len(claims))
@@ -94,7 +94,7 @@ func TestConstantsAndTypesMatchTheHeaders(t *testing.T) {
 	hold(t, 800, claims)
 }
 
-// guard.SameTable follows every peer.
+// check.SameTable dereferences every peer.
 func TestPeersHaveTables(t *testing.T) {
 	for _, f := range api.Funcs {
 		for set := f.Peers; set != 0; set = set.Rest() {

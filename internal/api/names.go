@@ -17,7 +17,7 @@ func (s Status) String() string {
 	return fmt.Sprint(int32(s))
 }
 
-// StatusName returns a status's C name, or "". It is no method, because those of Status are public.
+// StatusName returns a status's C name, or "". It is not a method, because package loader exports those of Status.
 func StatusName(s Status) string {
 	name, _ := findName(statusNames[:], int64(s))
 	return name
@@ -28,7 +28,7 @@ func (s Status) Error() string {
 	return fmt.Sprintf("%s (%d)", cmp.Or(StatusName(s), "unknown status"), int32(s))
 }
 
-// ConstantName names a value from the range in which all of OpenCL's enumerations are distinct.
+// ConstantName returns the C name of a value. It covers only values from 0x900, below which OpenCL's enumerations overlap.
 func ConstantName(value int64) (string, bool) { return findName(constantNames[:], value) }
 
 func findName(sorted []Constant, value int64) (string, bool) {

@@ -55,7 +55,7 @@ type Query struct {
 	Size  uint16 // of one element
 }
 
-// Attribute is a query about a platform or a device, with a version or an extension that brings it.
+// Attribute is a query about a platform or a device, and the OpenCL version or the extension that defines it.
 type Attribute struct {
 	Of        Object
 	Query     uint32

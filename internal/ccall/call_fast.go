@@ -47,8 +47,8 @@ type batch struct {
 	left int
 }
 
-// Batch calls functions that return cl_int in one crossing, until one fails.
-// It returns how many succeeded. The frames are made to live on the heap.
+// Batch calls functions that return cl_int in one switch from Go to C, until one fails.
+// It returns how many succeeded. The frames escape to the heap.
 func Batch(frames []Frame) (int, api.Status) {
 	if len(frames) == 0 {
 		return 0, api.CL_SUCCESS

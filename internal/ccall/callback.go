@@ -56,7 +56,7 @@ func NewCallback(n int, lifetime Lifetime, run func(CallbackArgs)) Callback {
 // Free forgets the callback. Keys are not reused, so a late call does nothing.
 func (c Callback) Free() { registrations.Delete(c.Key) }
 
-// deliver has a result, which C ignores, because Windows takes no callback without one.
+// deliver runs the callback with a key. C ignores the result, but on Windows a callback must have one.
 func deliver(key uintptr, args CallbackArgs) uintptr {
 	value, ok := registrations.Load(key)
 	if !ok {
@@ -78,8 +78,8 @@ func LiveCallbacks() (n int) {
 	return n
 }
 
-// Export makes a C function that lasts for ever and hands its arguments to run.
-// Arguments beyond those that C passed hold rubbish.
+// Export returns a C function pointer that passes its arguments to run. It is never freed.
+// The arguments beyond those that C passed are undefined.
 func Export(run func(*api.Args) uintptr) uintptr {
 	return purego.NewCallback(func(a, b, c, d, e, f, g, h, i, j, k, l, m, n uintptr) uintptr {
 		return run(&api.Args{a, b, c, d, e, f, g, h, i, j, k, l, m, n})

@@ -8,7 +8,7 @@ import (
 )
 
 // Frame is one call of a C function whose arguments and result are integers or pointers.
-// It may live on the stack. What its arguments point to may not: see [Keep].
+// The Frame may be on a goroutine's stack, but the memory that its arguments point to may not: see [Keep].
 type Frame struct {
 	Target uintptr
 	Args   api.Args
@@ -18,7 +18,7 @@ type Frame struct {
 // Pointer returns the result of a function that returns an address in C's memory.
 func (f *Frame) Pointer() unsafe.Pointer { return unsafe.Pointer(api.Pointer[byte](f.Result)) }
 
-// Call calls a C function with any arguments. It suits code that is not hot.
+// Call calls a C function with any arguments. It allocates, so frequent calls use a Frame instead.
 //
 //go:uintptrescapes
 func Call(target uintptr, args ...uintptr) uintptr {
@@ -28,7 +28,7 @@ func Call(target uintptr, args ...uintptr) uintptr {
 	return f.Result
 }
 
-// CallArgs is [Call] in the form in which freestanding code takes it.
+// CallArgs is [Call] with the signature that dispatch.Asker needs.
 func CallArgs(target uintptr, args *api.Args) uintptr { return Call(target, args[:]...) }
 
 var (
@@ -36,8 +36,8 @@ var (
 	sink  unsafe.Pointer //nolint:unused // the compiler must believe that it is read
 )
 
-// Keep follows a call that was given p as a number. It keeps the object alive until then, and
-// makes the compiler put it on the heap, because a callback can move the goroutine's stack.
+// Keep must follow each call that was given p as a uintptr. It keeps the object alive until then, and makes
+// the compiler allocate it on the heap. The stack will not do, because a callback into Go can move it.
 func Keep(p unsafe.Pointer) {
 	if never {
 		sink = p

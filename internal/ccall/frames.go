@@ -1,9 +1,10 @@
 package ccall
 
-// Returns is the return addresses of a goroutine's innermost frames, and then zeros.
+// Returns holds the return addresses of a goroutine's innermost frames. Unused elements are 0.
 type Returns [14]uintptr
 
-// ReadReturns follows the frame pointers, because runtime.Callers would cost more than the rest of a record.
+// ReadReturns fills in the caller's return addresses. It follows the frame pointers,
+// because runtime.Callers would cost more than all the rest of recording a call.
 //
 //go:noescape
 func ReadReturns(to *Returns)

@@ -33,7 +33,7 @@ var goHandler = sync.OnceValue(func() uintptr {
 // Signals holds the handlers of the standard signals.
 type Signals [32]action
 
-// SaveSignals precedes a call in which a driver may install handlers.
+// SaveSignals reads the signal handlers. Call it before anything in which a driver may install its own.
 func SaveSignals() (s Signals) {
 	goHandler()
 	for signal := 1; signal < len(s); signal++ {
@@ -42,9 +42,9 @@ func SaveSignals() (s Signals) {
 	return s
 }
 
-// Repair follows that call. It puts back Go's handlers, without which the runtime loses
-// os/signal and nil dereferences. SIGFPE stays with the driver: PoCL needs it to survive
-// a kernel that divides by zero, and Go checks its divisors itself.
+// Repair puts back those of Go's handlers that have been replaced since SaveSignals. Without them, os/signal stops
+// working and a nil dereference no longer panics. The driver keeps SIGFPE: PoCL needs it to survive a kernel
+// that divides by zero, and Go checks its divisors itself.
 func (s Signals) Repair() {
 	for signal := 1; signal < len(s); signal++ {
 		var now action

@@ -5,8 +5,8 @@ package ccall
 // Signals holds nothing here. Windows has no signals, and Apple's framework compiles in another process.
 type Signals struct{}
 
-// SaveSignals precedes a call in which a driver may install handlers.
+// SaveSignals does nothing on this system.
 func SaveSignals() Signals { return Signals{} }
 
-// Repair follows that call.
+// Repair does nothing on this system.
 func (Signals) Repair() {}

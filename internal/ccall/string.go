@@ -8,7 +8,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-// String is a copy of a Go string that ends with NUL, on loan until Free.
+// String is a NUL-terminated copy of a Go string. It is valid until Free.
 type String struct{ bytes []byte }
 
 var stringPool = sync.Pool{New: func() any { return new(String) }}
@@ -23,7 +23,7 @@ func NewString(s string) *String {
 // Address returns the copy's address.
 func (s *String) Address() uintptr { return uintptr(unsafe.Pointer(&s.bytes[0])) }
 
-// Free ends the loan.
+// Free returns the copy to a pool.
 func (s *String) Free() { stringPool.Put(s) }
 
 // GoString copies the C string at address, which may be NULL.

@@ -16,8 +16,8 @@ func getm() uintptr
 // CurrentThread returns the thread to which the calling goroutine is locked.
 func CurrentThread() Thread { return Thread(getm()) }
 
-// idWord is where the runtime keeps a thread's ID, which saves a system call per traced call.
-// It is found by looking, so a Go release that moves it costs speed at worst.
+// idWord is the index of the word in which the runtime's record of a thread holds its ID. Reading it saves a system call
+// per traced call. It is found by searching at start-up, so if a Go release moves it, the only loss is speed.
 var idWord = findIDWord()
 
 func findIDWord() int {

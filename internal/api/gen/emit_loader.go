@@ -114,7 +114,8 @@ func (m *model) emitLoaderFunc(f *function, out *source) {
 	out.line("return %s\n}\n", values)
 }
 
-// callStatement spells out the commonest case of invoke.Call, because reading the table would make it slower than cgo.
+// callStatement returns the code that makes the call. For the commonest kind of function it inlines the checks of
+// invoke.Call, because reading them from the table at run time would make a call slower than one through cgo.
 func callStatement(f *function) string {
 	general := fmt.Sprintf("invoke.Call(api.%s, &frame)", f.goName())
 	if f.changed {
@@ -139,7 +140,7 @@ func callStatement(f *function) string {
 		strings.Join(conditions, " && "), len(f.params), f.goName(), general)
 }
 
-// argumentSlots assigns in place, because a composite literal would be built elsewhere and copied.
+// argumentSlots lists the frame's arguments, to be assigned one by one. A composite literal would be built elsewhere and copied.
 func argumentSlots(n int) string {
 	slots := make([]string, n)
 	for i := range slots {

@@ -45,7 +45,7 @@ func (f *function) find(name string) int {
 	return slices.IndexFunc(f.params, func(p *param) bool { return p.Name == name })
 }
 
-// commandParams returns an enqueue's event and its flag for blocking, and the host's side of a transfer.
+// commandParams returns the indexes of an enqueue's event, of its blocking flag, and of a transfer's host pointer.
 func (f *function) commandParams() (event, blocking, host int) {
 	event, host = none, none
 	if len(f.params) > 0 && f.params[0].object == "Queue" && f.params[0].shape == "Value" {

@@ -1,6 +1,6 @@
-// Package mock makes vendor drivers for tests. They are written in C, because they play the foreign side.
+// Package mock makes vendor drivers for tests. They are written in C, as real drivers are.
 //
-// A driver shares its state with the test through a file, so it can be watched and scripted in any process.
+// A driver shares its state with the test through a file, so the test can watch and script it in any process.
 // Its dispatch table ends at an unmapped page, and it fails the test if it is given a handle that is not its own.
 package mock
 
@@ -63,7 +63,7 @@ const (
 var quirkNames = []string{"ICD2", "OneTag", "NoDispatchData", "InfoByLookup", "InfoByExport", "NoInfo", "ListByExport",
 	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll", "SameNames"}
 
-// The drivers of a machine from 2010, and one of today.
+// NVIDIA and ATIStream are the drivers of a machine from 2010. Modern is an ICD 2 driver.
 var (
 	NVIDIA = Config{Library: "libcuda.so", Name: "NVIDIA CUDA", Version: "OpenCL 1.0 CUDA 3.2.1", Suffix: "NV",
 		Extensions: "cl_khr_gl_sharing", DeviceName: "GeForce GTX 480", Devices: 2, Slots: api.GetDeviceIDsFromD3D10KHR}
@@ -192,7 +192,7 @@ func AllExtensions() (list string) {
 	return list
 }
 
-// TakeViolations returns how often the driver has been misused and how at first, and forgives it.
+// TakeViolations returns how often the driver has been misused, and a description of the first time. Those then no longer fail the test.
 func (d *Driver) TakeViolations() (uint64, string) {
 	return atomic.SwapUint64(&d.state.Violations, 0), text.BeforeNUL(d.state.Violation[:])
 }
