@@ -12,7 +12,7 @@ const MaxPlatforms = 255
 // Registry holds every platform that the process has opened.
 // One thread at a time may add to it, while any number read.
 type Registry struct {
-	entries [MaxPlatforms + 1]entry // ends at a zero table
+	entries [MaxPlatforms + 1]entry // the first whose table is 0 ends the list
 	count   atomic.Uint32
 	mixed   atomic.Bool
 }
@@ -20,7 +20,7 @@ type Registry struct {
 type entry struct {
 	table    atomic.Uintptr
 	platform *Platform
-	sole     atomic.Uintptr // the table again, or shared if another platform's objects point at it too
+	sole     atomic.Uintptr // the table again, or the constant shared if another platform's objects point at it too
 }
 
 const shared = 1
@@ -80,8 +80,8 @@ func TableOf(handle uintptr) uintptr {
 	return api.Word(handle, 0)
 }
 
-// Owner returns the first platform whose table an object points at, or nil.
-// It also reports whether that settles it; if not, [Registry.Exact] can.
+// Owner returns the first platform whose dispatch table an object points at, or nil.
+// If other platforms share that table, certain is false, and [Registry.Exact] can tell them apart.
 func (r *Registry) Owner(handle uintptr) (p *Platform, certain bool) {
 	table := r.entries[0].table.Load()
 	if table != opaqueTable {
@@ -109,7 +109,7 @@ func (r *Registry) Sole(table uintptr) *Platform {
 	}
 }
 
-// Differ reports whether it matters to an entry point which of the platforms that share p's table gets the call.
+// Differ reports whether the platforms that share p's dispatch table have different functions for an entry point.
 func (r *Registry) Differ(p *Platform, id api.ID) bool {
 	for i := range r.Len() {
 		if other := r.entries[i].platform; other.Table == p.Table && other.Entries[id] != p.Entries[id] {
@@ -139,6 +139,7 @@ func (r *Registry) Exact(ask *Asker, p *Platform, kind api.Object, handle uintpt
 	return p
 }
 
+// parents says how to ask each kind of object for the next one on the way to its platform.
 var parents = [...]struct {
 	getInfo api.ID
 	query   uintptr

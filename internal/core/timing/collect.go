@@ -15,24 +15,26 @@ type command struct {
 	ticket   uint64
 }
 
-func (w *Tracker) keep(t *Thread, c *Call) {
-	w.lock.Lock()
-	if w.spare == nil {
+// keep adds a command to its queue's list, until its times can be read. Without memory, it stays untimed.
+func (tr *Tracker) keep(t *Thread, c *Call) {
+	tr.lock.Lock()
+	if tr.spare == nil {
 		if slab := bare.New[[2048]command](); slab != nil {
 			for i := range slab {
-				slab[i].next, w.spare = w.spare, &slab[i]
+				slab[i].next, tr.spare = tr.spare, &slab[i]
 			}
 		}
 	}
-	kept := w.spare
+	kept := tr.spare
 	if kept != nil {
-		w.spare, *kept = kept.next, command{nil, c.Platform, c.event, c.ticket}
+		tr.spare, *kept = kept.next, command{nil, c.Platform, c.event, c.ticket}
 		q := c.queue
-		q.shuffled, q.thread = q.first != nil && (q.shuffled || q.thread != t.Lane.Thread), t.Lane.Thread
+		q.shuffled = q.first != nil && (q.shuffled || q.thread != t.Lane.Thread)
+		q.thread = t.Lane.Thread
 		q.push(kept)
-		w.pending.Add(1)
+		tr.pending.Add(1)
 	}
-	w.lock.Unlock()
+	tr.lock.Unlock()
 	if kept == nil {
 		_ = t.Ask.Do(c.Platform.Entries[api.ReleaseEvent], c.event)
 	}
@@ -49,27 +51,28 @@ func (q *queue) push(c *command) {
 }
 
 // Pending reports whether some commands' times are yet to be recorded.
-func (w *Tracker) Pending() bool { return w.pending.Load() != 0 }
+func (tr *Tracker) Pending() bool { return tr.pending.Load() != 0 }
 
-// keepUp collects during a stream of enqueues, before the newest command is kept. On NVIDIA that costs six times as much
-// as after a wait, so it does a little if the stream is slow enough not to feel it, and otherwise nothing until it is long.
-func (w *Tracker) keepUp(t *Thread, c *Call) {
+// keepUp reads times during a stream of enqueues that has no wait, before the newest command is kept.
+// On NVIDIA a query then costs six times as much as after a wait. So it reads a few if the stream
+// is too slow to feel that, and otherwise none until very many are pending.
+func (tr *Tracker) keepUp(t *Thread, c *Call) {
 	const stride, slowNanos, maxPending = 32, 1_000_000, 1 << 14
-	if c.ticket%stride != 0 || w.inCallback(t) {
+	if c.ticket%stride != 0 || tr.inCallback(t) {
 		return
 	}
 	now := t.Lane.File.Monotonic(0)
-	switch slow := now-w.looked.Swap(now) > stride*slowNanos; {
-	case w.pending.Load() > maxPending && c.retire(t):
-		w.Collect(t)
-	case w.pending.Load() > maxPending || slow:
-		w.collect(t, 2*stride, fewMisses)
+	switch slow := now-tr.lastCheck.Swap(now) > stride*slowNanos; {
+	case tr.pending.Load() > maxPending && c.speedUpQueries(t):
+		tr.Collect(t)
+	case tr.pending.Load() > maxPending || slow:
+		tr.collect(t, 2*stride, fewMisses)
 	}
 }
 
-// retire makes questions cheap on NVIDIA, if the device is keeping up. A wait for the newest
-// command does that, and holds nothing up once the command has been seen to be complete.
-func (c *Call) retire(t *Thread) bool {
+// speedUpQueries reports whether it has waited for the newest command. On NVIDIA, event queries are six times faster
+// after a wait. So it waits for an event that is already complete, which takes no time.
+func (c *Call) speedUpQueries(t *Thread) bool {
 	for looks := 0; looks < 32 && string(c.Platform.Name.Bytes()) == "NVIDIA CUDA"; looks++ {
 		if stateOf(t, c.Platform, c.event) == api.CL_COMPLETE {
 			return c.waitForEvent(t) == api.CL_SUCCESS
@@ -79,42 +82,43 @@ func (c *Call) retire(t *Thread) bool {
 }
 
 // Tickets returns how many commands have been picked for timing.
-func (w *Tracker) Tickets() uint64 { return w.tickets.Load() }
+func (tr *Tracker) Tickets() uint64 { return tr.tickets.Load() }
 
 // Collect records the times of commands that have ended. It never waits.
-func (w *Tracker) Collect(t *Thread) { w.collect(t, w.pending.Load(), fewMisses) }
+func (tr *Tracker) Collect(t *Thread) { tr.collect(t, tr.pending.Load(), fewMisses) }
 
 const fewMisses = 8
 
-// collect looks at up to so many commands of each queue. It gives up on one that runs out of order after some misses: commands that have not ended. They go to the back.
-func (w *Tracker) collect(t *Thread, most, misses int64) {
-	for q := w.newest(); q != nil && w.Pending(); q = q.next {
+// collect looks at the oldest commands of each queue, up to most. A command that has not ended is a miss. On an in-order queue
+// the first miss ends the search. On an out-of-order queue it goes to the back of the list, and the search ends after so many misses.
+func (tr *Tracker) collect(t *Thread, most, misses int64) {
+	for q := tr.newest(); q != nil && tr.Pending(); q = q.next {
 		if q.waiting.Load() == 0 || !q.collecting.TryLock() {
 			continue
 		}
-		// Only the holder of that lock takes commands off the list.
-		w.lock.Lock()
+		// Only the holder of q.collecting takes commands off the list.
+		tr.lock.Lock()
 		n, last, ordered := q.waiting.Load(), q.last, !q.outOfOrder && !q.shuffled
-		w.lock.Unlock()
+		tr.lock.Unlock()
 		allEnded := n > 1 && ordered && last.state(t) == api.CL_COMPLETE
 		for n, left := min(n, most), misses; n > 0 && left > 0; n-- {
 			c := q.first
 			ended := allEnded || c.state(t) <= api.CL_COMPLETE
 			if ended {
-				c.record(t, w.Every)
+				c.record(t, tr.Every)
 			} else if !q.outOfOrder {
 				break
 			}
-			w.lock.Lock()
+			tr.lock.Lock()
 			q.first = c.next
 			if q.waiting.Add(-1); ended {
-				c.next, w.spare = w.spare, c
-				w.pending.Add(-1)
+				c.next, tr.spare = tr.spare, c
+				tr.pending.Add(-1)
 			} else {
 				q.push(c)
 				left--
 			}
-			w.lock.Unlock()
+			tr.lock.Unlock()
 		}
 		q.collecting.Unlock()
 	}
@@ -145,27 +149,28 @@ func (c *command) record(t *Thread, every uint32) {
 
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,
 // up to ten in all, but not while a user event may be holding them back.
-func (w *Tracker) Finish(t *Thread) {
-	w.collect(t, w.pending.Load(), w.pending.Load())
-	for q := w.newest(); q != nil; q = q.next {
-		if q.waiting.Load() > 0 && q.references.Load() > 0 { // its release has flushed any other
+func (tr *Tracker) Finish(t *Thread) {
+	tr.collect(t, tr.pending.Load(), tr.pending.Load())
+	for q := tr.newest(); q != nil; q = q.next {
+		if q.waiting.Load() > 0 && q.references.Load() > 0 { // a released queue was flushed by its release
 			_ = t.Ask.Do(q.platform.Entries[api.Flush], q.handle)
 		}
 	}
 	const step, patience, limit = 500_000, 2e9, 10e9
 	start := t.Lane.File.Monotonic(0)
-	for last, now := start, start; now-last < patience && now-start < limit && w.anyFree(); now = t.Lane.File.Monotonic(0) {
-		before := w.pending.Load()
+	for last, now := start, start; now-last < patience && now-start < limit && tr.anyFree(); now = t.Lane.File.Monotonic(0) {
+		before := tr.pending.Load()
 		bare.Sleep(step)
-		if w.collect(t, before, before); w.pending.Load() < before {
+		if tr.collect(t, before, before); tr.pending.Load() < before {
 			last = now
 		}
 	}
 }
 
-func (w *Tracker) anyFree() bool {
-	q := w.newest()
-	for q != nil && (q.waiting.Load() == 0 || w.gates.hold(q)) {
+// anyFree reports whether some queue has pending commands that no user event may be holding back.
+func (tr *Tracker) anyFree() bool {
+	q := tr.newest()
+	for q != nil && (q.waiting.Load() == 0 || tr.gates.hold(q)) {
 		q = q.next
 	}
 	return q != nil

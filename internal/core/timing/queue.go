@@ -10,37 +10,38 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// queue outlives the driver's, as events do. The next queue at the same address takes it over.
+// queue is what a Tracker knows about a command queue. It is never freed, because events can outlive their queue.
+// The next command queue at the same address takes it over.
 type queue struct {
 	next       *queue
 	handle     uintptr
 	platform   *dispatch.Platform
-	references atomic.Int64 // the program's
+	references atomic.Int64 // how many the program holds
 	outOfOrder bool
-	gate       atomic.Uint64 // see gates
+	gate       atomic.Uint64 // one more than the epoch of gates in which it was last held back, or 0
 
-	// hidden says that the program did not ask for profiling, with the list that it gave instead.
+	// hidden says that the program did not ask for profiling. given is the property list that its queries must see.
 	hidden     bool
 	given      check.Properties
 	givenWords uintptr
 
 	collecting bare.Lock
-	waiting    atomic.Int64
+	waiting    atomic.Int64 // the length of the list
 
 	// The rest is under the Tracker's lock.
 	first, last *command
-	thread      uint32 // that kept the last
-	shuffled    bool   // several have, so the list may not be in the driver's order
+	thread      uint32 // the thread that added the last command
+	shuffled    bool   // several threads have added commands, so the list may not be in the driver's order
 }
 
-func (w *Tracker) find(handle uintptr) *queue {
-	return api.Pointer[queue](uintptr(w.byHandle.Get(handle)))
+func (tr *Tracker) find(handle uintptr) *queue {
+	return api.Pointer[queue](uintptr(tr.byHandle.Get(handle)))
 }
 
-func (w *Tracker) newest() *queue { return api.Pointer[queue](w.queues.Load()) }
+func (tr *Tracker) newest() *queue { return api.Pointer[queue](tr.queues.Load()) }
 
-func (w *Tracker) count(handle uintptr, change int64) {
-	if q := w.find(handle); q != nil {
+func (tr *Tracker) count(handle uintptr, change int64) {
+	if q := tr.find(handle); q != nil {
 		q.references.Add(change)
 	}
 }
@@ -67,15 +68,15 @@ func (c *Call) askForProfiling(args *api.Args, room *check.Properties) {
 	}
 }
 
-func (w *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
-	hidden := w.Every != 0 && c.lacksProfiling()
+func (tr *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
+	hidden := tr.Every != 0 && c.lacksProfiling()
 	echoes := hidden && c.echoesList(t)
-	w.lock.Lock()
-	q := w.find(handle)
+	tr.lock.Lock()
+	q := tr.find(handle)
 	if q == nil {
 		if q = bare.New[queue](); q != nil {
-			q.next = w.newest()
-			w.queues.Store(uintptr(unsafe.Pointer(q)))
+			q.next = tr.newest()
+			tr.queues.Store(uintptr(unsafe.Pointer(q)))
 		}
 	}
 	if q != nil {
@@ -87,10 +88,10 @@ func (w *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
 			n := copy(q.given[:], unsafe.Slice(api.Pointer[uintptr](list), api.PropertyWords(list)))
 			q.given[n], q.givenWords = 0, uintptr(n+1)
 		}
-		w.hiding.Store(w.hiding.Load() || q.hidden)
-		w.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
+		tr.hiding.Store(tr.hiding.Load() || q.hidden)
+		tr.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
 	}
-	w.lock.Unlock()
+	tr.lock.Unlock()
 }
 
 // echoesList reports whether the driver would have answered CL_QUEUE_PROPERTIES_ARRAY with the program's list.

@@ -1,4 +1,5 @@
-// Package timing follows commands after their enqueue: it records their times on the device, and can wait for each.
+// Package timing follows commands after they are enqueued. For --device-time it records when each ran on its device,
+// and for --sync it waits for each. To get times it turns on profiling for every queue, and hides that from the program.
 //
 // It is freestanding: see package freestanding.
 package timing
@@ -14,65 +15,34 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// The variables that ask a recording to watch, and any program on cleat to be strict.
-const (
-	TimeVariable  = "CLEAT_DEVICE_TIME"
-	SyncVariable  = "CLEAT_SYNC"
-	CheckVariable = "CLEAT_CHECK"
-)
-
-// Flag reads a variable that is off when it is empty, 0, false, no or off.
-func Flag(value []byte) bool {
-	var lower [5]byte
-	for i := range min(len(value), len(lower)) {
-		lower[i] = value[i] | 0x20
-	}
-	text := bare.String(lower[:min(len(value), len(lower))])
-	return text != "" && text != "0" && text != "false" && text != "no" && text != "off"
-}
-
-// MaxEvery is the sparsest sampling.
-const MaxEvery = 1 << 20
-
-// Rate reads TimeVariable, which is a number or a Flag.
-func Rate(value []byte) uint32 {
-	if !Flag(value) {
-		return 0
-	}
-	if n, _ := record.Number(value, 10); value[0] <= '9' && n > 0 {
-		return uint32(min(n, MaxEvery))
-	}
-	return 1
-}
-
-// Tracker holds what is known about a process's queues.
+// Tracker holds what is known about a process's queues, and the commands whose times have not been read yet.
 type Tracker struct {
 	Every uint32 // one command in so many is timed, or none if it is 0
-	Sync  bool
+	Sync  bool   // each command is waited for
 
-	lock     bare.Lock
-	byHandle bare.Table
-	queues   atomic.Uintptr // the newest
-	spare    *command
-	tickets  atomic.Uint64
-	pending  atomic.Int64
-	looked   atomic.Uint64 // see keepUp
-	hiding   atomic.Bool
-	turns    [1024]atomic.Uint32 // see due
+	lock      bare.Lock
+	byHandle  bare.Table          // maps a queue's handle to its queue
+	queues    atomic.Uintptr      // the newest queue, which leads to the others
+	spare     *command            // a list of unused ones
+	tickets   atomic.Uint64       // how many commands have been picked for timing; each gets the count as its ticket
+	pending   atomic.Int64        // how many of them have no times yet
+	lastCheck atomic.Uint64       // when keepUp last looked at the clock
+	hiding    atomic.Bool         // some queue has profiling that the program did not ask for
+	turns     [1024]atomic.Uint32 // for each group of similar commands, how many have been enqueued
 
-	gates     gates
-	callbacks atomic.Bool // the program has asked for some
+	gates        gates
+	hasCallbacks atomic.Bool // the program has set a callback on some event
 }
 
-// Thread is what one thread watches with. C writes into it.
+// Thread is what one thread needs to use a Tracker. C writes into it.
 type Thread struct {
 	Ask    *dispatch.Asker
 	Lane   *record.Lane
 	Nested bool // the call is made from within another
 
-	waits      bool // it has done what no callback may, so it is the program's own
-	impatient  bool
-	properties check.Properties // for the driver, in place of the program's
+	isProgramThread bool             // it has waited or made a queue, which a driver's callback thread may not do
+	gaveUpPolling   bool             // a wait has timed out with no user event to blame, so it will not poll again
+	properties      check.Properties // what the driver gets in place of the program's list
 }
 
 // Call is a call on its way through a Tracker. C writes into it.
@@ -82,69 +52,71 @@ type Call struct {
 	Given    *api.Args // the arguments that the program gave
 
 	queue        *queue
-	timed, waits bool
-	event        uintptr // made for the Tracker alone, or retained by it
-	ticket       uint64
+	timed, waits bool    // what is to be done about the command that it enqueues
+	event        uintptr // the command's event, to which the Tracker holds a reference
+	ticket       uint64  // ties the enqueue to its times in the trace
 }
 
 // Active reports whether there is anything to do.
-func (w *Tracker) Active() bool { return w.Every != 0 || w.Sync }
+func (tr *Tracker) Active() bool { return tr.Every != 0 || tr.Sync }
 
 // Ignores reports whether an entry point is frequent, and of no interest to a Tracker.
 func Ignores(f *api.Func) bool {
 	return f.Traits&api.SetsArgument != 0 || f == &api.Funcs[api.ReleaseEvent]
 }
 
-// Before changes the arguments that the driver will get. If it returns an error, the program gets that instead.
-func (w *Tracker) Before(t *Thread, c *Call, args *api.Args) api.Status {
+// Before changes the arguments that the driver will get. If it returns an error, the call is not sent, and the program gets that error.
+func (tr *Tracker) Before(t *Thread, c *Call, args *api.Args) api.Status {
 	c.queue, c.timed, c.waits, c.event = nil, false, false, 0
 	switch f := &api.Funcs[c.ID]; {
 	case f.Event != api.None:
-		if c.queue = w.find(args[0]); c.queue != nil {
-			w.beforeEnqueue(c, f, args)
+		if c.queue = tr.find(args[0]); c.queue != nil {
+			tr.beforeEnqueue(c, f, args)
 		}
 	case f.Creates == api.Queue:
-		if t.waits = true; w.Every != 0 {
+		t.isProgramThread = true
+		if tr.Every != 0 {
 			c.askForProfiling(args, &t.properties)
 		}
 	case f.Traits&api.Waits != 0:
-		t.waits = true
-	case c.ID == api.GetEventProfilingInfo && w.hiding.Load():
-		if q := w.find(t.Ask.Word(c.Platform.Entries[api.GetEventInfo], args[0], api.CL_EVENT_COMMAND_QUEUE)); q != nil && q.hidden {
+		t.isProgramThread = true
+	case c.ID == api.GetEventProfilingInfo && tr.hiding.Load():
+		if q := tr.find(t.Ask.Word(c.Platform.Entries[api.GetEventInfo], args[0], api.CL_EVENT_COMMAND_QUEUE)); q != nil && q.hidden {
 			return api.CL_PROFILING_INFO_NOT_AVAILABLE
 		}
 	case c.ID == api.GetCommandQueueInfo && args[1] == api.CL_QUEUE_PROPERTIES_ARRAY && args[3] != 0:
-		if q := w.find(args[0]); q != nil && q.hidden && args[2] >= 8*q.givenWords {
+		if q := tr.find(args[0]); q != nil && q.hidden && args[2] >= 8*q.givenWords {
 			args[2], args[3] = unsafe.Sizeof(t.properties), uintptr(unsafe.Pointer(&t.properties))
 		}
 	case c.ID == api.EnqueueWaitForEvents:
-		w.gates.pass(w.find(args[0]))
+		tr.gates.mark(tr.find(args[0]))
 	case c.ID == api.SetEventCallback:
-		w.callbacks.Store(true)
-	case c.ID == api.ReleaseCommandQueue || c.ID == api.ReleaseContext: // events would keep them alive
-		w.collectInCall(t)
+		tr.hasCallbacks.Store(true)
+	case c.ID == api.ReleaseCommandQueue || c.ID == api.ReleaseContext: // the Tracker's events would keep them alive
+		tr.collectInCall(t)
 		if c.ID == api.ReleaseCommandQueue {
-			w.count(args[0], -1)
+			tr.count(args[0], -1)
 		}
 	}
 	return api.CL_SUCCESS
 }
 
-func (w *Tracker) beforeEnqueue(c *Call, f *api.Func, args *api.Args) {
+func (tr *Tracker) beforeEnqueue(c *Call, f *api.Func, args *api.Args) {
 	if c.ID != api.EnqueueMarker && args[f.Event-1] != 0 { // the wait list
-		w.gates.pass(c.queue)
+		tr.gates.mark(c.queue)
 	}
-	c.timed, c.waits = w.Every != 0 && w.due(c.ID, f, args), w.Sync
+	c.timed, c.waits = tr.Every != 0 && tr.due(c.ID, f, args), tr.Sync
 	// A marker without an event is an error, and stays one.
 	if (c.timed || c.waits) && args[f.Event] == 0 && c.ID != api.EnqueueMarker {
 		args[f.Event] = uintptr(unsafe.Pointer(&c.event))
 	}
 }
 
-// due picks one of each Every commands that are alike: the very first, and later at a place that varies,
-// so that rare commands are timed too and no rhythm of the program's can hide from it.
-func (w *Tracker) due(id api.ID, f *api.Func, args *api.Args) bool {
-	if w.Every == 1 {
+// due reports whether to time a command. Commands are grouped by function, queue, kernel and size, and one in Every
+// of each group is picked. That is the very first, so that rare commands are timed too. After that its place varies,
+// so that a pattern in the program cannot hide some commands from the sample.
+func (tr *Tracker) due(id api.ID, f *api.Func, args *api.Args) bool {
+	if tr.Every == 1 {
 		return true
 	}
 	const mix = 0x9E3779B97F4A7C15
@@ -158,31 +130,31 @@ func (w *Tracker) due(id api.ID, f *api.Func, args *api.Args) bool {
 	case f.Moves.Direction != api.NoTransfer && f.Params[f.Moves.Extent].Shape == api.Value:
 		likeness += args[f.Moves.Extent]
 	}
-	turn := w.turns[likeness*mix>>54].Add(1) - 1
-	return turn%w.Every == uint32(uint64(turn/w.Every)*mix>>33)%w.Every
+	turn := tr.turns[likeness*mix>>54].Add(1) - 1
+	return turn%tr.Every == uint32(uint64(turn/tr.Every)*mix>>33)%tr.Every
 }
 
 // After follows a call that has succeeded, before its return is recorded. The time is that of the return.
-func (w *Tracker) After(t *Thread, c *Call, result uintptr, now uint64) {
+func (tr *Tracker) After(t *Thread, c *Call, result uintptr, now uint64) {
 	switch f := &api.Funcs[c.ID]; {
 	case c.timed || c.waits:
-		w.afterEnqueue(t, c, now)
+		tr.afterEnqueue(t, c, now)
 	case f.Creates == api.Queue:
-		w.addQueue(t, c, result)
+		tr.addQueue(t, c, result)
 	case c.ID == api.GetCommandQueueInfo || c.ID == api.SetCommandQueueProperty:
-		if q := w.find(c.Given[0]); q != nil && q.hidden {
+		if q := tr.find(c.Given[0]); q != nil && q.hidden {
 			q.hide(c)
 		}
 	case c.ID == api.RetainCommandQueue:
-		w.count(c.Given[0], 1)
+		tr.count(c.Given[0], 1)
 	case c.ID == api.CreateUserEvent:
-		w.gates.open.Add(1)
+		tr.gates.open.Add(1)
 	case c.ID == api.SetUserEventStatus:
-		w.gates.settle()
+		tr.gates.settle()
 	}
 }
 
-func (w *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
+func (tr *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
 	entries := &c.Platform.Entries
 	if given := c.Given[api.Funcs[c.ID].Event]; given != 0 {
 		if c.event = api.Word(given, 0); t.Ask.Do(entries[api.RetainEvent], c.event) != api.CL_SUCCESS {
@@ -192,13 +164,13 @@ func (w *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
 	if c.event == 0 {
 		return
 	}
-	if c.waits && !w.gates.hold(c.queue) {
-		if status, ended := w.wait(t, c); ended {
+	if c.waits && !tr.gates.hold(c.queue) {
+		if status, ended := tr.wait(t, c); ended {
 			t.Lane.RemarkWord(c.ID, record.WaitedItem, uint64(uint32(status)), now)
 		}
 	}
 	if c.timed {
-		c.ticket = w.tickets.Add(1)
+		c.ticket = tr.tickets.Add(1)
 		t.Lane.RemarkWord(c.ID, record.TicketItem, c.ticket, now)
 	} else {
 		_ = t.Ask.Do(entries[api.ReleaseEvent], c.event)
@@ -206,27 +178,31 @@ func (w *Tracker) afterEnqueue(t *Thread, c *Call, now uint64) {
 	}
 }
 
-// AfterReturnRecorded follows After, once the return is recorded.
-func (w *Tracker) AfterReturnRecorded(t *Thread, c *Call) {
+// AfterReturnRecorded follows After. It reads the times of earlier commands if the program has just waited for something.
+func (tr *Tracker) AfterReturnRecorded(t *Thread, c *Call) {
 	f := &api.Funcs[c.ID]
 	if c.event != 0 {
-		w.keepUp(t, c)
-		w.keep(t, c)
+		tr.keepUp(t, c)
+		tr.keep(t, c)
 	}
 	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 || c.event != 0 && c.waits || c.sawCompletion() {
-		w.collectInCall(t)
+		tr.collectInCall(t)
 	}
 }
 
 // inCallback reports whether the thread may be in a callback, where a driver may hold the lock of any event.
-func (w *Tracker) inCallback(t *Thread) bool { return t.Nested || !t.waits && w.callbacks.Load() }
+func (tr *Tracker) inCallback(t *Thread) bool {
+	return t.Nested || !t.isProgramThread && tr.hasCallbacks.Load()
+}
 
-func (w *Tracker) collectInCall(t *Thread) {
-	if !w.inCallback(t) {
-		w.Collect(t)
+// collectInCall is Collect for a thread that is within one of the program's calls.
+func (tr *Tracker) collectInCall(t *Thread) {
+	if !tr.inCallback(t) {
+		tr.Collect(t)
 	}
 }
 
+// sawCompletion reports whether the program has just polled an event, and found its command ended.
 func (c *Call) sawCompletion() bool {
 	return c.ID == api.GetEventInfo && c.Given[1] == api.CL_EVENT_COMMAND_EXECUTION_STATUS && c.Given[3] != 0 && *api.Pointer[int32](c.Given[3]) <= api.CL_COMPLETE
 }
