@@ -97,15 +97,17 @@ func (d *dynamicSymbols) add(name string, kind elf.SymType, section uint16, addr
 	}
 }
 
+// pointer returns the relocation that makes a word of the library point at a target within it.
+func (l *library) pointer(place, target uint64) elf.Rela64 {
+	return elf.Rela64{Off: place, Info: uint64(l.machine.relative), Addend: int64(target)}
+}
+
 func (l *library) dynamicSymbols() *dynamicSymbols {
 	d := &dynamicSymbols{relocations: make([]elf.Rela64, 0, len(l.image.Pointers)+64), symbols: []elf.Sym64{{}}, versions: []uint16{0}}
-	point := func(place, target uint64) {
-		d.relocations = append(d.relocations, elf.Rela64{Off: place, Info: uint64(l.machine.relative), Addend: int64(target)})
-	}
 	for _, place := range l.image.Pointers {
-		point(imageAddress+place, imageAddress+le.Uint64(l.bytes[imageAddress+place:]))
+		d.relocations = append(d.relocations, l.pointer(imageAddress+place, imageAddress+le.Uint64(l.bytes[imageAddress+place:])))
 	}
-	point(l.addressOf(shimPrefix+"Stubs"), stubsAddress)
+	d.relocations = append(d.relocations, l.pointer(l.addressOf(shimPrefix+"Stubs"), stubsAddress))
 	for field := range reflect.TypeFor[shim.Imports]().Fields() {
 		d.relocations = append(d.relocations, elf.Rela64{Off: l.addressOf(shimPrefix+"Libc") + uint64(field.Offset), Info: elf.R_INFO(uint32(len(d.symbols)), l.machine.global)})
 		name, optional := strings.CutSuffix(field.Tag.Get("c"), ",optional")
@@ -145,6 +147,11 @@ func (l *library) addDynamic() {
 		nodes = append(nodes, "OPENCL_"+v.String())
 	}
 	definitions := versionDefinitions(&d.strings, nodes)
+
+	_, destructors := l.add(".fini_array", elf.SHT_FINI_ARRAY, elf.SHF_ALLOC|elf.SHF_WRITE, make([]byte, 8), 0, 0)
+	d.relocations = append(d.relocations, l.pointer(destructors, stubAddress(shim.DestructorStub)))
+	set(elf.DT_FINI_ARRAY, destructors)
+	set(elf.DT_FINI_ARRAYSZ, 8)
 
 	names := table(elf.DT_STRTAB, ".dynstr", elf.SHT_STRTAB, d.strings, 0, 0)
 	set(elf.DT_STRSZ, uint64(len(d.strings)))

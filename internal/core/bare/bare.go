@@ -75,3 +75,8 @@ func CString(address, limit uintptr) []byte {
 
 // String views bytes as a string.
 func String(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// HasPrefix is strings.HasPrefix, whose package needs Go's runtime.
+func HasPrefix(text, prefix string) bool {
+	return len(text) >= len(prefix) && text[:len(prefix)] == prefix
+}

@@ -3,6 +3,7 @@ package check
 import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // lifetimes follows every object from its creation to its end, and remembers an ended one until its address is used again.
@@ -39,17 +40,19 @@ func (l *lifetimes) of(handle uintptr) life { return life(l.objects.Get(handle))
 
 // Lends reports whether a call arranges a callback that is given its first argument, perhaps after the program has released that.
 func Lends(id api.ID, args *api.Args) bool {
-	return id == api.SetEventCallback || (id == api.BuildProgram || id == api.CompileProgram) && api.Funcs[id].Arg(args, "pfn_notify") != 0
+	switch id {
+	case api.BuildProgram, api.CompileProgram:
+		return api.Funcs[id].Arg(args, "pfn_notify") != 0
+	case api.EnqueueSVMFree, api.EnqueueSVMFreeARM:
+		return api.Funcs[id].Arg(args, "pfn_free_func") != 0
+	}
+	return id == api.SetEventCallback
 }
 
 // MayCreate reports whether a function that is not in the table may make objects. One of those could
 // take the address of a released object unseen, so from then on no use of a handle proves anything.
 func MayCreate(name string) bool {
-	return hasPrefix(name, "clCreate") || hasPrefix(name, "clImport") || hasPrefix(name, "clEnqueue")
-}
-
-func hasPrefix(text, prefix string) bool {
-	return len(text) >= len(prefix) && text[:len(prefix)] == prefix
+	return bare.HasPrefix(name, "clCreate") || bare.HasPrefix(name, "clImport") || bare.HasPrefix(name, "clEnqueue")
 }
 
 // Fetched notes that the program has been given a function that is not in the table.
@@ -59,8 +62,15 @@ func (c *Checker) Fetched(name string) {
 	}
 }
 
-// Alive reports whether a call uses no object that has ended. It follows no handle, so it precedes Route.
-func (c *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
+// Missed notes that a call was sent without Before and After.
+func (c *Checker) Missed(f *api.Func) {
+	if f.Creates != api.NoObject || f.Traits&(api.Retains|api.SetsArgument|api.Builds|api.Enqueues|api.Describe) != 0 {
+		c.lifetimes.mayHaveMissedObjects = true
+	}
+}
+
+// Alive reports whether a call uses no object that has ended. It follows no such handle, so it precedes Route.
+func (c *Checker) Alive(ask *dispatch.Asker, f *api.Func, args *api.Args, v *Verdict) bool {
 	l := &c.lifetimes
 	if l.mayHaveMissedObjects {
 		return true
@@ -70,12 +80,16 @@ func (c *Checker) Alive(f *api.Func, args *api.Args, v *Verdict) bool {
 	}
 	for i := range f.Params {
 		if p := &f.Params[i]; p.Object > api.Platform && args[i] != 0 && f.Outputs&(1<<i) == 0 && !l.allAlive(f, i, args, v) {
-			return false
+			return c.Acquit(ask, f, args, v)
 		}
 	}
 	if f.Traits&api.Launches != 0 {
 		for i := range uintptr(l.arguments.Get(args[1])) {
 			if handle := uintptr(l.arguments.Get(argumentKey(args[1], i))); l.of(handle).ended() {
+				if c.takesNumber(ask, args[1], i) {
+					l.arguments.Set(argumentKey(args[1], i), 0)
+					continue
+				}
 				v.refuse(ReleasedArgument, f, 1, handle)
 				v.Object, v.Element, v.Status = l.of(handle).kind(), i, api.CL_INVALID_KERNEL_ARGS
 				return false

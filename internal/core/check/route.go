@@ -46,6 +46,28 @@ func (c *Checker) Route(f *api.Func, args *api.Args, v *Verdict) (r Route) {
 	return r
 }
 
+// GuessTarget returns the driver's function for a call, or 0. Unlike Route it waits for no other thread, so it is safe
+// in a signal handler. A call whose handles have no dispatch table goes to the first of some platforms that has the function.
+func (c *Checker) GuessTarget(id api.ID, args *api.Args, platforms []*dispatch.Platform) uintptr {
+	f := &api.Funcs[id]
+	if f.Route == api.None {
+		return 0
+	}
+	if f.Params[f.Route].Object.Dispatchable() {
+		var verdict Verdict
+		if p := c.Route(f, args, &verdict).Platform; p != nil {
+			return p.Entries[id]
+		}
+		return 0
+	}
+	for _, p := range platforms {
+		if p.Entries[id] != 0 {
+			return p.Entries[id]
+		}
+	}
+	return 0
+}
+
 // owner follows a handle to its dispatch table. An object that has no table is looked up.
 func (c *Checker) owner(kind api.Object, handle uintptr) (p *dispatch.Platform, certain bool) {
 	switch {

@@ -11,26 +11,34 @@ import (
 
 // List answers clGetPlatformIDs.
 func List(platforms []*Platform, args *api.Args) api.Status {
-	var handles [MaxPlatforms]uintptr
-	for i, p := range platforms {
-		handles[i] = p.Handle
+	capacity, list := args[0], args[1]
+	status := answerCount(len(platforms), capacity, list, args[2], api.CL_PLATFORM_NOT_FOUND_KHR)
+	for i := 0; status == api.CL_SUCCESS && list != 0 && i < min(len(platforms), int(capacity)); i++ {
+		*api.Pointer[uintptr](list + 8*uintptr(i)) = platforms[i].Handle
 	}
-	return AnswerList(handles[:len(platforms)], args[0], args[1], args[2], api.CL_PLATFORM_NOT_FOUND_KHR)
+	return status
 }
 
-// AnswerList answers a call that lists platforms or devices, given its last three arguments and the status for none.
-func AnswerList(handles []uintptr, capacity, list, count uintptr, none api.Status) api.Status {
-	if list == 0 && count == 0 || list != 0 && capacity == 0 {
+// ListOne answers a clGetDeviceIDs that finds one device, or with 0, none.
+func ListOne(device uintptr, args *api.Args) api.Status {
+	list := args[3]
+	status := answerCount(int(min(device, 1)), args[2], list, args[4], api.CL_DEVICE_NOT_FOUND)
+	if status == api.CL_SUCCESS && list != 0 {
+		*api.Pointer[uintptr](list) = device
+	}
+	return status
+}
+
+// answerCount checks the last three arguments of a call that lists handles, and gives it their number.
+func answerCount(found int, capacity, list, countRet uintptr, statusForNone api.Status) api.Status {
+	if list == 0 && countRet == 0 || list != 0 && capacity == 0 {
 		return api.CL_INVALID_VALUE
 	}
-	if count != 0 {
-		*api.Pointer[uint32](count) = uint32(len(handles))
+	if countRet != 0 {
+		*api.Pointer[uint32](countRet) = uint32(found)
 	}
-	if len(handles) == 0 {
-		return none
-	}
-	if list != 0 {
-		copy(unsafe.Slice(api.Pointer[uintptr](list), min(capacity, uintptr(len(handles)))), handles)
+	if found == 0 {
+		return statusForNone
 	}
 	return api.CL_SUCCESS
 }

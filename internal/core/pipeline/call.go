@@ -69,7 +69,7 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 		t.recordArguments(c)
 	}
 	// This comes before routing, which would follow a handle into freed memory.
-	alive := steps&Lifetimes == 0 || p.Checker.Alive(f, &c.Given, &c.Verdict)
+	alive := steps&Lifetimes == 0 || p.Checker.Alive(t.Ask, f, &c.Given, &c.Verdict)
 	if alive && f.Route != api.None {
 		p.route(t, c, steps)
 	}
@@ -122,7 +122,10 @@ func (p *Pipeline) admit(t *Thread, c *Call, steps Steps) bool {
 			check.RefuseMissing(&c.Verdict)
 			return false
 		}
-		if !check.Provides(c.Provider, f, c.Platform, &c.Verdict) || !p.Checker.Owns(f, &c.Given, c.Platform, &c.Verdict) {
+		if !check.Provides(c.Provider, f, c.Platform, &c.Verdict) {
+			return false
+		}
+		if !p.Checker.Owns(f, &c.Given, c.Platform, &c.Verdict) && !p.Checker.Acquit(t.Ask, f, &c.Given, &c.Verdict) {
 			return false
 		}
 	}

@@ -15,20 +15,19 @@ func (t *Thread) showOnlyDevice(c *Call, chosen int) (send bool) {
 	if wanted&knownTypes == 0 { // no search, or one that the driver will refuse
 		return true
 	}
-	var found []uintptr
-	if chosen <= c.Platform.NumDevices {
-		device := &c.Platform.Devices[chosen-1]
-		if (device.Type|api.CL_DEVICE_TYPE_DEFAULT)&wanted != 0 {
-			found = unsafe.Slice(&device.Handle, 1)
-		}
+	var found *dispatch.Device
+	if chosen <= c.Platform.NumDevices && (c.Platform.Devices[chosen-1].Type|api.CL_DEVICE_TYPE_DEFAULT)&wanted != 0 {
+		found = &c.Platform.Devices[chosen-1]
 	}
 	a := &c.Sent
 	switch {
+	case c.ID == api.GetDeviceIDs && found != nil:
+		return c.answer(dispatch.ListOne(found.Handle, a))
 	case c.ID == api.GetDeviceIDs:
-		return c.answer(dispatch.AnswerList(found, a[2], a[3], a[4], api.CL_DEVICE_NOT_FOUND))
+		return c.answer(dispatch.ListOne(0, a))
 	case found == nil:
 		return c.answer(api.CL_DEVICE_NOT_FOUND)
 	}
 	// clCreateContextFromType would take every device of the type.
-	return t.sendAs(c, api.CreateContext, a[0], 1, uintptr(unsafe.Pointer(&found[0])), a[2], a[3], a[4]) == sendOlder
+	return t.sendAs(c, api.CreateContext, a[0], 1, uintptr(unsafe.Pointer(&found.Handle)), a[2], a[3], a[4]) == sendOlder
 }

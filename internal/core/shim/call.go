@@ -9,6 +9,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // call lives in Entry's frame on the C stack, and is not zeroed. Set each field before reading it.
@@ -16,8 +17,10 @@ import (
 type call struct {
 	pipeline.Call
 	thread  *thread
+	stack   uintptr    // see openCall
 	errcode uintptr    // the program's errcode_ret
 	status  api.Status // the target writes here instead, so that the status is known even if errcode_ret is NULL
+	depth   uint8      // how many calls were open on the thread before this one
 	ending  ending
 }
 
@@ -38,16 +41,14 @@ const unwritten api.Status = 0x7c1ea700
 // The assembly reads the time, because a call from here would double its cost.
 func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (target, count uintptr) {
 	r := &routes[stub]
-	if target = r.target.Load(); target == 0 || t == nil {
-		return enterFirst(c, stub, t, site, stack)
+	target = r.target.Load()
+	if target == 0 || t == nil || t.busy || !t.isCurrent() {
+		return enterUnusually(c, stub, t, site, stack)
 	}
 	id := r.id
 	f := &api.Funcs[id]
 	count = uintptr(len(f.Params))
-	for i := uintptr(registerArgs); i < min(count, api.MaxArgs); i++ {
-		c.Sent[i] = api.Word(stack, i-registerArgs)
-	}
-	f.Normalize(&c.Sent)
+	c.loadArguments(f, stack)
 	c.ending = endNothing
 
 	if target == byHandle && f.Traits&api.Direct != 0 && pipe.MaySkip(id, pipeline.Routing) {
@@ -56,10 +57,24 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 			return p.Entries[id], count
 		}
 	}
-	if r.toLayer {
+	if pipe.MaySkip(id, 0) || leadsToLayer(stub, target) {
 		return target, count
 	}
-	c.thread, c.ID, c.Platform, c.Recorded = t, id, nil, pipeline.NothingRecorded
+
+	t.busy = true
+	if t.depth != 0 {
+		t.abandonLeftCalls(stack)
+		now = t.now()
+		if t.depth == maxDepth {
+			t.busy = false
+			return c.passOn(stub, stack, record.DeepNesting)
+		}
+	}
+	t.open[t.depth%maxDepth] = openCall{stack, site, id}
+	c.thread, c.stack, c.depth, c.ID = t, stack, uint8(t.depth), id
+	t.depth++
+
+	c.Platform, c.Recorded = nil, pipeline.NothingRecorded
 	if t.Lane != nil {
 		known := t.siteSlot(site)
 		if known.address != site || !known.asIs || !t.counter {
@@ -69,18 +84,24 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 		if pipe.MaySkip(id, pipeline.Record) {
 			c.Platform = t.lane.Enter(id, &c.Sent, site, now, &checker.Platforms)
 			if c.Platform != nil && (r.provider == nil || r.provider == c.Platform) {
-				t.depth++
 				c.ending = endRecord
 				c.lendStatus(f)
+				t.busy = false
 				return target, count
 			}
 			c.Recorded = pipeline.ProgressAfterEnter(c.Platform)
 		}
-	} else if pipe.MaySkip(id, 0) {
-		return target, count
 	}
 	c.Target, c.Provider, c.Site = target, r.provider, site
 	return t.enterPipeline(c)
+}
+
+// loadArguments completes the arguments that the assembly has taken from registers.
+func (c *call) loadArguments(f *api.Func, stack uintptr) {
+	for i := uintptr(registerArgs); i < min(uintptr(len(f.Params)), api.MaxArgs); i++ {
+		c.Sent[i] = api.Word(stack, i-registerArgs)
+	}
+	f.Normalize(&c.Sent)
 }
 
 // plainOwner returns the platform of a call if that is plain, as pipeline.Routing defines it, and otherwise nil.
@@ -103,7 +124,6 @@ func plainOwner(id api.ID, args *api.Args) *dispatch.Platform {
 func (t *thread) enterPipeline(c *call) (target, count uintptr) {
 	errno := t.saveErrno()
 	f := &api.Funcs[c.ID]
-	t.depth++
 	c.ending, c.Given, c.Nested = endPipeline, c.Sent, t.depth > 1
 	if c.Target == byHandle {
 		c.Target = 0
@@ -111,10 +131,11 @@ func (t *thread) enterPipeline(c *call) (target, count uintptr) {
 	c.lendStatus(f)
 	send := pipe.Before(&t.Thread, &c.Call)
 	t.tellUser(c)
-	if send && f.Traits&api.Local != 0 {
-		send = t.answerWithoutHandle(c)
+	if send && (f.Traits&api.Local != 0 || c.ID == api.GetExtensionFunctionAddressForPlatform) {
+		send = t.answerAsLoader(c)
 	}
 	errno.restore()
+	t.busy = false
 	if send {
 		return c.Target, c.Count
 	}
@@ -150,22 +171,28 @@ func leave(c *call, result uintptr, now uint64) uintptr {
 		return result
 	}
 	t, f := c.thread, &api.Funcs[c.ID]
-	if !t.counter {
+	if int(c.depth) >= t.depth || t.open[c.depth%maxDepth].stack != c.stack || !t.isCurrent() {
+		// This is a child that was forked during the call, or a coroutine has resumed a call that seemed to have been left.
+		checker.Missed(f)
+		_ = c.takeStatus(f, result)
+		return result
+	}
+	t.busy = true
+	if t.depth-1 != int(c.depth) || !t.counter {
+		t.abandonDownTo(int(c.depth) + 1)
 		now = t.now()
 	}
-	if c.ending != endRecord || t.Lane == nil || int32(result) != 0 || !f.OnlyStatus(&c.Sent) || !t.lane.ReturnStatus(c.ID, api.CL_SUCCESS, now) {
+	if c.ending != endRecord || int32(result) != 0 || !f.OnlyStatus(&c.Sent) || !t.lane.ReturnStatus(c.ID, api.CL_SUCCESS, now) {
 		result = t.leaveSlowly(c, result, now)
 	}
 	t.depth--
+	t.busy = false
 	return result
 }
 
 func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
 	f := &api.Funcs[c.ID]
 	c.Status, c.Result = c.takeStatus(f, result), result
-	if t.forked {
-		return result
-	}
 	if c.ending == endRecord {
 		if c.Status == api.CL_SUCCESS && pipeline.ReturnIsEnough(c.ID) {
 			t.lane.Return(c.ID, &c.Sent, c.Status, result, now)

@@ -14,9 +14,8 @@ import (
 )
 
 var (
-	// opening is held by the thread that opens the drivers, one of which may call back in.
+	// opening is held by the thread that opens the drivers.
 	opening    bare.Lock
-	opener     *thread
 	offered    [dispatch.MaxPlatforms]*dispatch.Platform
 	numOffered int
 )
@@ -69,14 +68,10 @@ func (t *thread) functionBySuffix(name uintptr) uintptr {
 }
 
 func (t *thread) openDrivers() []*dispatch.Platform {
-	if opener == t {
-		return nil
-	}
 	if opening.Lock(); !platformsFound.Swap(true) {
-		opener = t
 		names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
 		// Only ocl-icd exports this, and it ignores OCL_ICD_FILENAMES.
-		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(t.libraryAt(t.loaderSite), "clCreateSubDevicesEXT") != 0 {
+		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(openLibraryAt(t.loaderSite), "clCreateSubDevicesEXT") != 0 {
 			names = names[Config.Extra:]
 		}
 		for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
@@ -88,7 +83,6 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 			t.hook(checker.Platforms.Numbered(i + 1))
 		}
 		offer()
-		opener = nil
 	}
 	opening.Unlock()
 	return offered[:numOffered]
@@ -96,7 +90,7 @@ func (t *thread) openDrivers() []*dispatch.Platform {
 
 // openDriver loads a driver, and registers its platforms.
 func (t *thread) openDriver(name []byte) {
-	library := dlopen(t.join(bare.String(name), ""), 0)
+	library := dlopen(t.join(bare.String(name)), 0)
 	if library == 0 {
 		t.noteLoadFailure(name)
 	}
@@ -108,37 +102,40 @@ func (t *thread) openDriver(name []byte) {
 		return // asking a loader anything would start it
 	}
 	list := d.Lister(&t.ask)
-	var handles [dispatch.MaxPlatforms]uintptr
-	count, status := t.ask.Platforms(list, &handles)
+	count, status := t.ask.Platforms(list, &t.handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
 		if p := bare.New[dispatch.Platform](); p != nil {
 			if t.mapping.find(list) {
 				p.Library.Set(t.mapping.name())
 			}
-			if fault, _ := p.Build(&t.ask, &d, handles[i]); fault == "" {
+			if fault, _ := p.Build(&t.ask, &d, t.handles[i]); fault == "" {
 				register(p)
 			}
 		}
 	}
 }
 
-// hook makes a driver's own table lead through the shim. An ICD 2 table covers nothing, and is never written.
+// hook makes a driver's own dispatch table lead through the shim.
 func (t *thread) hook(p *dispatch.Platform) {
-	m, opened := &t.mapping, false
+	m, unprotected := &t.mapping, false
 	m.end = 0
 	for id := range api.ID(api.NumSlots) {
 		slot := p.Table + 8*uintptr(id)
-		if p.Covers(id) && !m.holds(slot) {
-			if opened {
+		if !p.Covers(id) && (!p.ICD2 || p.Entries[id] == 0) {
+			continue
+		}
+		if !m.holds(slot) {
+			if unprotected {
 				m.protect(0)
 			}
-			opened = m.find(slot) && m.protection&unix.PROT_WRITE == 0 && m.protect(unix.PROT_WRITE)
+			unprotected = m.find(slot) && m.protection&unix.PROT_WRITE == 0 && m.protect(unix.PROT_WRITE)
 		}
-		if p.Covers(id) && m.holds(slot) && (opened || m.protection&unix.PROT_WRITE != 0) {
+		// An ICD 2 table may be a mere marker, or have functions for older loaders. Only the latter equal those fetched by name.
+		if m.holds(slot) && (unprotected || m.protection&unix.PROT_WRITE != 0) && (!p.ICD2 || api.Word(slot, 0) == p.Entries[id]) {
 			*api.Pointer[uintptr](slot) = wrap(id, api.Word(slot, 0), p)
 		}
 	}
-	if opened {
+	if unprotected {
 		m.protect(0)
 	}
 }

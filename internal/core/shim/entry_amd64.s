@@ -37,6 +37,9 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	MOVQ  R9, FIELD(call_Call+40)
 	MOVQ  R11, BX
 	MOVL  ·threadKey(SB), DI
+	XORL  CX, CX
+	CMPL  DI, $-1                // noKey, which musl would take for an index
+	JEQ   enter
 	MOVQ  ·Libc+Imports_GetSpecific(SB), AX
 	CALL  AX
 

@@ -34,10 +34,14 @@ TEXT ·Entry(SB), NOSPLIT|NOFRAME, $0
 	STP   (R6, R7), FIELD(call_Call+48)
 	MOVD  R17, R19
 	MOVWU ·threadKey(SB), R0
+	MOVD  ZR, R2
+	TBNZ  $31, R0, enter // noKey, which musl would take for an index
 	MOVD  ·Libc+Imports_GetSpecific(SB), R16
 	CALL  (R16)
 
 	MOVD R0, R2
+
+enter:
 	ADD  $CALL_AT, RSP, R0
 	MOVD R19, R1
 	MOVD 8(R29), R3

@@ -14,7 +14,7 @@ var exitHooked, mainThreadHooked bool
 // precedes those that the driver registered as it started. A driver's compiler registers more of them later, so the
 // main thread also gets a thread-local destructor, which runs before any exit handler.
 func (t *thread) hookExit() {
-	if !mainThreadHooked && uint64(t.lane.Thread) == record.ProcessID() {
+	if !mainThreadHooked && Libc.AtThreadExit != 0 && uint64(t.lane.Thread) == record.ProcessID() {
 		mainThreadHooked = true
 		callC(Libc.AtThreadExit, stubAddress(exitStub), 0, uintptr(unsafe.Pointer(&Config)), 0, 0)
 	}
@@ -29,10 +29,30 @@ func collectLastTimes(t *thread) {
 	if !tracker.Pending() {
 		return
 	}
-	if t == nil {
-		t = newThread()
-	}
-	if t.Tracker != nil {
+	if t = t.forHook(); t != nil && t.Tracker != nil {
+		t.busy = true
 		tracker.Finish(&t.Timing)
+		t.busy = false
 	}
+}
+
+// finalize is the library's destructor. It runs after the program's own exit handlers and destructors, which may still make calls.
+func finalize(t *thread, stack uintptr) {
+	if t != nil && t.isCurrent() && !t.busy {
+		t.busy = true
+		t.abandonLeftCalls(stack)
+		t.busy = false
+	}
+	closeLayers()
+}
+
+// forHook returns a state that a hook may use, or nil. The receiver is the calling thread's state, and may be nil.
+func (t *thread) forHook() *thread {
+	switch {
+	case t == nil || !t.isCurrent():
+		return newThread()
+	case t.busy:
+		return nil
+	}
+	return t
 }

@@ -8,9 +8,14 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
+var keptLoaderSite uintptr
+
 // answerLoader serves what a loader asks of a layer or a driver before it uses them.
 func (t *thread) answerLoader(id api.ID, args *api.Args) uintptr {
-	if loaderPath[0] == 0 {
+	if t.loaderSite != keptLoaderSite {
+		// The shim keeps pointers to the loader's functions, so it takes a reference that it never gives back.
+		keptLoaderSite = t.loaderSite
+		openLibraryAt(t.loaderSite)
 		t.noteLoader(t.loaderSite)
 	}
 	switch id {

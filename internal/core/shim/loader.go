@@ -19,7 +19,7 @@ var (
 	// preferred holds the same platforms as offered, with the default one first.
 	preferred     [dispatch.MaxPlatforms]*dispatch.Platform
 	loading       bare.Lock
-	loadingThread *thread // that holds the lock
+	loadingThread *thread // the thread that holds the lock loading
 )
 
 func defaultPlatforms(*pipeline.Thread) []*dispatch.Platform { return preferred[:numOffered] }
@@ -51,7 +51,7 @@ func offer() {
 	numOffered = n
 }
 
-// becomeLoader opens the drivers and the layers. It reports false to a call that one of those makes while it is being opened.
+// becomeLoader opens the drivers and the layers. It returns false if a layer makes the call while it is being started.
 func (t *thread) becomeLoader() bool {
 	if loadingThread == t {
 		return false
@@ -63,97 +63,31 @@ func (t *thread) becomeLoader() bool {
 		if numOffered == 0 {
 			complain("no OpenCL driver works: run cleat doctor to see why")
 		}
-		outermost := t.openLayers()
-		for id := api.NumFuncs - 1; id >= 0; id-- {
-			r, target := &routes[id], uintptr(byHandle)
-			if r.id = api.ID(id); outermost != nil && id < api.NumSlots {
-				r.toLayer, target = true, outermost[id]
-			}
-			r.target.Store(target)
-		}
+		t.openLayers()
+		routeThroughLayers()
 		loadingThread = nil
 	}
 	loading.Unlock()
 	return true
 }
 
-// openLayers returns the outermost layer's table, or nil.
-func (t *thread) openLayers() *dispatch.Table {
-	var chain layerChain
-	t.addLayers(&chain, bare.CString(uintptr(unsafe.Pointer(&Config.Layers)), unsafe.Sizeof(Config.Layers)), '\n')
-	t.addLayers(&chain, getenv("OPENCL_LAYERS\x00"), ':')
-	clearDlerror()
-	return chain.table
-}
+// listsPlatforms reports whether the shim answers clGetPlatformIDs itself.
+func listsPlatforms() bool { return Config.Attach == Loader || Config.Choice.Made }
 
-type layerChain struct {
-	table  *dispatch.Table
-	loaded bare.Table
-}
-
-func (t *thread) addLayers(chain *layerChain, list []byte, separator byte) {
-	for name, rest := cut(list, separator); len(name)+len(rest) > 0; name, rest = cut(rest, separator) {
-		if len(name) == 0 {
-			continue
-		}
-		if problem := t.addLayer(chain, bare.String(name)); problem != "" {
-			complain("the layer ", bare.String(name), " was skipped: ", problem)
-		}
-	}
-}
-
-func (t *thread) addLayer(chain *layerChain, name string) string {
-	library := dlopen(t.join(name, ""), 0)
-	if library == 0 {
-		return bare.String(bare.CString(callC(Libc.Dlerror, 0, 0, 0, 0, 0), 512))
-	}
-	if chain.loaded.Get(library) != 0 || t.dlsym(library, dispatch.ShimMarker) != 0 { // this library records by itself
-		return ""
-	}
-	chain.loaded.Set(library, 1)
-	tables := bare.New[[2]dispatch.Table]()
-	if tables == nil {
-		return "there is no memory"
-	}
-	inner, outer := chain.table, &tables[1]
-	if inner == nil {
-		inner = &tables[0]
-		for id := range inner {
-			inner[id] = wrap(api.ID(id), byHandle, nil)
-		}
-	}
-	initialize := t.dlsym(library, "clInitLayer")
-	if initialize == 0 {
-		initialize = t.dlsym(library, "clInitLayerWithProperties")
-	}
-	problem, _ := t.ask.AddLayer(t.dlsym(library, "clGetLayerInfo"), initialize, inner, outer)
-	if problem == "" {
-		chain.table = outer
-	}
-	return problem
-}
-
-func cut(text []byte, separator byte) (before, after []byte) {
-	for i, c := range text {
-		if c == separator {
-			return text[:i], text[i+1:]
-		}
-	}
-	return text, nil
-}
-
-// answerWithoutHandle serves the functions that a loader answers itself, if the shim is the loader or hides platforms.
-func (t *thread) answerWithoutHandle(c *call) (send bool) {
+// answerAsLoader serves the calls that a loader answers itself, if the shim is the loader or hides platforms.
+func (t *thread) answerAsLoader(c *call) (send bool) {
 	c.Status, c.Result = api.CL_SUCCESS, 0
 	if pipe.Takes(c.ID, pipeline.Owners|pipeline.Choice) {
 		t.findPlatforms()
 	}
 	switch {
-	case c.ID == api.GetPlatformIDs && (Config.Attach == Loader || Config.Choice.Made):
+	case c.ID == api.GetPlatformIDs && listsPlatforms():
 		c.Result = uintptr(dispatch.List(offered[:numOffered], &c.Sent))
 	case Config.Attach != Loader:
 		return true
-	case c.ID == api.GetExtensionFunctionAddress:
+	case c.ID == api.GetExtensionFunctionAddressForPlatform:
+		return c.Sent[1] != 0 // some drivers crash on a NULL name, which other loaders keep from them
+	case c.ID == api.GetExtensionFunctionAddress && c.Sent[0] != 0:
 		c.Result = t.functionOfAny(c.Sent[0])
 	case c.ID == api.GetICDLoaderInfoOCLICD:
 		length := len(bare.CString(uintptr(unsafe.Pointer(&Config.Version)), 255))

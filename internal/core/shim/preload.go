@@ -5,10 +5,7 @@ package shim
 import (
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
@@ -42,22 +39,17 @@ func (t *thread) findLoader(site uintptr) uintptr {
 	if t.isRealLoader(rtldNext) {
 		return rtldNext
 	}
-	caller := t.libraryAt(site)
+	caller := openLibraryAt(site)
 	if t.isRealLoader(caller) {
 		return caller
 	}
-	directories := t.searchPath(caller)
-	defaults := len(directories)
-	for defaults > max(len(directories)-4, 0) && isSystemDirectory(directories[defaults-1].path()) {
-		defaults--
+	var loader uintptr
+	if Libc.RegisterAtFork != 0 {
+		loader = t.searchAsGlibc(caller)
+	} else {
+		loader = t.searchAsMusl(caller)
 	}
-	loader := t.firstIn(directories[:defaults])
-	if loader == 0 {
-		loader = t.tryLoader(uintptr(unsafe.Pointer(&Config.Loader)))
-	}
-	if loader == 0 {
-		loader = t.firstIn(directories[defaults:])
-	}
+	dlclose(caller) // or the program could never unload it
 	return loader
 }
 
@@ -68,62 +60,33 @@ func (t *thread) isRealLoader(library uintptr) bool {
 		return false
 	}
 	marker := t.dlsym(library, dispatch.ShimMarker)
-	return marker == 0 || t.libraryAt(marker) != t.libraryAt(function)
+	return marker == 0 || describeAddress(marker).base != describeAddress(function).base
 }
 
-// libraryAt returns a handle for the library that holds an address, or else for the program.
-func (t *thread) libraryAt(address uintptr) uintptr {
-	const rtldDLLinkMap = 2
-	info, linkMap, name := &t.handles[0], &t.handles[4], uintptr(0)
-	if int32(callC(Libc.Dladdr1, address, uintptr(unsafe.Pointer(info)), uintptr(unsafe.Pointer(linkMap)), rtldDLLinkMap, 0)) != 0 {
-		name = api.Word(*linkMap, 1)
-	}
+// addressInfo is the C library's Dl_info.
+type addressInfo struct{ path, base, _, _ uintptr }
+
+func describeAddress(address uintptr) addressInfo {
+	var info addressInfo
+	callC(Libc.Dladdr, address, uintptr(unsafe.Pointer(&info)), 0, 0, 0)
+	return info
+}
+
+// openLibraryAt returns a new reference to the library that holds an address, or else to the program.
+func openLibraryAt(address uintptr) uintptr {
+	name := describeAddress(address).path
 	if library := dlopen(name, rtldNoLoad); library != 0 {
 		return library
 	}
 	return dlopen(0, 0)
 }
 
-// directory is glibc's Dl_serpath.
-type directory struct{ name, _ uintptr }
-
-func (d directory) path() string { return bare.String(bare.CString(d.name, unix.PathMax)) }
-
-// searchPath lists where the dynamic linker looks for a library's dependencies, apart from its cache.
-func (t *thread) searchPath(library uintptr) []directory {
-	const rtldDISerinfo, rtldDISerinfoSize = 4, 5
-	info := uintptr(unsafe.Pointer(&t.buffer))
-	if int32(callC(Libc.Dlinfo, library, rtldDISerinfoSize, info, 0, 0)) != 0 {
-		return nil
+// tryDirectory opens the loader in a directory, whose path is given in two parts. It returns 0 if there is none.
+func (t *thread) tryDirectory(origin, rest string) uintptr {
+	if loader := t.tryLoader(t.join(origin, rest, "/libOpenCL.so.1")); loader != 0 {
+		return loader
 	}
-	// Loading a library may reuse the thread's buffer.
-	list := bare.Allocate(api.Word(info, 0))
-	if list == 0 {
-		return nil
-	}
-	*api.Pointer[[2]uintptr](list) = *api.Pointer[[2]uintptr](info)
-	if int32(callC(Libc.Dlinfo, library, rtldDISerinfo, list, 0, 0)) != 0 {
-		return nil
-	}
-	return unsafe.Slice(api.Pointer[directory](list+16), *api.Pointer[uint32](list + 8))
-}
-
-// isSystemDirectory reports whether the cache comes before a directory. glibc does not say.
-func isSystemDirectory(path string) bool {
-	const usr, multiarch = "/usr", "-linux-gnu"
-	if len(path) > len(usr) && path[:len(usr)] == usr {
-		path = path[len(usr):]
-	}
-	return path == "/lib" || path == "/lib64" || len(path) > len(multiarch) && path[:5] == "/lib/" && path[len(path)-len(multiarch):] == multiarch
-}
-
-func (t *thread) firstIn(directories []directory) (loader uintptr) {
-	for i := 0; i < len(directories) && loader == 0; i++ {
-		if loader = t.tryLoader(t.join(directories[i].path(), "/libOpenCL.so.1")); loader == 0 {
-			loader = t.tryLoader(t.join(directories[i].path(), "/libOpenCL.so"))
-		}
-	}
-	return loader
+	return t.tryLoader(t.join(origin, rest, "/libOpenCL.so"))
 }
 
 func (t *thread) tryLoader(path uintptr) uintptr {

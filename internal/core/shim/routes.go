@@ -16,7 +16,6 @@ import (
 type route struct {
 	target   atomic.Uintptr // set last, so that whoever sees it sees the rest
 	id       api.ID
-	toLayer  bool               // the target is a layer, below which the call will enter the shim again
 	provider *dispatch.Platform // the platform whose function the target is, if that is known
 }
 
@@ -24,6 +23,11 @@ var (
 	routes    [NumStubs]route
 	nextSpare = uintptr(firstSpareStub)
 )
+
+// leadsToLayer reports whether a stub's target is a layer, below which the call will enter the shim again.
+func leadsToLayer(stub, target uintptr) bool {
+	return Config.Attach == Loader && target != byHandle && stub < api.NumSlots
+}
 
 func stubAddress(index uintptr) uintptr { return Stubs + index*StubSize }
 
@@ -46,6 +50,7 @@ func wrap(id api.ID, target uintptr, p *dispatch.Platform) uintptr {
 	}
 	changing.Unlock()
 	if i == NumStubs {
+		noteUnwrapped(id, record.NoStub)
 		return target
 	}
 	return stubAddress(i)
@@ -70,23 +75,23 @@ func (t *thread) wrapExtension(name, function uintptr, p *dispatch.Platform) uin
 	}
 	entry, certain := p.Signature(&t.ask, id)
 	if !certain {
-		noteUncertain(id)
+		noteUnwrapped(id, record.UncertainSignature)
 		return function
 	}
 	return wrap(entry, function, p)
 }
 
-// uncertain marks the functions that have been handed out unwrapped. It changes under the lock changing.
-var uncertain [api.NumFuncs]bool
+// unwrapped marks the functions that have been handed out without a stub. It changes under the lock changing.
+var unwrapped [api.NumFuncs]bool
 
-func noteUncertain(id api.ID) {
+func noteUnwrapped(id api.ID, cause record.Cause) {
 	name := api.Funcs[id].Name
 	checker.Fetched(name)
 	changing.Lock()
-	if trace != nil && !uncertain[id] {
-		trace.NoteUnrecorded(unsafe.Slice(unsafe.StringData(name), len(name)), record.UncertainSignature)
+	if trace != nil && !unwrapped[id] {
+		trace.NoteUnrecorded(unsafe.Slice(unsafe.StringData(name), len(name)), cause)
 	}
-	uncertain[id] = true
+	unwrapped[id] = true
 	changing.Unlock()
 }
 

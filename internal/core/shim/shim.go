@@ -15,10 +15,10 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// Attach is the way in which the library gets between a program and its drivers.
+// Attach is the way in which the shim gets between a program and its drivers.
 type Attach uint64
 
-// The ways.
+// The ways to attach.
 const (
 	Preload Attach = iota // it takes the loader's place, and forwards to it
 	Layer                 // a loader calls it as a layer
@@ -26,7 +26,7 @@ const (
 	Loader                // it is the loader
 )
 
-// Configuration is what the library is told when it is written.
+// Configuration holds the settings that package launch writes into the library file.
 type Configuration struct {
 	Drivers [16 << 10]byte // the drivers' libraries, one on each line; dispatch.ShimMarker points here
 	Loader  [4096]byte     // the path of libOpenCL.so.1 in the dynamic linker's cache
@@ -50,26 +50,30 @@ type Choice struct {
 // Imports holds the C library's functions. Each tag is a symbol. One that is optional is 0 where the C library lacks it.
 type Imports struct {
 	Dlopen        uintptr `c:"dlopen"`
+	Dlclose       uintptr `c:"dlclose"`
 	Dlsym         uintptr `c:"dlsym"`
 	Dlinfo        uintptr `c:"dlinfo"`
-	Dladdr1       uintptr `c:"dladdr1"`
+	Dladdr        uintptr `c:"dladdr"`
 	Dlerror       uintptr `c:"dlerror"`
 	Getenv        uintptr `c:"secure_getenv"`
 	KeyCreate     uintptr `c:"pthread_key_create"`
 	GetSpecific   uintptr `c:"pthread_getspecific"`
 	SetSpecific   uintptr `c:"pthread_setspecific"`
-	AtFork        uintptr `c:"__register_atfork"`
 	AtExit        uintptr `c:"__cxa_atexit"`
-	AtThreadExit  uintptr `c:"__cxa_thread_atexit_impl"`
 	ErrnoLocation uintptr `c:"__errno_location"`
 	Strerror      uintptr `c:"strerror"`
 	ClockGettime  uintptr `c:"clock_gettime"`
 	GetAuxValue   uintptr `c:"getauxval"`
-	FindObject    uintptr `c:"_dl_find_object,optional"`
-	Backtrace     uintptr `c:"backtrace"`
+
+	// musl has only the first of these, and glibc only the others.
+	AtFork         uintptr `c:"pthread_atfork,optional"`
+	RegisterAtFork uintptr `c:"__register_atfork,optional"`
+	AtThreadExit   uintptr `c:"__cxa_thread_atexit_impl,optional"`
+	FindObject     uintptr `c:"_dl_find_object,optional"`
+	Backtrace      uintptr `c:"backtrace,optional"`
 }
 
-// The writer of the library fills these in.
+// Package launch and the dynamic linker fill these in.
 var (
 	Config Configuration
 	Libc   Imports
@@ -82,6 +86,8 @@ const (
 	threadExitStub = api.NumFuncs + iota
 	forkStub
 	exitStub
+	// DestructorStub is the index of the stub that the dynamic linker calls as the process ends.
+	DestructorStub
 	firstMissingStub // for each slot, a stub that fails, for a loader that lacks the function
 	firstSpareStub   = firstMissingStub + api.NumSlots
 
@@ -89,10 +95,10 @@ const (
 	StubSize = 16
 )
 
-// Entry takes a call from a stub. It is for C alone.
+// Entry takes a call from a stub. Go code must not call it.
 func Entry()
 
-// These are for the assembly alone. The functions follow Go's register ABI.
+// Only the assembly uses these. It calls the two functions through Go's register ABI.
 var (
 	Enter = enter
 	Leave = leave

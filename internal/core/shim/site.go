@@ -68,7 +68,7 @@ func (t *thread) learnSite(s *site, address, stack uintptr) {
 		switch known := knownSites.Get(key); {
 		case known == 0:
 			t.writeSite(key, address)
-			if stack != 0 && behindLoader() && isLoader(m.name()) {
+			if stack != 0 && Libc.Backtrace != 0 && behindLoader() && isLoader(m.name()) {
 				s.loaderWords = t.measureLoaderFrames(address, stack)
 			}
 			s.key = key
@@ -84,12 +84,8 @@ func (t *thread) learnSite(s *site, address, stack uintptr) {
 func behindLoader() bool { return Config.Attach == Layer || Config.Attach == Driver }
 
 func isLoader(path []byte) bool {
-	const name = "libOpenCL"
-	start := len(path)
-	for start > 0 && path[start-1] != '/' {
-		start--
-	}
-	return len(path)-start > len(name) && string(path[start:start+len(name)]) == name
+	_, name := splitPath(path)
+	return bare.HasPrefix(bare.String(name), "libOpenCL")
 }
 
 // measureLoaderFrames returns how many words of the stack the loader's frames take, or 0.

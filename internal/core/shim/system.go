@@ -47,6 +47,22 @@ func (t *thread) saveErrno() savedErrno { return savedErrno{t.errno, *t.errno} }
 
 func (e savedErrno) restore() { *e.location = e.value }
 
+// signalMask is a thread's set of blocked signals.
+type signalMask uint64
+
+// blockSignals keeps handlers from running while the thread has no state, whose busy flag would tell them to keep off.
+// Signals for faults stay open, because the kernel kills a thread that has blocked its own fault.
+func blockSignals() (before signalMask) {
+	const faults = 1<<(unix.SIGSEGV-1) | 1<<(unix.SIGBUS-1) | 1<<(unix.SIGSYS-1)
+	blocked := ^signalMask(faults)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_BLOCK, uintptr(unsafe.Pointer(&blocked)), uintptr(unsafe.Pointer(&before)), 8, 0, 0)
+	return before
+}
+
+func (m signalMask) restore() {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&m)), 0, 8, 0, 0)
+}
+
 // complain writes a line to the standard error.
 func complain(parts ...string) {
 	var line bare.Line
@@ -58,11 +74,13 @@ func say(line *bare.Line) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), 0, 0, 0)
 }
 
-// join puts a C string into the thread's path, and returns its address.
-func (t *thread) join(first, second string) uintptr {
-	room := t.path[:len(t.path)-1]
-	n := copy(room, first)
-	t.path[n+copy(room[n:], second)] = 0
+// join puts the parts of a C string together in the thread's path, and returns its address.
+func (t *thread) join(parts ...string) uintptr {
+	length := 0
+	for _, part := range parts {
+		length += copy(t.path[length:len(t.path)-1], part)
+	}
+	t.path[length] = 0
 	return uintptr(unsafe.Pointer(&t.path))
 }
 
@@ -73,8 +91,10 @@ const (
 
 func dlopen(path, flags uintptr) uintptr { return callC(Libc.Dlopen, path, rtldLazy|flags, 0, 0, 0) }
 
+func dlclose(library uintptr) { callC(Libc.Dlclose, library, 0, 0, 0, 0) }
+
 func (t *thread) dlsym(library uintptr, name string) uintptr {
-	return callC(Libc.Dlsym, library, t.join(name, ""), 0, 0, 0)
+	return callC(Libc.Dlsym, library, t.join(name), 0, 0, 0)
 }
 
 // clearDlerror keeps the program from finding the shim's failures.

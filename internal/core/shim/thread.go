@@ -19,10 +19,15 @@ import (
 // thread is the shim's state for one thread of the program.
 type thread struct {
 	counter bool // it records, and the trace keeps time by the processor's counter, which the assembly then reads
-	forked  bool // it belongs to the parent of this process
-	depth   int  // how many of its calls are open
-	lane    record.Lane
+	// busy is set while the shim's own code runs. A call that arrives then comes from a signal handler,
+	// or from a driver that the shim is asking, and must not touch the lane or take a lock.
+	busy       bool
+	generation uint32      // that of the process in which it was made
+	current    *generation // that of this process
+	depth      int         // how many calls are open
+	lane       record.Lane
 	pipeline.Thread
+	open  [maxDepth]openCall
 	sites [1 << siteBits]site
 	// The newest site lies in these, and the next often does too.
 	siteMapping mapping
@@ -34,6 +39,7 @@ type thread struct {
 
 	// The rest is room for work. It is here because the program's stack may be small.
 	ask         dispatch.Asker
+	askOpenly   dispatch.Asker // for questions during which the program's callbacks may rightly run
 	line        bare.Line
 	mapping     mapping
 	foundObject [16]uintptr // a struct dl_find_object
@@ -49,33 +55,30 @@ var (
 	threadKey = noKey
 	// idle lists the states of threads that have ended. New threads take them over, lanes and all.
 	idle *thread
-	// spare serves, unrecorded, when there is no memory for a thread.
-	spare      thread
-	configured bool
 )
 
-func newThread() *thread {
-	changing.Lock()
-	if threadKey == noKey {
-		callC(Libc.KeyCreate, uintptr(unsafe.Pointer(&threadKey)), stubAddress(threadExitStub), 0, 0, 0)
-		callC(Libc.AtFork, 0, 0, stubAddress(forkStub), 0, 0)
+// newThread gives the calling thread its state. It returns nil if there is no memory or no pthread key for that.
+func newThread() (t *thread) {
+	signals := blockSignals()
+	if current := setUpProcess(); current != nil && threadKey != noKey {
+		changing.Lock()
+		if t = idle; t != nil {
+			idle = t.nextIdle
+		} else {
+			t = bare.New[thread]()
+		}
+		changing.Unlock()
+		if t != nil {
+			t.current, t.generation = current, current.Load()
+			t.adopt()
+		}
 	}
-	if !configured {
-		configured = true
-		configure()
-	}
-	t := idle
-	if t != nil {
-		idle = t.nextIdle
-	} else if t = bare.New[thread](); t != nil && threadKey != noKey {
-		t.lane.File = trace
-	} else {
-		t = &spare
-	}
-	changing.Unlock()
-	t.adopt()
+	signals.restore()
 	return t
 }
+
+// isCurrent is false in a forked child, whose parent still writes to the lane.
+func (t *thread) isCurrent() bool { return t.current.Load() == t.generation }
 
 // adopt makes the state the calling thread's.
 func (t *thread) adopt() {
@@ -83,8 +86,10 @@ func (t *thread) adopt() {
 	t.lane.Thread = uint32(tid)
 	t.errno = api.Pointer[int32](callC(Libc.ErrnoLocation, 0, 0, 0, 0, 0))
 	t.ask.Call, t.ask.Buffer = askC, t.buffer[:]
-	t.Ask, t.Timing = &t.ask, timing.Thread{Ask: &t.ask, Lane: &t.lane}
-	if t.lane.File != nil {
+	t.askOpenly.Call, t.askOpenly.Buffer = askOpenly, t.buffer[:]
+	t.Ask, t.Timing = &t.ask, timing.Thread{Ask: &t.askOpenly, Lane: &t.lane}
+	if trace != nil {
+		t.lane.File = trace
 		t.Lane, t.counter = &t.lane, t.lane.File.UsesCounter()
 		if tracker.Active() {
 			t.Tracker = &tracker
@@ -95,7 +100,7 @@ func (t *thread) adopt() {
 
 // threadOf returns the state that holds a thread's part of the pipeline.
 func threadOf(part *pipeline.Thread) *thread {
-	return api.Pointer[thread](uintptr(unsafe.Pointer(part)) - unsafe.Offsetof(spare.Thread))
+	return api.Pointer[thread](uintptr(unsafe.Pointer(part)) - unsafe.Offsetof(thread{}.Thread))
 }
 
 // now returns the time in the trace's ticks, or 0 if the thread does not record.
@@ -106,22 +111,24 @@ func (t *thread) now() uint64 {
 	return t.lane.Now()
 }
 
-// retire hands the state on to a later thread, unless this one has ended within a call.
-func (t *thread) retire() {
-	if t.depth == 0 && t != &spare {
-		changing.Lock()
-		t.nextIdle, idle = idle, t
-		changing.Unlock()
-	}
+// askOpenly is askC for a function that may run callbacks, such as a wait. Their calls are recorded like any others.
+func askOpenly(target uintptr, args *api.Args) uintptr {
+	t := api.Pointer[thread](callC(Libc.GetSpecific, uintptr(threadKey), 0, 0, 0, 0))
+	t.busy = false
+	result := askC(target, args)
+	t.busy = true
+	return result
 }
 
-// forked runs in a child. It abandons the lanes and the events that are still the parent's.
-func forked(t *thread) {
-	if t != nil {
-		t.forked, t.Lane, t.Tracker = true, nil, nil
-		callC(Libc.SetSpecific, uintptr(threadKey), 0, 0, 0, 0)
+// retire runs when a thread ends, and hands its state on to a later one.
+func (t *thread) retire() {
+	if t.busy || !t.isCurrent() { // its lane may hold half a record, or is the parent's
+		return
 	}
-	idle, configured, tracker = nil, false, timing.Tracker{}
+	signals := blockSignals()
+	t.abandonDownTo(0)
+	changing.Lock()
+	t.nextIdle, idle = idle, t
 	changing.Unlock()
-	forgetTrace()
+	signals.restore()
 }

@@ -15,30 +15,22 @@ import (
 // These change only under the lock changing.
 var (
 	trace      *record.File
-	parent     uint32 // the number of the process that this one was forked from
 	loaderPath [unix.PathMax]byte
 )
 
-// openTrace sets trace, unless none is asked for or it cannot be opened.
+// openTrace sets trace, unless none is asked for or it cannot be opened, and describes the process in it.
+// A forked child goes on in its parent's file, which needs no new descriptor, unless the file is named after the process.
 func openTrace() {
-	name, file := getenv(record.FileVariable+"\x00"), bare.New[record.File]()
-	if len(name) == 0 || file == nil {
+	name, parent := getenv(record.FileVariable+"\x00"), uint32(0)
+	if trace != nil {
+		parent = trace.Process
+	}
+	if len(name) > 0 && (trace == nil || namesProcess(name)) {
+		openFile(name)
+	}
+	if trace == nil {
 		return
 	}
-	mode := record.JoinRun
-	if parent != 0 || len(getenv(record.AppendVariable+"\x00")) != 0 {
-		mode = record.Join
-	}
-	file.Monotonic, file.Block = monotonic, syscall.RawSyscall6
-	if problem, errno := file.Open(name, mode); problem != record.NoProblem {
-		reason := problem.Advice()
-		if problem == record.SystemError {
-			reason = bare.String(bare.CString(callC(Libc.Strerror, uintptr(errno), 0, 0, 0, 0), 256))
-		}
-		complain("cannot record to ", bare.String(name), ": ", reason)
-		return
-	}
-	trace = file
 	trace.Announce(parent)
 	writeLoader()
 	for i := range checker.Platforms.Len() {
@@ -46,13 +38,34 @@ func openTrace() {
 	}
 }
 
-// forgetTrace makes a forked child open the trace as a process of its own, if it ever calls.
-func forgetTrace() {
-	if trace != nil {
-		parent = trace.Process
+func namesProcess(name []byte) bool {
+	for i := 1; i < len(name); i++ {
+		if name[i-1] == '%' && name[i] == 'p' {
+			return true
+		}
 	}
-	trace = nil
-	knownSites = bare.Table{}
+	return false
+}
+
+func openFile(name []byte) {
+	file, mode := bare.New[record.File](), record.JoinRun
+	if trace != nil || len(getenv(record.AppendVariable+"\x00")) != 0 {
+		mode = record.Join
+	}
+	problem, errno := record.SystemError, unix.ENOMEM
+	if file != nil {
+		file.Monotonic, file.Block = monotonic, syscall.RawSyscall6
+		problem, errno = file.Open(name, mode)
+	}
+	if problem == record.NoProblem {
+		trace = file
+		return
+	}
+	reason := problem.Advice()
+	if problem == record.SystemError {
+		reason = bare.String(bare.CString(callC(Libc.Strerror, uintptr(errno), 0, 0, 0, 0), 256))
+	}
+	complain("cannot record to ", bare.String(name), ": ", reason)
 }
 
 // noteLoader names, once, the library that holds an address as the process's loader.

@@ -60,6 +60,13 @@ type Call struct {
 // Active reports whether there is anything to do.
 func (tr *Tracker) Active() bool { return tr.Every != 0 || tr.Sync }
 
+// Forget drops all queues and events. A forked child calls it, since those are its parent's.
+func (tr *Tracker) Forget() {
+	every, sync := tr.Every, tr.Sync
+	*tr = Tracker{}
+	tr.Every, tr.Sync = every, sync
+}
+
 // Ignores reports whether an entry point is frequent, and of no interest to a Tracker.
 func Ignores(f *api.Func) bool {
 	return f.Traits&api.SetsArgument != 0 || f == &api.Funcs[api.ReleaseEvent]
@@ -88,6 +95,8 @@ func (tr *Tracker) Before(t *Thread, c *Call, args *api.Args) api.Status {
 		if q := tr.find(args[0]); q != nil && q.hidden && args[2] >= 8*q.givenWords {
 			args[2], args[3] = unsafe.Sizeof(t.properties), uintptr(unsafe.Pointer(&t.properties))
 		}
+	case asksForReferences(c.ID, args): // the Tracker's events hold references, and so do the objects that they keep alive
+		tr.collectInCall(t)
 	case c.ID == api.EnqueueWaitForEvents:
 		tr.gates.mark(tr.find(args[0]))
 	case c.ID == api.SetEventCallback:
@@ -99,6 +108,16 @@ func (tr *Tracker) Before(t *Thread, c *Call, args *api.Args) api.Status {
 		}
 	}
 	return api.CL_SUCCESS
+}
+
+func asksForReferences(id api.ID, args *api.Args) bool {
+	switch id {
+	case api.GetContextInfo, api.GetCommandQueueInfo, api.GetMemObjectInfo, api.GetKernelInfo, api.GetEventInfo:
+		query := args[1]
+		return query == api.CL_CONTEXT_REFERENCE_COUNT || query == api.CL_QUEUE_REFERENCE_COUNT || query == api.CL_MEM_REFERENCE_COUNT ||
+			query == api.CL_KERNEL_REFERENCE_COUNT || query == api.CL_EVENT_REFERENCE_COUNT
+	}
+	return false
 }
 
 func (tr *Tracker) beforeEnqueue(c *Call, f *api.Func, args *api.Args) {
