@@ -26,7 +26,6 @@ type process struct {
 	findings *draft.List
 
 	searches
-	builds
 	faults
 	ending
 }
@@ -52,7 +51,6 @@ func (a *Analysis) Add(c *model.Call) {
 	case c.Succeeded():
 		p.noteSuccess(c)
 	case c.Failed():
-		p.checkBuild(c)
 		p.checkHostRange(c)
 		if objectsAreSound && !c.Refused() {
 			p.checkFault(c)
@@ -66,8 +64,6 @@ func (p *process) noteSuccess(c *model.Call) {
 		p.checkSync(c)
 	case c.Func.Creates == api.Context:
 		p.noteContext(c)
-	case c.ID == api.BuildProgram:
-		p.noteBuild()
 	case c.ID == api.SetUserEventStatus && int32(c.Raw.Args[1]) < 0:
 		p.failedUserEvent = true
 	}
@@ -89,7 +85,6 @@ func (a *Analysis) Finish() {
 	a.concludeRuns()
 	for _, p := range a.processes {
 		p.concludeSearches()
-		p.concludeBuilds()
 		p.concludeLeaks()
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
-// ArgumentsUnset is the name of the rule that a launch breaks when an argument has no value.
-const ArgumentsUnset = "args-unset"
-
 var (
 	setsArgument = only(api.SetKernelArg)
 	badArgument  = status(api.CL_INVALID_ARG_VALUE, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER)
@@ -33,10 +30,10 @@ var argumentRules = []rule{
 	{name: "arg-object", condition: "the value is not the kind of object that the parameter takes", trustsStatus: true,
 		on: setsArgument, statuses: badArgument, check: argumentObject},
 	{name: "arg-context", condition: "the object belongs to another context than the kernel",
-		on: setsArgument, statuses: status(api.CL_INVALID_CONTEXT, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER, api.CL_INVALID_ARG_VALUE), check: argumentContext},
+		on: setsArgument, statuses: status(api.CL_INVALID_CONTEXT, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER, api.CL_INVALID_ARG_VALUE), check: argumentContext, accepted: failsElsewhere},
 	{name: "arg-image-access", condition: "the image's flags forbid the access that the parameter declares",
-		on: setsArgument, statuses: badArgument, check: argumentImageAccess},
-	{name: ArgumentsUnset, condition: "an argument of the kernel has not been set",
+		on: setsArgument, statuses: badArgument, check: argumentImageAccess, accepted: dataAtRisk},
+	{name: "args-unset", condition: "an argument of the kernel has not been set",
 		on: isLaunch, statuses: status(api.CL_INVALID_KERNEL_ARGS), check: argumentsUnset, accepted: dataAtRisk},
 }
 
@@ -196,7 +193,7 @@ func argumentObject(c *call) *breach {
 	b := broken("%s takes %s, but is given %s", p, wanted, given).with(c.origin("the value", value)...).
 		fixBy("pass the address of the handle of %s; check arg_index, and the call that should have made it", wanted)
 	if value == 0 {
-		b.missing = kind
+		b.Missing = kind
 	}
 	return b
 }
@@ -253,7 +250,9 @@ func (c *call) arguments() []Argument {
 	if c.whole(kernel); c.unknown {
 		return nil
 	}
-	return c.History.Arguments(kernel)
+	values, ok := c.History.Arguments(kernel)
+	c.unknown = !ok
+	return values
 }
 
 func argumentsUnset(c *call) *breach {
@@ -280,6 +279,8 @@ func argumentsUnset(c *call) *breach {
 	if len(unset) > 1 {
 		verb = "are"
 	}
-	return broken("%s %s not set; the kernel has %s", enumerate(mapped(unset, parameter.String), "and"), verb, text.Count(count, "argument")).
+	b := broken("%s %s not set; the kernel has %s", enumerate(mapped(unset, parameter.String), "and"), verb, text.Count(count, "argument")).
 		fixBy("call clSetKernelArg with the index %d before the launch, and check its status", unset[0].index)
+	b.Unset = mapped(unset, func(p parameter) uint64 { return p.index })
+	return b
 }

@@ -22,6 +22,7 @@ type Call struct {
 	// Input returns the bytes that a pointer parameter led to, and whether they are known.
 	Input    func(param int) ([]byte, bool)
 	Evidence []byte      // from evidence.Gather, if any
+	Log      []byte      // the compiler's whole log, if a trace has it
 	History  History     // nil without a trace
 	Version  api.Version // of the platform, or 0
 }
@@ -46,8 +47,15 @@ type Explanation struct {
 	Nature  Nature
 	// Risky says that data may be wrong, because the driver accepted the call.
 	Risky bool
-	// Missing is the kind of object that the call was not given, if an earlier failure may be why.
-	Missing api.Object
+	Lack
+}
+
+// Lack is what a call was not given, where an earlier failure may be the reason.
+type Lack struct {
+	Missing        api.Object // the kind of an object
+	MissingPointer bool       // a pointer that a driver returns, as for a mapping
+	Unbuilt        uint64     // a program that has no executable
+	Unset          []uint64   // indexes of a kernel's arguments
 }
 
 // String returns the cause and the fix as one line, for an error.
@@ -91,7 +99,7 @@ const (
 type breach struct {
 	cause, fix string
 	details    []string
-	missing    api.Object
+	Lack
 }
 
 func broken(format string, args ...any) *breach { return &breach{cause: fmt.Sprintf(format, args...)} }
@@ -241,7 +249,7 @@ func Accepted(given *Call) (Explanation, bool) {
 }
 
 func (r *rule) explanation(b *breach) Explanation {
-	return Explanation{Rule: r.name, Cause: b.cause, Details: b.details, Fix: b.fix, Nature: r.nature, Missing: b.missing}
+	return Explanation{Rule: r.name, Cause: b.cause, Details: b.details, Fix: b.fix, Nature: r.nature, Lack: b.Lack}
 }
 
 // apply checks one rule. It discards a breach that was worked out from a fact which is not known.

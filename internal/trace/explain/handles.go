@@ -73,7 +73,7 @@ func nullHandle(c *call) *breach {
 	for _, h := range c.handles() {
 		if h.value == 0 && !h.Optional && c.blames(h) {
 			b := c.ownRefusal(check.Verdict{Fault: check.NullHandle, Object: h.Object, Param: int8(h.param), Element: uintptr(h.element)})
-			b.missing = h.Object
+			b.Missing = h.Object
 			return b
 		}
 	}
@@ -97,7 +97,7 @@ func unknownHandle(c *call) *breach {
 	for _, h := range c.handles() {
 		if _, known := c.object(h.value); !known && h.value != 0 && c.blames(h) {
 			b := broken("%s (%#x) is no live %s that any call has returned", h, h.value, h.Object).fixBy("%s", check.UnknownHandle.Fix())
-			b.missing = h.Object
+			b.Missing = h.Object
 			return b
 		}
 	}

@@ -13,10 +13,10 @@ import (
 type History interface {
 	// Object returns the live object that has a handle.
 	Object(handle uint64) (Object, bool)
-	// Live lists the handles of the live objects of one kind. It may be slow.
-	Live(kind api.Object) []uint64
+	// Live lists the handles of the live objects of one kind. It may be slow, or give up.
+	Live(kind api.Object) ([]uint64, bool)
 	// Arguments returns what a kernel's arguments were last set to, up to the last that is set.
-	Arguments(kernel uint64) []Argument
+	Arguments(kernel uint64) ([]Argument, bool)
 	// Source returns the source of a program, or "".
 	Source(program uint64) string
 	// Complete reports whether every call of the process so far is known.
@@ -51,8 +51,7 @@ type Notes struct {
 	statusSet bool      // of a user event
 	mappings  []mapping // of a memory object
 
-	parameters []parameter // of a kernel, from its source
-	parsed     bool
+	kernels map[string][]string // of a program, once it is needed: see declarations
 }
 
 // mapping is a range of a memory object that is mapped into the host's memory.
@@ -79,6 +78,12 @@ func (c *call) object(handle uint64) (Object, bool) {
 		return Object{}, false
 	}
 	return c.History.Object(handle)
+}
+
+func (c *call) live(kind api.Object) []uint64 {
+	handles, ok := c.History.Live(kind)
+	c.unknown = c.unknown || !ok
+	return handles
 }
 
 // made returns an object whose creation is in the history.

@@ -40,7 +40,7 @@ func kernelName(c *call) *breach {
 		b.fixBy("pass one of those names, such as %q", cmp.Or(closest(name, names), names[0]))
 	}
 	source := c.source(c.arg("program"))
-	declared := len(declarations(source, name)) > 0
+	declared := len(declarations(source)[name]) > 0
 	renamed := slices.ContainsFunc(names, func(other string) bool {
 		return other == "_cl_"+name || strings.HasPrefix(other, "_Z"+strconv.Itoa(len(name))+name)
 	})

@@ -33,15 +33,20 @@ var optionWord = pattern(`(?:"[^"]*"|'[^']*'|\\.|\S)+`)
 
 func (c *call) optionWords() []string { return optionWord().FindAllString(c.options(), -1) }
 
-// log returns the start of the compiler's log, or "".
+// BuildLog returns as much of the compiler's log as is known of a failed call, or "".
+func BuildLog(given *Call) string { return newCall(given).log() }
+
 func (c *call) log() string {
+	if len(c.Log) > 0 {
+		return strings.TrimSpace(string(c.Log))
+	}
 	var logs []string
 	for _, a := range c.answers {
 		if a.Query == api.CL_PROGRAM_BUILD_LOG && (a.Handle == c.arg("program") || a.Handle == c.Result) {
 			logs = append(logs, strings.TrimSpace(text.BeforeNUL(a.data)))
 		}
 	}
-	return strings.TrimSpace(strings.Join(logs, "\n"))
+	return strings.TrimSpace(strings.Join(slices.Compact(logs), "\n"))
 }
 
 var aboutOptions = pattern(`(?im)^.*(command line|(unknown|unrecognized|unsupported|invalid)( build| compiler| linker)? (option|argument:|value)).*$`)

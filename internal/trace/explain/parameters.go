@@ -79,12 +79,19 @@ func (c *call) countOf(list string) (string, uint64) {
 
 func emptyList(c *call) *breach {
 	for _, list := range requiredLists[c.ID] {
+		var b *breach
 		switch name, count := c.countOf(list); {
 		case c.arg(list) == 0:
-			return broken("%s is NULL, with %s = %d", list, name, count).fixBy("%s", check.EmptyList.Fix())
+			b = broken("%s is NULL, with %s = %d", list, name, count)
 		case count == 0:
-			return broken("%s is 0, and %s may not be empty", name, list).fixBy("%s", check.EmptyList.Fix())
+			b = broken("%s is 0, and %s may not be empty", name, list)
+		default:
+			continue
 		}
+		if c.ID == api.CreateContext {
+			b.Missing = api.Device
+		}
+		return b.fixBy("%s", check.EmptyList.Fix())
 	}
 	return nil
 }
@@ -113,6 +120,7 @@ func nullPointer(c *call) *breach {
 			b.fixBy("pass three numbers as %s, such as {0, 0, 0}", name)
 		case "ptr", "svm_ptr", "src_ptr", "dst_ptr":
 			b.fixBy("check that the allocation behind %s succeeded, and is not empty", name)
+			b.MissingPointer = true
 		}
 		return b
 	}

@@ -22,9 +22,6 @@ var (
 // IsBuildFailure reports whether a status says that the compiler or the linker has rejected a program or its options.
 func IsBuildFailure(s api.Status) bool { return slices.Contains(buildFailures, s) }
 
-// NotBuilt is the name of the rule that a call breaks when its program has no executable.
-const NotBuilt = "program-not-built"
-
 var programRules = []rule{
 	{name: "source-string-null", condition: "one of the strings is NULL", trustsStatus: true,
 		on: only(api.CreateProgramWithSource), statuses: invalidValue, check: sourceStringNull},
@@ -45,7 +42,7 @@ var programRules = []rule{
 		on: only(api.BuildProgram, api.CompileProgram, api.SetProgramSpecializationConstant), statuses: status(api.CL_INVALID_OPERATION, api.CL_INVALID_PROGRAM), check: programOrigin},
 	{name: "link-input", condition: "an input program is neither compiled nor a library",
 		on: only(api.LinkProgram), statuses: status(api.CL_INVALID_OPERATION, api.CL_INVALID_PROGRAM), check: linkInput},
-	{name: NotBuilt, condition: "the program has not been built for the device", trustsStatus: true,
+	{name: "program-not-built", condition: "the program has not been built for the device", trustsStatus: true,
 		on: taking("program", "kernel"), statuses: status(api.CL_INVALID_PROGRAM_EXECUTABLE), check: programNotBuilt},
 	{condition: "spec_size differs from the size of the constant", on: only(api.SetProgramSpecializationConstant), statuses: invalidValue},
 	{condition: "the program has no constant with that spec_id", on: only(api.SetProgramSpecializationConstant), statuses: status(api.CL_INVALID_SPEC_ID)},
@@ -115,7 +112,7 @@ func kernelsAttached(c *call) *breach {
 		return nil
 	}
 	var names, origins []string
-	for _, handle := range c.History.Live(api.Kernel) {
+	for _, handle := range c.live(api.Kernel) {
 		if kernel, _ := c.object(handle); kernel.Parent == program {
 			names = append(names, fmt.Sprintf("%q", kernel.Name))
 			origins = append(origins, c.origin("one", handle)...)
@@ -196,7 +193,9 @@ func linkInput(c *call) *breach {
 		default:
 			state = "has not been compiled"
 		}
-		return broken("%s %s, and only compiled objects and libraries can be linked", h, state).with(c.origin(h.String(), h.value)...).fixBy(fix)
+		b := broken("%s %s, and only compiled objects and libraries can be linked", h, state).with(c.origin(h.String(), h.value)...).fixBy(fix)
+		b.Unbuilt = h.value
+		return b
 	})
 }
 
@@ -213,7 +212,7 @@ func programNotBuilt(c *call) *breach {
 		return yes
 	}
 	b := broken("the program has no executable")
-	b.missing = api.Program
+	b.Unbuilt = program
 	switch outcome := c.notes(program).build; {
 	case says(api.CL_PROGRAM_BUILD_STATUS, api.CL_BUILD_IN_PROGRESS):
 		b.cause += ": its build is still running"

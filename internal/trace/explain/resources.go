@@ -206,7 +206,7 @@ func (c *call) usage() (u usage) {
 	var shares []*share
 	byPlace := map[string]*share{}
 	context := c.contextOf(c.f.Params[c.f.Route].Object, c.Args[c.f.Route])
-	for _, handle := range c.History.Live(api.Mem) {
+	for _, handle := range c.live(api.Mem) {
 		o, _ := c.object(handle)
 		size := c.footprint(handle)
 		if o.Context != context || size == 0 || o.Origin == nil {

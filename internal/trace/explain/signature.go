@@ -63,21 +63,20 @@ func (c *call) declared(kernel uint64) []parameter {
 	if !ok || o.Notes == nil {
 		return nil
 	}
-	if o.Notes.parsed {
-		return o.Notes.parameters
-	}
 	var count uint64
 	if !c.optionally(func() { count = c.info(kernel, api.CL_KERNEL_NUM_ARGS) }) {
 		return nil
 	}
-	o.Notes.parsed = true
-	lists := slices.Compact(declarations(c.source(o.Parent), o.Name))
-	if len(lists) == 1 {
+	program := c.notes(o.Parent)
+	if program.kernels == nil {
+		program.kernels = declarations(c.source(o.Parent))
+	}
+	if lists := program.kernels[o.Name]; len(lists) == 1 {
 		if parameters := parseParameters(lists[0]); uint64(len(parameters)) == count {
-			o.Notes.parameters = parameters
+			return parameters
 		}
 	}
-	return o.Notes.parameters
+	return nil
 }
 
 // pattern compiles an expression when it is first needed, since every Go program on cleat links this package.
@@ -88,6 +87,7 @@ func pattern(expression string) func() *regexp.Regexp {
 var (
 	commentOrString = pattern(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\\\r?\n`)
 	attribute       = pattern(`__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)`)
+	kernelHead      = pattern(`kernel\s+void\s+(\w+)\s*\(([^()]*)\)`)
 	token           = pattern(`\w+|\S`)
 	identifier      = pattern(`^[A-Za-z_]\w*$`)
 )
@@ -96,14 +96,12 @@ func withoutNoise(source string) string {
 	return attribute().ReplaceAllString(commentOrString().ReplaceAllString(source, " "), " ")
 }
 
-// declarations returns the parameter list of each declaration of a kernel.
-func declarations(source, name string) (lists []string) {
-	if !identifier().MatchString(name) || !strings.Contains(source, name) {
-		return nil
-	}
-	declaration := regexp.MustCompile(`\b(?:__)?kernel\s+void\s+` + name + `\s*\(([^()]*)\)`)
-	for _, match := range declaration.FindAllStringSubmatch(withoutNoise(source), -1) {
-		lists = append(lists, strings.Join(token().FindAllString(match[1], -1), " "))
+// declarations returns the different parameter lists with which a source declares each kernel.
+func declarations(source string) map[string][]string {
+	lists := map[string][]string{}
+	for _, match := range kernelHead().FindAllStringSubmatch(withoutNoise(source), -1) {
+		name, list := match[1], strings.Join(token().FindAllString(match[2], -1), " ")
+		lists[name] = slices.Compact(append(lists[name], list))
 	}
 	return lists
 }
@@ -200,4 +198,10 @@ func numberSize(kind string) uint64 {
 		return width * scalarSizes[scalar]
 	}
 	return 0
+}
+
+// TakesNumber reports whether a kernel's parameter is a scalar or a vector, and whether that is known.
+func TakesNumber(h History, kernel, index uint64) (isNumber, known bool) {
+	passing := newCall(&Call{History: h}).parameter(kernel, index).passing()
+	return passing == asNumber, passing != unknownPassing
 }

@@ -314,6 +314,7 @@ func mapOverlap(c *call) *breach {
 func notMapped(c *call) *breach {
 	pointer := c.arg("mapped_ptr")
 	b := broken("mapped_ptr (%#x) is no current mapping of memobj", pointer).fixBy("unmap each pointer once, exactly as the map call for this memory object returned it")
+	b.MissingPointer = pointer == 0
 	var n *Notes
 	if !c.optionally(func() { n = c.whole(c.arg("memobj")) }) || len(n.mappings) == maxMappings {
 		return b // the status has no other cause

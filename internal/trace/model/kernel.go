@@ -68,6 +68,7 @@ func (p *Process) growArguments(kernel *Object, n int) bool {
 		return true
 	}
 	if p.model.arguments+more > maxArguments || !kernel.counted || kernel.Unseen {
+		p.model.lostArguments = p.model.lostArguments || kernel.counted && !kernel.Unseen
 		return false
 	}
 	p.model.arguments += more
@@ -93,4 +94,9 @@ func (p *Process) setArgument(c *Call) {
 		word, _ := c.Raw.Word(valueParam)
 		*argument = Argument{Form: ValueArgument, Size: size, Word: word}
 	}
+}
+
+// KnowsArguments reports whether a kernel's Arguments hold all that the trace shows. Past the model's limits they may not.
+func (p *Process) KnowsArguments(kernel *Object) bool {
+	return kernel.counted && !kernel.Unseen && !p.model.lostArguments
 }

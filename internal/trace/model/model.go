@@ -34,12 +34,13 @@ type Model struct {
 	// sizes, but its lists of objects may be empty. Events, kernel arguments and the progress of queues are not followed.
 	NamesOnly bool
 
-	lastID      uint64
-	live        [kinds]int
-	allocations int
-	arguments   int
-	history     []endedObject // a ring, once it is full
-	oldest      int           // in history
+	lastID        uint64
+	live          [kinds]int
+	allocations   int
+	arguments     int
+	lostArguments bool          // maxArguments has been reached
+	history       []endedObject // a ring, once it is full
+	oldest        int           // in history
 }
 
 const kinds = api.Accelerator + 1
