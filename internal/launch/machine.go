@@ -20,7 +20,7 @@ type machine struct {
 	// The rest is for unwinding, with DWARF's numbers for registers.
 	framePointer, returnAddress byte
 	atCall                      []byte // the rules at a function's first instruction
-	entry                       []byte // how the prologue of probe.Entry changes them
+	entry                       []byte // how the prologue of shim.Entry changes them
 }
 
 var machines = map[string]machine{

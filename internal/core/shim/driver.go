@@ -67,25 +67,30 @@ func (t *thread) functionBySuffix(name uintptr) uintptr {
 	return 0
 }
 
+// openDrivers returns the platforms to offer. The first call loads the drivers.
 func (t *thread) openDrivers() []*dispatch.Platform {
 	if opening.Lock(); !platformsFound.Swap(true) {
-		names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
-		// Only ocl-icd exports this, and it ignores OCL_ICD_FILENAMES.
-		if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(openLibraryAt(t.loaderSite), "clCreateSubDevicesEXT") != 0 {
-			names = names[Config.Extra:]
-		}
-		for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
-			t.openDriver(name)
-		}
-		clearDlerror()
-		// Tables are hooked only now, because a platform that shares one copies it.
-		for i := uint32(0); Config.Attach == Driver && i < checker.Platforms.Len(); i++ {
-			t.hook(checker.Platforms.Numbered(i + 1))
-		}
-		offer()
+		t.withRoom(loadDrivers, 0)
 	}
 	opening.Unlock()
 	return offered[:numOffered]
+}
+
+func loadDrivers(t *thread, _ uintptr) {
+	names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
+	// Only ocl-icd exports this function, and it ignores OCL_ICD_FILENAMES.
+	if Config.Attach == Driver && Config.Extra != 0 && t.dlsym(openLibraryAt(t.loaderSite), "clCreateSubDevicesEXT") != 0 {
+		names = names[Config.Extra:]
+	}
+	for name, rest := cut(names, '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
+		t.openDriver(name)
+	}
+	clearDlerror()
+	// Platforms may share a table, so none is hooked until each has copied the driver's own functions.
+	for i := uint32(0); Config.Attach == Driver && i < checker.Platforms.Len(); i++ {
+		t.hook(checker.Platforms.Numbered(i + 1))
+	}
+	offer()
 }
 
 // openDriver loads a driver, and registers its platforms.

@@ -124,3 +124,22 @@ GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
 GLOBL ·callC6(SB), NOPTR, $8
 DATA  ·callC6(SB)/8, $closure<>(SB)
+
+// callOnStack leaves room above the new frame, where the callee may save its arguments.
+TEXT switchStack<>(SB), NOSPLIT|NOFRAME, $0
+	PUSHQ BP
+	MOVQ  SP, BP
+	LONG  $0xc0678d48            // LEAQ -64(DI), SP
+	MOVQ  AX, DX
+	MOVQ  BX, AX
+	MOVQ  CX, BX
+	MOVQ  (DX), R12
+	CALL  R12
+	BYTE  $0x48; WORD $0xec89 // MOVQ BP, SP
+	POPQ  BP
+	RET
+
+GLOBL switchClosure<>(SB), NOPTR, $8
+DATA  switchClosure<>(SB)/8, $switchStack<>(SB)
+GLOBL ·callOnStack(SB), NOPTR, $8
+DATA  ·callOnStack(SB)/8, $switchClosure<>(SB)

@@ -112,3 +112,26 @@ GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
 GLOBL ·callC6(SB), NOPTR, $8
 DATA  ·callC6(SB)/8, $closure<>(SB)
+
+// callOnStack leaves room above the new frame, where the callee may save its arguments.
+TEXT switchStack<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD RSP, R4
+	STP  (R29, R30), -16(R3)
+	MOVD R4, -24(R3)
+	SUB  $16, R3, R29
+	SUB  $96, R3
+	MOVD R3, RSP
+	MOVD R0, R26
+	MOVD R1, R0
+	MOVD R2, R1
+	MOVD (R26), R16
+	CALL (R16)
+	LDP  80(RSP), (R29, R30)
+	MOVD 72(RSP), R4
+	MOVD R4, RSP
+	RET
+
+GLOBL switchClosure<>(SB), NOPTR, $8
+DATA  switchClosure<>(SB)/8, $switchStack<>(SB)
+GLOBL ·callOnStack(SB), NOPTR, $8
+DATA  ·callOnStack(SB)/8, $switchClosure<>(SB)

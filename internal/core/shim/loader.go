@@ -58,17 +58,21 @@ func (t *thread) becomeLoader() bool {
 	}
 	if loading.Lock(); routes[api.GetPlatformIDs].target.Load() == 0 {
 		loadingThread = t
-		t.noteLoader(stubAddress(0))
-		t.openDrivers()
-		if numOffered == 0 {
-			complain("no OpenCL driver works: run cleat doctor to see why")
-		}
-		t.openLayers()
-		routeThroughLayers()
+		t.withRoom(startLoader, 0)
 		loadingThread = nil
 	}
 	loading.Unlock()
 	return true
+}
+
+func startLoader(t *thread, _ uintptr) {
+	t.noteLoader(stubAddress(0))
+	t.openDrivers()
+	if numOffered == 0 {
+		complain("no OpenCL driver works: run cleat doctor to see why")
+	}
+	t.openLayers()
+	routeThroughLayers()
 }
 
 // listsPlatforms reports whether the shim answers clGetPlatformIDs itself.

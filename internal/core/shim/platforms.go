@@ -37,9 +37,12 @@ func discover(thread *pipeline.Thread, c *pipeline.Call) {
 // findPlatforms registers the platforms of another loader. It makes that loader open its drivers, so it is only
 // called when the program does too. It leaves out nested calls, which may come from a driver that is still starting.
 func (t *thread) findPlatforms() {
-	if platformsFound.Load() || opensDrivers() || t.depth > 1 {
-		return
+	if !platformsFound.Load() && !opensDrivers() && t.depth <= 1 {
+		t.withRoom(askLoaderForPlatforms, 0)
 	}
+}
+
+func askLoaderForPlatforms(t *thread, _ uintptr) {
 	count, status := t.ask.Platforms(below[api.GetPlatformIDs], &t.handles)
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
 		p := bare.New[dispatch.Platform]()
@@ -99,14 +102,20 @@ func (t *thread) findAllDevices() {
 // survey describes a platform's devices, once. Other threads wait for the result only if they must show the chosen device.
 func (t *thread) survey(p *dispatch.Platform) {
 	if s := &surveys[p.Number]; s.CompareAndSwap(0, uint64(t.lane.Thread)) {
-		p.Survey(&t.ask)
-		if p.DropMissing(true); t.Lane != nil {
-			t.lane.File.WriteDevices(p)
-		}
+		t.withRoom(describeDevices, uintptr(p.Number))
 		s.Store(surveyed)
 	} else {
 		for Config.Choice.Device != 0 && s.Load() != surveyed && s.Load() != uint64(t.lane.Thread) {
 			bare.Yield()
 		}
+	}
+}
+
+func describeDevices(t *thread, platformNumber uintptr) {
+	p := checker.Platforms.Numbered(uint32(platformNumber))
+	p.Survey(&t.ask)
+	p.DropMissing(true)
+	if t.Lane != nil {
+		t.lane.File.WriteDevices(p)
 	}
 }

@@ -48,7 +48,7 @@ func (t *thread) prepareRoute(c *call, stub, site, stack uintptr) (result uintpt
 		return t.answerLoader(api.ID(stub), &c.Sent)
 	case routes[stub].target.Load() != 0:
 	case Config.Attach == Preload:
-		t.forwardToLoader(site)
+		t.withRoom((*thread).forwardToLoader, site)
 	case !t.becomeLoader():
 		return c.failAsMissing(api.ID(stub), stack)
 	}
