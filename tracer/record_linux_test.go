@@ -10,7 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/tracer"
 )
 
-func TestFullDiskCountsTheLoss(t *testing.T) {
+func TestLimitOnFileSizeCountsTheLoss(t *testing.T) {
 	const calls = 200_000
 	if IsChild() {
 		s := newSession(t)
@@ -18,7 +18,7 @@ func TestFullDiskCountsTheLoss(t *testing.T) {
 		for i := range uint64(calls) {
 			s.set(t, i)
 		}
-		Fails(t, tracer.Stop(), nil, "lacks", "disk full")
+		Fails(t, tracer.Stop(), nil, "lacks", "ulimit -f")
 		return
 	}
 	result, path := traceChild(t, mock.New(t, mock.Config{}))

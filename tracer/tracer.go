@@ -8,7 +8,6 @@
 package tracer
 
 import (
-	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
@@ -22,28 +21,32 @@ type options struct {
 }
 
 // DeviceTime records when each command ran on its device, or with every above 1, one in so many of the commands that are alike.
-// It reaches the queues that are made during the recording. They profile for good, though that is hidden until [Stop].
+// It applies to the queues that are made during the recording. These queues keep profiling enabled.
+// Until [Stop], queries report the properties that the program asked for.
 func DeviceTime(every int) Option {
 	return func(o *options) { o.every = min(max(every, 1), timing.MaxEvery) }
 }
 
-// Sync waits after each enqueue to such a queue, so that a report can pin a fault of the device on one launch.
+// Sync waits after each enqueue to a queue that is made during the recording, so that a report can tell which launch faulted on the device.
 func Sync() Option { return func(o *options) { o.sync = true } }
 
 // Start begins to record to a file that, except on Windows, only the user may read. In the name, %h stands for the host,
 // %p for the process and %% for a percent sign.
 //
 // An earlier trace in the file is replaced, unless another process is still recording it: then this
-// one adds to it. Any other file is left alone. A process makes one recording at a time.
+// one adds to it. Any other file is left alone. Start fails if the program has already started a recording and not stopped it.
+//
+// Under cleat trace or CLEAT_TRACE, the calls go to both traces. If that outer recording
+// times commands or waits for them, its settings apply to both, in place of the options.
 func Start(name string, with ...Option) error {
 	var o options
 	for _, option := range with {
 		option(&o)
 	}
-	invoke.StartFromEnvironment()
-	return invoke.Start(name, record.Replace, &timing.Tracker{Every: uint32(o.every), Sync: o.sync})
+	return invoke.Start(name, &timing.Tracker{Every: uint32(o.every), Sync: o.sync})
 }
 
-// Stop ends the recording that [Start] or CLEAT_TRACE began, if there is one, and shrinks the file.
-// The trace is readable without it, and whatever it returns.
+// Stop ends the recording that [Start] began, if there is one, and shrinks the file. The trace is readable without it, and whatever it returns.
+//
+// If the program has never started a recording, Stop ends the one that CLEAT_TRACE began. It never ends that of cleat trace.
 func Stop() error { return invoke.Stop() }

@@ -146,7 +146,7 @@ func TestFullDiskLosesCallsAndCountsThem(t *testing.T) {
 			t.Errorf("%s: %d calls and %d dropped; %s", mode, s.Calls, s.Dropped, r)
 		}
 		if mode != byHand {
-			Contains(t, r.Stderr, "is the disk full?")
+			Contains(t, r.Stderr, "the disk was full")
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 // action is the kernel's struct sigaction.
@@ -30,6 +32,9 @@ var goHandler = sync.OnceValue(func() uintptr {
 	return a.handler
 })
 
+// isOurs reports whether a handler is the runtime's, or the one that a recording has put before it for SIGBUS.
+func isOurs(handler uintptr) bool { return handler == goHandler() || record.IsGuard(handler) }
+
 // Signals holds the handlers of the standard signals.
 type Signals [32]action
 
@@ -50,8 +55,8 @@ func (s Signals) Repair() {
 		var now action
 		sigaction(signal, nil, &now)
 		switch before := s[signal].handler; {
-		case now.handler <= ignored || now.handler == goHandler():
-		case (before == goHandler() || before == ignored) && signal != int(unix.SIGFPE):
+		case now.handler <= ignored || isOurs(now.handler):
+		case (isOurs(before) || before == ignored) && signal != int(unix.SIGFPE):
 			sigaction(signal, &s[signal], nil)
 		case now.flags&onStack == 0:
 			now.flags |= onStack // a goroutine's stack is too small for a C handler

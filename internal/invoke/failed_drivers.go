@@ -23,7 +23,9 @@ func NoteDriverFailure(library, source, reason string) {
 	}
 	driverFailures = append(driverFailures, failure)
 	if r := current.Load(); r != nil {
-		failure.write(r.file)
+		for file := range r.files {
+			failure.write(file)
+		}
 	}
 }
 

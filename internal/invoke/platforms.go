@@ -38,7 +38,9 @@ func Register(p *dispatch.Platform) (fault string) {
 		return fmt.Sprintf("is one more than the %d that a process can open: name fewer drivers", dispatch.MaxPlatforms)
 	}
 	if r := current.Load(); r != nil {
-		r.file.WritePlatform(p)
+		for file := range r.files {
+			file.WritePlatform(p)
+		}
 	}
 	return ""
 }

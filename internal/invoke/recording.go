@@ -16,29 +16,76 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
+// A process has up to two recordings: the one that CLEAT_TRACE asks for, as under cleat trace, and the program's own.
+// While it has both, the first is called the outer one, and the recorder of the second writes each call to both traces.
+
 // recorder is a recording in progress.
 type recorder struct {
 	*lanes
-	collector           *collect.Collector
-	frames              sync.Map      // see describeFrame
-	stopping, collected chan struct{} // see collectMeanwhile
+	collector           *collect.Collector // nil if the program has named the outer recording's trace as its own
+	outer               *recorder          // or nil
+	frames              sync.Map           // see describeFrame
+	stopping, collected chan struct{}      // nil unless the recording has asked for the tracker: see collectMeanwhile
 }
 
-var current atomic.Pointer[recorder]
+var (
+	// current records the calls that begin now, or is nil.
+	current atomic.Pointer[recorder]
+	// single is current if that writes one trace, and otherwise nil. The shortcut past the pipeline can write no more.
+	single atomic.Pointer[recorder]
 
-// Start begins to record every call. The tracker says whether to time commands or wait for them, and serves only this recording.
-func Start(name string, mode record.Mode, tracker *timing.Tracker) error {
+	// These change under the lock changes.
+	fromEnvironment *recorder
+	stopSparesIt    bool // Stop leaves fromEnvironment running
+)
+
+// Start begins the program's own recording. The tracker says whether to time commands or wait for them, and serves only this recording.
+func Start(name string, tracker *timing.Tracker) error {
+	StartFromEnvironment()
 	changes.Lock()
 	defer changes.Unlock()
-	if r := current.Load(); r != nil {
-		return fmt.Errorf("already recording to %q: stop that first", r.collector.Path())
+	if r := current.Load(); r != fromEnvironment {
+		return fmt.Errorf("already recording to %q: stop that first", r.file.Name())
 	}
+	_, err := start(name, record.Replace, tracker)
+	stopSparesIt = stopSparesIt || err == nil
+	return err
+}
+
+func start(name string, mode record.Mode, tracker *timing.Tracker) (*recorder, error) {
+	r := &recorder{lanes: &lanes{closed: make(chan struct{})}, outer: current.Load()}
+	if err := r.open(name, mode); err != nil {
+		return nil, err
+	}
+	// One tracker must follow a queue from its creation on, so that of the outer recording serves both.
+	if r.outer != nil && r.outer.tracker != nil {
+		r.tracker = r.outer.tracker
+	} else if tracker.Active() {
+		r.tracker = tracker
+	}
+	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
+	runtime.AddCleanup(r, (*lanes).close, r.lanes)
+	makeCurrent(r)
+	if tracker.Active() {
+		r.stopping, r.collected = make(chan struct{}), make(chan struct{})
+		go r.collectMeanwhile()
+	}
+	return r, nil
+}
+
+// open sets the recorder's files and its collector.
+func (r *recorder) open(name string, mode record.Mode) error {
 	collector, err := collect.Start(name, mode)
 	if err != nil {
 		return err
 	}
+	if r.outer != nil && r.outer.file.Same(collector.File()) {
+		r.file, r.borrowed = r.outer.file, true
+		_ = collector.Finish() // it has done nothing, and the losses that it reports are the outer recording's
+		return nil
+	}
 	// Locks tell openings of a file apart, so the collector and the writers each need their own.
-	file, err := collect.OpenForWriting(collect.Literal(collector.Path()), record.Join)
+	file, err := collect.OpenForWriting(collector.Name(), record.Join)
 	if err != nil {
 		return errors.Join(err, collector.Finish())
 	}
@@ -50,29 +97,41 @@ func Start(name string, mode record.Mode, tracker *timing.Tracker) error {
 	for _, failure := range driverFailures {
 		failure.write(file)
 	}
-	r := &recorder{lanes: &lanes{file: file, closed: make(chan struct{})}, collector: collector}
-	if tracker.Active() {
-		r.tracker = tracker
-	}
-	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
-	runtime.AddCleanup(r, (*lanes).close, r.lanes)
-	current.Store(r)
-	replan(recordingSteps, 0)
-	if r.tracker != nil {
-		r.stopping, r.collected = make(chan struct{}), make(chan struct{})
-		replan(pipeline.Timing, 0)
-		go r.collectMeanwhile()
+	if r.file, r.collector = file, collector; r.outer != nil {
+		r.outerFile = r.outer.file
 	}
 	return nil
 }
 
-// Stop ends the recording, if there is one.
+// makeCurrent sends the calls that begin from now on to a recorder, which may be nil.
+func makeCurrent(r *recorder) {
+	current.Store(r)
+	var wanted pipeline.Steps
+	if r != nil {
+		wanted = recordingSteps
+	}
+	if r != nil && r.tracker != nil {
+		wanted |= pipeline.Timing
+	}
+	if r != nil && r.outerFile == nil {
+		single.Store(r)
+	} else {
+		single.Store(nil)
+	}
+	replan(wanted, recordingSteps|pipeline.Timing)
+}
+
+// Stop ends the program's own recording. In a program that has never had one, it ends
+// the recording that CLEAT_TRACE began, unless that belongs to a cleat trace which runs the program.
 func Stop() error {
 	changes.Lock()
 	defer changes.Unlock()
-	r := current.Swap(nil)
-	if r == nil {
+	r := current.Load()
+	if r == nil || r == fromEnvironment && stopSparesIt {
 		return nil
+	}
+	if r == fromEnvironment {
+		fromEnvironment = nil
 	}
 	closed := r.closed
 	err := r.stop()
@@ -87,13 +146,16 @@ func Stop() error {
 }
 
 func (r *recorder) stop() error {
-	replan(0, recordingSteps|pipeline.Timing)
-	if r.tracker != nil {
+	defer runtime.KeepAlive(r)
+	makeCurrent(r.outer)
+	if r.stopping != nil {
 		close(r.stopping)
 		<-r.collected
 	}
+	if r.borrowed {
+		return nil
+	}
 	r.file.Leave()
-	defer runtime.KeepAlive(r)
 	return r.collector.Finish()
 }
 
@@ -119,8 +181,14 @@ func StartFromEnvironment() {
 		if environ.Get(record.AppendVariable) != "" {
 			mode = record.Join
 		}
-		if err := Start(name, mode, &timing.Tracker{Every: timing.Rate([]byte(os.Getenv(timing.TimeVariable))), Sync: timing.Flag([]byte(os.Getenv(timing.SyncVariable)))}); err != nil {
+		tracker := &timing.Tracker{Every: timing.Rate([]byte(os.Getenv(timing.TimeVariable))), Sync: timing.Flag([]byte(os.Getenv(timing.SyncVariable)))}
+		changes.Lock()
+		defer changes.Unlock()
+		r, err := start(name, mode, tracker)
+		if err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
+			return
 		}
+		fromEnvironment, stopSparesIt = r, mode == record.Join && !r.collector.Collects()
 	})
 }

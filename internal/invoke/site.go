@@ -68,13 +68,15 @@ func (r *recorder) describeFrame(address uintptr) bool {
 	}
 	program := inProgram(f)
 	if _, known := r.frames.LoadOrStore(address, program); program && !known {
-		n := r.file.BeginNote()
-		n.Number(record.HandleField, uint64(address))
-		n.Number(record.OffsetField, uint64(address-f.Entry))
-		n.Number(record.LineField, uint64(f.Line))
-		n.Text(record.PathField, []byte(f.File))
-		n.Text(record.NameField, []byte(f.Function))
-		r.file.EndNote(record.PlaceNote)
+		for file := range r.files {
+			n := file.BeginNote()
+			n.Number(record.HandleField, uint64(address))
+			n.Number(record.OffsetField, uint64(address-f.Entry))
+			n.Number(record.LineField, uint64(f.Line))
+			n.Text(record.PathField, []byte(f.File))
+			n.Text(record.NameField, []byte(f.Function))
+			file.EndNote(record.PlaceNote)
+		}
 	}
 	return program
 }

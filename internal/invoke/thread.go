@@ -16,10 +16,12 @@ import (
 // A goroutine is locked to its thread for the whole of a recorded call. So the thread on record
 // is the one that the driver saw, and the calls of a callback nest within the call that ran it.
 type lanes struct {
-	file    *record.File
-	tracker *timing.Tracker // nil unless commands are timed or waited for
-	buckets [256]atomic.Pointer[thread]
-	closed  chan struct{}
+	file      *record.File
+	borrowed  bool            // file is the outer recording's
+	outerFile *record.File    // nil unless each call goes to the outer recording's trace as well
+	tracker   *timing.Tracker // nil unless commands are timed or waited for
+	buckets   [256]atomic.Pointer[thread]
+	closed    chan struct{}
 }
 
 // thread is a recording's state for one operating system thread.
@@ -34,6 +36,13 @@ type thread struct {
 	pipeline.Thread
 }
 
+// files yields the traces that the calls go to.
+func (l *lanes) files(yield func(*record.File) bool) {
+	if yield(l.file) && l.outerFile != nil {
+		yield(l.outerFile)
+	}
+}
+
 func (l *lanes) bucket(key ccall.Thread) *atomic.Pointer[thread] {
 	return &l.buckets[key*0x9E3779B97F4A7C15>>56]
 }
@@ -46,6 +55,9 @@ func (l *lanes) thread(key ccall.Thread) *thread {
 		}
 	}
 	t := &thread{key: key, lane: record.Lane{File: l.file}}
+	if l.outerFile != nil {
+		t.lane.Twin = &record.Lane{File: l.outerFile}
+	}
 	ask := newAsker()
 	t.Thread = pipeline.Thread{Ask: ask, Lane: &t.lane, Tracker: l.tracker, Timing: timing.Thread{Ask: ask, Lane: &t.lane}}
 	for t.next = bucket.Load(); !bucket.CompareAndSwap(t.next, t); {
@@ -61,14 +73,16 @@ func (l *lanes) close() {
 			t.lane.Close()
 		}
 	}
-	l.file.Close()
+	if !l.borrowed {
+		l.file.Close()
+	}
 	close(l.closed)
 }
 
 // beginRecord is the first half of the shortcut for a call that is only recorded. It writes the entry, and returns
-// the platform if the first argument's dispatch table identifies one. The thread is nil if the recording has just stopped.
+// the platform if the first argument's dispatch table identifies one. The thread is nil if the recording has just stopped, or there are two.
 func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
-	r := current.Load()
+	r := single.Load()
 	if r == nil {
 		return nil, nil
 	}

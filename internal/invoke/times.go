@@ -16,13 +16,21 @@ func (r *recorder) collectMeanwhile() {
 		case <-ticks:
 			// Queries from a second thread would slow a stream of enqueues, so this waits for a pause.
 			if tickets == r.tracker.Tickets() {
-				r.collectTimes(r.tracker.Collect)
+				r.newest().collectTimes(r.tracker.Collect)
 			}
 		case <-r.stopping:
 			r.collectTimes(r.tracker.Finish)
 			return
 		}
 	}
+}
+
+// newest returns the recorder that writes to every trace which the tracker serves.
+func (r *recorder) newest() *recorder {
+	if inner := current.Load(); inner != nil && inner.outer == r {
+		return inner
+	}
+	return r
 }
 
 func (r *recorder) collectTimes(collect func(*timing.Thread)) {

@@ -9,7 +9,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
 	"github.com/cleat-cl/cleat/internal/trace/symbol"
-	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // Session is one run of cleat trace: a program, and the collector that compresses its trace while it runs.
@@ -28,7 +27,7 @@ func Prepare(output string, plan collect.Plan, options Options, command []string
 	if s.Collector, err = collect.StartAs(output, plan); err != nil {
 		return nil, errors.Join(err, s.cleanUp())
 	}
-	s.variables = append(s.variables, record.FileVariable+"="+collect.Literal(s.Collector.Path()), record.AppendVariable+"=1")
+	s.variables = append(s.variables, record.FileVariable+"="+s.Collector.Name(), record.AppendVariable+"=1")
 	return s, nil
 }
 
@@ -50,7 +49,7 @@ func (s *Session) noteRun() {
 	run.Text(record.NameField, []byte(roles[s.attach].name))
 	run.Number(record.NumberField, uint64(s.ending.Status))
 	run.Number(record.SignalField, uint64(s.ending.Signal))
-	if file.Header.Processes.Load() == 0 {
+	if s.Collector.GatherTallies(); file.Header.Processes.Load() == 0 && file.Header.Dropped.Load() == 0 {
 		reason, fix := s.explainSilence()
 		run.Text(record.ReasonField, []byte(reason))
 		run.Text(record.FixField, []byte(fix))
@@ -69,7 +68,7 @@ func (s *Session) Finish() error {
 // nameSites looks up the file and line of each call site now,
 // so that the trace still shows them after the program is rebuilt, and on other machines.
 func (s *Session) nameSites() error {
-	notes, err := tracefile.ReadNotes(s.Collector.Path())
+	notes, err := s.Collector.Notes()
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,10 @@ func ProgressAfterEnter(p *dispatch.Platform) Progress {
 
 func (t *Thread) recordArguments(c *Call) {
 	if c.Recorded == NothingRecorded {
-		t.Lane.Enter(c.ID, &c.Given, c.Site, t.Lane.Now(), nil)
+		for lane := t.Lane; lane != nil; lane = lane.Twin {
+			lane.Thread = t.Lane.Thread
+			lane.Enter(c.ID, &c.Given, c.Site, lane.Now(), nil)
+		}
 		c.Recorded = ArgumentsRecorded
 	}
 	t.EntryOpen = c.Recorded == ArgumentsRecorded

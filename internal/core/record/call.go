@@ -8,21 +8,25 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// What is larger than these limits is left out of a trace, because its size is more likely
-// a mistake that the driver will refuse than the truth.
+// A trace keeps no more than this of what one argument points at, and marks the rest with a [Cut].
 const (
+	// MaxArrayBytes is low because a larger size is more likely a mistake, which the driver will refuse, than the truth.
 	MaxArrayBytes = 256 << 10
-	MaxTextBytes  = 32 << 20 // for all the strings of one parameter
+	// MaxTextBytes is for a program's IL, and for all the strings of one argument.
+	MaxTextBytes = 32 << 20
+	maxStrings   = 1 << 20
 )
 
-// Enter records a call that begins now. Its raw arguments are published before any pointer is followed, so it precedes all that might crash.
-// If the call is Direct and one of the platforms, which may be nil, is sure to own it, Enter returns that one. If not, Inputs must follow.
+// Enter records a call that begins now. It publishes the raw arguments before it follows any pointer, so a crash cannot lose them.
+//
+// If the function is [api.Direct] and its first argument identifies one of the platforms, Enter completes the entry and
+// returns that platform. Otherwise it returns nil, and the caller must complete the entry with Inputs. The platforms may be nil.
 func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platforms *dispatch.Registry) *dispatch.Platform {
 	if l.cursor >= l.limit {
 		if !l.makeRoom() {
 			return nil
 		}
-		now = l.Now() // the wait is not the call's
+		now = l.Now() // a wait for room is not part of the call
 	}
 	f, r := &api.Funcs[id], l.record()
 	head, used := NewHead(Entry, id, len(f.Params), l.Thread), EntryWords+len(f.Params)
@@ -67,12 +71,13 @@ func (l *Lane) Enter(id api.ID, args *api.Args, site uintptr, now uint64, platfo
 	return p
 }
 
-// Inputs completes an entry with the Number of the platform that gets the call, or 0,
-// and with what its pointers lead to.
+// Inputs completes an entry. It adds what the arguments point at, and the Number of the platform that gets the call, or 0.
 func (l *Lane) Inputs(f *api.Func, args *api.Args, platform uint32) {
-	if !l.lost {
-		l.record()[OriginWord] |= uint64(platform) << PlatformShift
-		l.putInputs(f, f.Inputs, args)
+	for ; l != nil; l = l.Twin {
+		if !l.lost {
+			l.record()[OriginWord] |= uint64(platform) << PlatformShift
+			l.putInputs(f, f.Inputs, args)
+		}
 	}
 }
 
@@ -85,13 +90,17 @@ func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
 		}
 		switch p := &f.Params[i]; p.Shape {
 		case api.String:
-			l.put(Item(i), bare.CString(address, MaxTextBytes))
+			l.putText(i, bare.CString(address, unlimited))
 		case api.Strings:
 			l.putStrings(i, p, args)
 		case api.Properties:
-			l.putArray(i, p, address, api.PropertyWords(address))
+			l.putArray(i, p, address, api.PropertyWords(address), MaxArrayBytes)
 		default:
-			l.putArray(i, p, address, p.Len(args))
+			limit := uintptr(MaxArrayBytes)
+			if f.Creates == api.Program && p.Size == 1 { // its IL
+				limit = MaxTextBytes
+			}
+			l.putArray(i, p, address, p.Len(args), limit)
 		}
 	}
 	if !l.lost {
@@ -111,8 +120,8 @@ func small(address, size uintptr) (uint64, bool) {
 	return 0, false
 }
 
-// ReturnStatus is a shortcut to Return, for a call that returns a status and writes nothing. It is spelled out so that it is inlined,
-// and reports whether it could be taken.
+// ReturnStatus is a faster Return, for a call that gives back nothing but a status. If it reports false, call Return.
+// It builds the record in one expression, so that the compiler inlines it.
 func (l *Lane) ReturnStatus(id api.ID, status api.Status, now uint64) bool {
 	if l.cursor >= l.limit {
 		return false
@@ -125,25 +134,32 @@ func (l *Lane) ReturnStatus(id api.ID, status api.Status, now uint64) bool {
 
 // Return records the end of the innermost open call, which came at the time now.
 func (l *Lane) Return(id api.ID, args *api.Args, status api.Status, result uintptr, now uint64) {
-	if l.hasRoom() {
-		l.open(NewHead(Return, id, 0, uint32(status)), now, ShortWords)
-		l.putResults(&api.Funcs[id], args, status, result)
+	for ; l != nil; l, now = l.twinAt(now) {
+		if l.hasRoom() {
+			l.open(NewHead(Return, id, 0, uint32(status)), now, ShortWords)
+			l.putResults(&api.Funcs[id], args, status, result)
+		}
+		l.endCall()
 	}
+}
+
+// endCall publishes a return, or counts its call as lost.
+func (l *Lane) endCall() {
 	if l.lost {
-		l.File.Header.Dropped.Add(1)
-		return
+		l.File.countLoss(l.cause)
+	} else {
+		l.commit()
 	}
-	l.commit()
 }
 
 // Abandon closes the innermost open call, which longjmp or an exception has left and which will never return.
 func (l *Lane) Abandon(id api.ID) {
-	if !l.hasRoom() {
-		l.File.CountLoss(UnknownCause)
-		return
+	for ; l != nil; l = l.Twin {
+		if l.hasRoom() {
+			l.open(NewHead(Return, id, abandoned, 0), l.Now(), ShortWords)
+		}
+		l.endCall()
 	}
-	l.open(NewHead(Return, id, abandoned, 0), l.Now(), ShortWords)
-	l.commit()
 }
 
 func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result uintptr) {
@@ -159,30 +175,49 @@ func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result
 
 func (l *Lane) putOutput(i int, p *api.Param, args *api.Args) {
 	n := p.Written(args)
-	// A caller's buffer is often larger than the answer, and the rest is not ours to keep.
+	// A caller's buffer is often larger than the answer, and the rest may hold the program's private data.
 	if p.Query != api.None && n > 8 {
 		switch q := api.FindQuery(args[p.Query]); {
 		case q == nil:
 		case q.Text:
-			l.put(Item(i), bare.CString(args[i], min(n, MaxTextBytes)))
+			l.putText(i, bare.CString(args[i], n))
 			return
 		case !q.Array:
 			n = min(n, uintptr(q.Size))
 		}
 	}
-	l.putArray(i, p, args[i], n)
+	l.putArray(i, p, args[i], n, MaxArrayBytes)
 }
 
-func (l *Lane) putArray(i int, p *api.Param, address, count uintptr) {
-	if count > MaxArrayBytes || p.Fixed != 0 && count > uintptr(p.Fixed) {
-		return
+const unlimited = ^uintptr(0)
+
+func (l *Lane) putArray(i int, p *api.Param, address, count, limit uintptr) {
+	if p.Fixed != 0 && count > uintptr(p.Fixed) {
+		return // the driver will refuse it
 	}
 	size := count * uintptr(p.Size)
-	if value, ok := small(address, size); ok {
+	if count > limit || size > limit {
+		l.putCut(i, size, 0)
+	} else if value, ok := small(address, size); ok {
 		l.putWord(Item(i), uint64(size), value)
-	} else if size <= MaxArrayBytes && readable(address, size) {
+	} else if readable(address, size) {
 		l.put(Item(i), bytesAt(address, size))
 	}
+}
+
+func (l *Lane) putText(i int, text []byte) {
+	l.put(Item(i), text[:min(len(text), MaxTextBytes)])
+	if len(text) > MaxTextBytes {
+		l.putCut(i, uintptr(len(text)), MaxTextBytes)
+	}
+}
+
+// putCut marks an argument that is not whole. The item begins a record, so that a reader need not search every call for one.
+//
+//go:noinline
+func (l *Lane) putCut(i int, size, kept uintptr) {
+	l.spill()
+	l.put(CutItem, Bytes(&Cut{Param: uint64(i), Bytes: uint64(size), Kept: uint64(kept)}))
 }
 
 // putStrings makes an item of each string.
@@ -191,34 +226,46 @@ func (l *Lane) putStrings(i int, p *api.Param, args *api.Args) {
 	if p.Other != api.None {
 		lengths = args[p.Other]
 	}
-	if count > MaxArrayBytes/8 || !readable(args[i], 8*count) || lengths != 0 && !readable(lengths, 8*count) {
+	if count > maxStrings {
+		l.putCut(i, 0, 0)
 		return
 	}
-	budget := uintptr(MaxTextBytes)
+	if !readable(args[i], 8*count) || lengths != 0 && !readable(lengths, 8*count) {
+		return
+	}
+	var size, kept uintptr
 	for j := range count {
-		var text []byte
-		switch address := api.Word(args[i], j); {
-		case address < bare.PageSize:
-		case lengths == 0 || api.Word(lengths, j) == 0:
-			text = bare.CString(address, budget)
-		case api.Word(lengths, j) <= budget && readable(address, api.Word(lengths, j)):
-			text = bytesAt(address, api.Word(lengths, j))
+		address, length := api.Word(args[i], j), uintptr(0)
+		if lengths != 0 {
+			length = api.Word(lengths, j)
 		}
-		budget -= uintptr(len(text))
-		l.put(Item(i), text)
+		if address < bare.PageSize {
+			length = 0
+		} else if length == 0 {
+			length = uintptr(len(bare.CString(address, unlimited)))
+		} else if !readable(address, min(length, MaxTextBytes-kept)) {
+			length = 0
+		}
+		part := min(length, MaxTextBytes-kept)
+		l.put(Item(i), bytesAt(address, part))
+		size, kept = size+length, kept+part
+	}
+	if kept < size {
+		l.putCut(i, size, kept)
 	}
 }
 
 func bytesAt(address, size uintptr) []byte { return unsafe.Slice(api.Pointer[byte](address), size) }
 
-// readable trusts a pointer but not the size that comes with it: a driver checks sizes before it reads.
+// readable checks the pages of a range after its first. A bad pointer would crash the driver too,
+// but a driver may refuse a bad size without reading anything.
 func readable(address, size uintptr) bool {
 	onFirstPage := min(size, bare.PageSize-address%bare.PageSize)
 	return bare.Reach(address+onFirstPage, size-onFirstPage, false) == size-onFirstPage
 }
 
 // Describe records what a reader cannot learn from the calls: a kernel's name, or an image's bytes per pixel.
-// It asks through entries, which is a table that can handle the object.
+// The entries are the dispatch table of the object's platform.
 func (l *Lane) Describe(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, kind api.Object, handle uintptr) {
 	var name []byte
 	var pixelSize uintptr
@@ -227,17 +274,19 @@ func (l *Lane) Describe(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, kin
 	} else {
 		pixelSize = ask.Word(entries[api.GetImageInfo], handle, api.CL_IMAGE_ELEMENT_SIZE)
 	}
-	if !l.hasRoom() {
-		return
+	for ; l != nil; l = l.Twin {
+		if !l.hasRoom() {
+			continue
+		}
+		l.open(NewHead(Object, 0, 0, 0), l.Now(), ObjectWords)
+		l.record()[HandleWord] = uint64(handle)
+		if kind == api.Kernel {
+			l.put(NameItem, name[:min(len(name), 8*(MaxRecordWords-ObjectWords-1))])
+		} else {
+			l.putWord(PixelSizeItem, 8, uint64(pixelSize))
+		}
+		l.commit()
 	}
-	l.open(NewHead(Object, 0, 0, 0), l.Now(), ObjectWords)
-	l.record()[HandleWord] = uint64(handle)
-	if kind == api.Kernel {
-		l.put(NameItem, name[:min(len(name), 8*(MaxRecordWords-ObjectWords-1))])
-	} else {
-		l.putWord(PixelSizeItem, 8, uint64(pixelSize))
-	}
-	l.commit()
 }
 
 // DescribeCreated describes what a successful call with the Describe trait has made. It precedes Return.
@@ -246,7 +295,7 @@ func (l *Lane) DescribeCreated(ask *dispatch.Asker, entries *[api.NumFuncs]uintp
 		l.Describe(ask, entries, f.Creates, result)
 	}
 	if list := args[2]; f == &api.Funcs[api.CreateKernelsInProgram] && list != 0 {
-		// The caller need not have asked how many there are, and the rest of its array is rubbish.
+		// The program need not have asked for their number, and the rest of its array is not initialised.
 		for i := range min(args[1], ask.KernelCount(entries[api.CreateKernelsInProgram], args[0])) {
 			l.Describe(ask, entries, api.Kernel, api.Word(list, i))
 		}

@@ -1,8 +1,10 @@
 package record
 
-// readCounter reads the processor's counter, and prefetches the lane ahead of a cursor: the collector
-// has taken those cache lines away. The assembly sets it, and follows the register ABI,
-// because a direct call would go through a wrapper that reads thread-local storage.
+// readCounter reads the processor's counter. It also prefetches the ring ahead of a cursor,
+// because the collector's reads have moved those cache lines to another core.
+//
+// It is a variable that the assembly sets. Go would call an assembly function through
+// a wrapper that reads thread-local storage, which a foreign thread lacks.
 var readCounter func(cursor uintptr) uint64
 
 // Now returns the time in the file's ticks.
@@ -30,17 +32,20 @@ func (f *File) Snapshot() (best Snapshot) {
 const calibrationNanos = 200_000
 
 func (f *File) chooseClock(counter bool) {
-	if f.counter, f.now = counter, f.Monotonic; counter {
+	f.counter, f.now = counter, f.Monotonic
+	if counter {
 		f.now = readCounter
 	}
 }
 
 func (f *File) startClock(h *Header) {
-	if f.chooseClock(kernelTrustsCounter()); f.counter {
+	f.chooseClock(f.workspace.kernelTrustsCounter())
+	if f.counter {
 		h.Counter = 1
 	}
 	h.Start, h.Wall = f.Snapshot(), wallClock()
-	for h.Soon = f.Snapshot(); f.counter && h.Soon.Nanos-h.Start.Nanos < calibrationNanos; {
+	h.Soon = f.Snapshot()
+	for f.counter && h.Soon.Nanos-h.Start.Nanos < calibrationNanos {
 		h.Soon = f.Snapshot()
 	}
 }

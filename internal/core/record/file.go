@@ -1,235 +1,190 @@
 package record
 
 import (
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-const (
-	// FileVariable names the trace that a program records by itself.
-	FileVariable = "CLEAT_TRACE"
-	// AppendVariable makes it add to that trace, whenever it was begun.
-	AppendVariable = "CLEAT_TRACE_APPEND"
-)
-
-// File is one process's hold on a trace file, which any number of processes may write at once.
+// File is one opening of a trace for writing. Any number of processes may write to a trace at once.
+//
+// It is large, because it holds the buffers that its methods need: they may run on a thread with very little stack.
 type File struct {
 	// Monotonic reads the system's steady clock, in nanoseconds. It ignores its argument.
 	Monotonic func(uintptr) uint64
-	// Block makes a system call that may sleep, on Linux.
+	// Block makes a system call that may sleep. Only Linux uses it.
 	Block func(number, a, b, c, d, e, f uintptr) (uintptr, uintptr, syscall.Errno)
-	// Help, unless nil, may drain a ring that the collector has let become half full.
+	// Help, unless nil, is called by a writer whose ring is half full, and may drain it.
 	Help func(*File, Mapping)
 
-	Header  *Header
-	FD      uintptr
-	Process uint32 // the number that Announce was given
+	Header  *Header // mapped, and shared by all writers
+	Process uint32  // the number that Announce gave to this process
 
+	now     func(cursor uintptr) uint64
+	counter bool // ticks come from the processor's counter
+
+	front    region
 	losses   *Losses // nil in a trace that the first release began
-	note     Note
-	noteLock bare.Lock
+	original Front   // as it was when the file was opened
+	guarded  bool    // see guard_linux.go
+	cut      atomic.Bool
+	cutLock  bare.Lock // guards found, and the change of original after a cut
+	found    Front     // as it is after a cut
 
-	now           func(cursor uintptr) uint64
-	counter       bool
-	run           uint32
+	unopened syscall.Errno // if not 0, why the File only counts lost calls: see tally.go
+	tally    path
+
+	fd            atomic.Uintptr // use descriptor, which checks that the program has left it alone
 	device, inode uint64
-	path          [maxPath]byte
-	pathLength    int
+	name, live    path
+	isLive        bool
+	run           uint32
+
+	noteLock  bare.Lock // guards note and workspace, after Open
+	note      Note
+	workspace workspace
 }
 
-// Mode says how to open a file.
-type Mode uint8
+// Name returns the name that was given to Open, with its % signs expanded.
+func (f *File) Name() []byte { return f.name.text() }
 
-// An earlier trace is never replaced while some process is still recording it.
-const (
-	Replace Mode = iota
-	Join
-	JoinRun // join if the trace was begun in the same run, as by a program earlier in a script
-)
-
-// Problem says why a file cannot be used, beyond what an errno can.
-type Problem uint8
-
-// The problems.
-const (
-	NoProblem Problem = iota
-	SystemError
-	NotRegular
-	NotATrace
-	OtherVersion
-	NoLocks
-	Busy
-)
-
-// Advice explains a problem to the user.
-func (p Problem) Advice() string {
-	switch p {
-	case NotRegular:
-		return "it is not a regular file, and a trace is written through a mapping"
-	case NotATrace:
-		return "it exists and is not a trace, so it was left alone: choose another name"
-	case OtherVersion:
-		return "another version of cleat is writing it: choose another name"
-	case NoLocks:
-		return "its file system has no locks: choose a local one"
-	case Busy:
-		return "another process has been holding it for too long"
+// Path returns where the file really is: at Name, or at the [LivePath] beside it.
+func (f *File) Path() []byte {
+	if f.isLive {
+		return f.live.text()
 	}
-	return ""
+	return f.name.text()
 }
 
-// Path returns the name that was opened.
-func (f *File) Path() []byte { return f.path[:f.pathLength] }
+// IsLive reports whether the file is the one at the [LivePath].
+func (f *File) IsLive() bool { return f.isLive }
 
-// Open begins or joins a trace. In the name, %h is the host, %p the process and %% a percent sign.
-func (f *File) Open(name []byte, mode Mode) (Problem, syscall.Errno) {
-	if len(name) == 0 {
-		return SystemError, syscall.ENOENT
-	} else if !f.expand(name) {
-		return SystemError, syscall.ENAMETOOLONG
-	}
-	if mode == JoinRun {
-		f.run = identifyRun(name)
-	}
-	const tries = 10_000 // of a millisecond each
-	for range tries {
-		var errno syscall.Errno
-		if f.FD, errno = openTrace(f.Path()); errno != 0 {
-			return SystemError, errno
-		}
-		problem, errno := f.setUp(mode)
-		_ = f.setLock(setupLock, unlocked)
-		if problem != NoProblem {
-			closeFile(f.FD)
-		}
-		if problem != Busy {
-			return problem, errno
-		}
-		f.sleepWhile(unsafe.Pointer(&idle), 0, &shortNap)
-	}
-	return Busy, 0
-}
+// Front returns the mapped start of the file.
+func (f *File) Front() *Front { return (*Front)(unsafe.Pointer(f.Header)) }
 
-func (f *File) setUp(mode Mode) (Problem, syscall.Errno) {
-	locking := f.setLock(setupLock, exclusive)
-	s, errno := examine(f.FD)
-	switch {
-	case errno != 0:
-		return SystemError, errno
-	case !s.regular:
-		return NotRegular, 0
-	case locking == syscall.EAGAIN || locking == syscall.EACCES || s.removed: // a collector has just replaced it
-		return Busy, 0
-	case locking != 0:
-		return NoLocks, locking
-	}
-	f.device, f.inode = s.device, s.inode
+// Same reports whether two openings are of one file.
+func (f *File) Same(other *File) bool { return f.device == other.device && f.inode == other.inode }
 
-	var h Header
-	whole := len(readAt(f.FD, Bytes(&h), 0)) == int(HeaderSize)
-	switch {
-	case !s.empty && string(h.Magic[:]) != Magic:
-		return NotATrace, 0
-	case s.empty || mode != Join && (f.run == 0 || f.run != h.Run) && !f.othersHold(writerLock):
-		if errno := f.begin(); errno != 0 {
-			return SystemError, errno
-		}
-	case !whole || h.Version != Version:
-		return OtherVersion, 0
-	default:
-		f.chooseClock(h.Counter != 0)
-	}
-	if errno := f.setLock(writerLock, shared); errno != 0 {
-		return NoLocks, errno
-	}
-	address, errno := mapFile(f.FD, 0, FrontSize)
-	if errno != 0 {
-		return SystemError, errno
-	}
-	front := api.Pointer[Front](address)
-	f.Header, f.losses = &front.Header, nil
-	if front.Losses.Kind == LossChunk {
-		f.losses = &front.Losses
-	}
-	return NoProblem, 0
-}
-
-func (f *File) begin() syscall.Errno {
-	var front Front
-	h := &front.Header
-	h.Version, h.Run = Version, f.run
-	copy(h.Magic[:], Magic)
-	f.startClock(h)
-	h.Check = h.Expected()
-	h.End.Store(uint64(FrontSize))
-	h.Written.Store(uint64(FrontSize))
-	front.Losses.Kind, front.Losses.Size = LossChunk, uint32(unsafe.Sizeof(front.Losses.Calls))
-	f.seal(&front.Losses.Chunk)
-	if errno := empty(f.FD); errno != 0 {
-		return errno
-	}
-	return writeAt(f.FD, Bytes(&front), 0)
-}
-
-func (f *File) expand(name []byte) bool {
-	var host [maxHostName]byte
-	var digits [20]byte
-	n := 0
-	for i := 0; i < len(name); i++ {
-		part := name[i : i+1]
-		if name[i] == '%' && i+1 < len(name) {
-			switch name[i+1] {
-			case 'h':
-				part = hostName(&host)
-				i++
-			case 'p':
-				part = bare.Digits(&digits, ProcessID(), 10)
-				i++
-			case '%':
-				i++
-			}
-		}
-		if n+len(part) >= len(f.path) {
-			return false
-		}
-		n += copy(f.path[n:], part)
-	}
-	f.path[n], f.pathLength = 0, n
-	return true
-}
-
-// Is reports whether a descriptor leads to this file. Even FD may not:
-// some programs close every descriptor, and then reuse the numbers.
+// Is reports whether a descriptor leads to this file.
 func (f *File) Is(fd uintptr) bool {
 	s, errno := examine(fd)
 	return errno == 0 && s.device == f.device && s.inode == f.inode
 }
 
-// Leave tells the others that this process records no more. Calls in flight may still write.
+// descriptor returns a descriptor for the file, and the file's size. Some programs close every descriptor
+// and then reuse the numbers. The file is then opened again, and the old number is left to the program.
+// Locks survive that, because the mapping of the header keeps the first opening alive.
+func (f *File) descriptor() (fd uintptr, size uint64, errno syscall.Errno) {
+	for f.unopened == 0 {
+		fd = f.fd.Load()
+		if s, errno := examine(fd); errno == 0 && s.device == f.device && s.inode == f.inode {
+			return fd, s.size, 0
+		}
+		fresh, errno := openTrace(f.Path(), existing)
+		if errno == syscall.EMFILE || errno == syscall.ENFILE {
+			return 0, 0, errno
+		} else if errno != 0 {
+			return 0, 0, errClosed
+		}
+		if !f.Is(fresh) {
+			closeFile(fresh)
+			return 0, 0, errClosed
+		}
+		if !f.fd.CompareAndSwap(fd, fresh) {
+			closeFile(fresh) // another thread was faster
+		}
+	}
+	return 0, 0, f.unopened
+}
+
+// Size returns the size of the file.
+func (f *File) Size() (uint64, syscall.Errno) {
+	_, size, errno := f.descriptor()
+	return size, errno
+}
+
+// ReadAt returns the part of the buffer that it could fill.
+func (f *File) ReadAt(buffer []byte, offset uint64) []byte {
+	fd, _, errno := f.descriptor()
+	if errno != 0 || len(buffer) == 0 {
+		return nil
+	}
+	return readAt(fd, buffer, offset)
+}
+
+// WriteAt writes at an offset, unless the file has been cut.
+func (f *File) WriteAt(data []byte, offset uint64) syscall.Errno {
+	fd, errno := f.writable()
+	if errno != 0 {
+		return errno
+	}
+	return writeAt(fd, data, offset)
+}
+
+// Leave gives up the locks, which tells the other processes that this one records no more. Calls in flight may still write.
 func (f *File) Leave() {
 	_ = f.setLock(collectorLock, unlocked)
 	_ = f.setLock(writerLock, unlocked)
-	_ = f.setLock(setupLock, unlocked)
+	f.Admit()
 }
 
-// Close frees the file, once nothing can write to it.
+// Close frees the file. Nothing may write to it afterwards.
 func (f *File) Close() {
-	unmapPages(uintptr(unsafe.Pointer(f.Header)), FrontSize)
-	closeFile(f.FD)
+	if f.unopened != 0 {
+		return
+	}
+	f.front.unmap()
+	if fd := f.fd.Load(); f.Is(fd) {
+		closeFile(fd)
+	}
 }
 
-// BecomeCollector reports whether this is the one opening of the file that drains its rings.
+// BecomeCollector makes this opening the file's collector. It reports false if another one is.
 func (f *File) BecomeCollector() bool { return f.setLock(collectorLock, exclusive) == 0 }
 
-// Resign makes writers grow the file from now on, instead of waiting for this collector.
+// Resign makes writers add rings from now on, instead of waiting for this collector.
 func (f *File) Resign() { _ = f.setLock(collectorLock, unlocked) }
 
-// Seize reports whether nobody else is recording. If so, nobody can join until Leave.
+// Seize reports whether nobody else is recording. Either way, nobody can join until Admit or Leave.
+// It waits for a process that is joining or finishing the trace, but not for ever.
 func (f *File) Seize() bool {
-	return f.setLock(setupLock, exclusive) == 0 && !f.othersHold(writerLock)
+	for range setupTries {
+		if errno := f.setLock(setupLock, exclusive); !isTaken(errno) {
+			return errno == 0 && !f.othersHold(writerLock)
+		}
+		f.nap()
+	}
+	return false
+}
+
+// isTaken reports whether setLock has failed because another opening holds the lock.
+func isTaken(errno syscall.Errno) bool { return errno == syscall.EAGAIN || errno == syscall.EACCES }
+
+// setupTries is how many naps a process waits for the setupLock.
+const setupTries = 10_000
+
+// neverChanges is a word to sleep on.
+var neverChanges uint32
+
+// nap sleeps for a millisecond.
+func (f *File) nap() { f.sleepWhile(unsafe.Pointer(&neverChanges), 0, &shortNap) }
+
+// Admit undoes Seize.
+func (f *File) Admit() { _ = f.setLock(setupLock, unlocked) }
+
+func (f *File) setLock(which lock, mode lockMode) syscall.Errno {
+	fd, _, errno := f.descriptor()
+	if errno != 0 {
+		return errno
+	}
+	return setLock(fd, which, mode)
+}
+
+func (f *File) othersHold(which lock) bool {
+	fd, _, errno := f.descriptor()
+	return errno == 0 && othersHold(fd, which)
 }
 
 // WakeCollector tells the collector that a ring needs draining.
@@ -239,11 +194,13 @@ func (f *File) WakeCollector() {
 	}
 }
 
-// AwaitBell lets the collector sleep until it is called, or a short time has passed.
-func (f *File) AwaitBell() {
+// AwaitWork lets the collector sleep until WakeCollector is called, or 50 ms have passed.
+func (f *File) AwaitWork() {
 	if f.Header.Bell.Load() == 0 {
 		f.sleepWhile(unsafe.Pointer(&f.Header.Bell), 0, &longNap)
 	}
-	f.Header.Bell.Store(0)
-	f.Header.LastSeen.Store(f.now(0))
+	if f.headerIntact() {
+		f.Header.Bell.Store(0)
+		f.Header.LastSeen.Store(f.now(0))
+	}
 }

@@ -40,9 +40,15 @@ type Header struct {
 	Processes atomic.Uint32
 	Lanes     atomic.Uint32
 	Bell      atomic.Uint32 // 1 when the collector has work
-	_         uint32
+	State     atomic.Uint32 // 0, Forwarded or WasCut
 	LastSeen  atomic.Uint64 // the ticks at which a collector was last awake
 }
+
+// The states of a file that is not an ordinary trace.
+const (
+	Forwarded = 1 + iota // it holds the trace's name, while the calls go to another file
+	WasCut               // someone cut it while it was recorded, and since then it only counts calls
+)
 
 // ChunkMagic begins every chunk.
 const ChunkMagic = 0x6b6e_68c3

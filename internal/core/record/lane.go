@@ -4,20 +4,31 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Lane is one thread's stream of records. A thread that starts later may take it over.
+// It must not be moved or copied once it has been used.
 type Lane struct {
-	cursor uintptr // the address of the next record; it is first, because the probe's assembly reads it
-	limit  uintptr // a record may start below it with no further check
+	cursor uintptr // the address of the next record; it is first, because the shim's assembly reads it
+	limit  uintptr // a record may start below this address with no further check
 	origin uint64  // cursor/8 + origin is the next record's position
-	ring   Mapping
 	File   *File
 	Thread uint32
+	// Twin, unless nil, is the thread's lane in a second trace. It gets all that this lane gets, except from Enter and ReturnStatus.
+	Twin *Lane
 
-	head Head // of the record that is being written
-	used int  // its words so far
-	lost bool // there was no room for a ring, and the lane records nothing more
+	lost  bool  // it could not get a ring, and from then on only counts calls
+	cause Cause // why
+	head  Head  // of the record that is being written
+	used  int   // its words so far
+	ring  Mapping
+
+	gaveUpAt uint64 // Header.LastSeen when the lane last waited for the collector in vain
+
+	// These would take too much of a small stack.
+	blank   Ring
+	devices [dispatch.MaxDevices]uintptr
 }
 
 type words = [MaxRecordWords]uint64
@@ -25,9 +36,10 @@ type words = [MaxRecordWords]uint64
 func (l *Lane) record() *words   { return api.Pointer[words](l.cursor) }
 func (l *Lane) position() uint64 { return uint64(l.cursor/8) + l.origin }
 
-// hasRoom reports whether the largest record fits at the cursor.
+// hasRoom makes sure that the largest record fits at the cursor. It reports false if the lane records no more.
 func (l *Lane) hasRoom() bool { return l.cursor < l.limit || l.makeRoom() }
 
+// open begins a record, of which some words are already taken.
 func (l *Lane) open(head Head, now uint64, used int) {
 	l.record()[TimeWord] = now
 	l.head, l.used = head, used
@@ -42,96 +54,21 @@ func (l *Lane) commitAs(head Head, used int) {
 	publish(&l.ring.Head, l.position())
 }
 
-// Close unmaps the lane.
+// twinAt returns the Twin, and a time of this lane in the Twin's ticks.
+func (l *Lane) twinAt(now uint64) (*Lane, uint64) {
+	if l.Twin != nil && l.Twin.File.counter != l.File.counter {
+		now = l.Twin.Now()
+	}
+	return l.Twin, now
+}
+
+// Close unmaps the lane and its Twin.
 func (l *Lane) Close() {
-	if l.ring.Ring != nil {
-		l.ring.Unmap()
-	}
-}
-
-func (l *Lane) makeRoom() bool {
-	if l.lost || l.ring.Ring == nil {
-		return l.nextRing()
-	}
-	capacity := l.ring.Capacity()
-	for {
-		toEnd := capacity - uint64(l.cursor-l.ring.start())/8
-		if toEnd < MaxRecordWords && capacity < MaxRingWords {
-			return l.nextRing()
-		}
-		if l.File.Help != nil && l.position()-l.ring.Tail.Load() >= 2*DrainWords {
-			l.File.Help(l.File, l.ring)
-		}
-		free := l.ring.Tail.Load() + capacity - l.position()
-		if capacity-free >= DrainWords {
-			l.File.WakeCollector()
-		}
-		switch {
-		case free < min(toEnd, MaxRecordWords):
-			if !l.awaitCollector() {
-				return l.nextRing()
-			}
-		case toEnd < MaxRecordWords:
-			l.wrap(toEnd)
-		default:
-			// Coming back here twice per drain keeps the collector called in good time.
-			l.limit = l.cursor + 8*uintptr(min(min(free, toEnd)-MaxRecordWords+1, DrainWords/2))
-			return true
+	for ; l != nil; l = l.Twin {
+		if l.ring.Ring != nil {
+			l.ring.Unmap()
 		}
 	}
-}
-
-func (l *Lane) wrap(toEnd uint64) {
-	if toEnd > 0 {
-		l.head, l.used = NewHead(Pad, 0, 0, 0), int(toEnd)
-		l.commit()
-	}
-	l.moveToStart(l.position())
-}
-
-func (l *Lane) moveToStart(position uint64) {
-	l.cursor, l.limit = l.ring.start(), 0
-	l.origin = position - uint64(l.cursor/8)
-}
-
-// awaitCollector sleeps until the ring may have room. It reports false if nobody will make any.
-func (l *Lane) awaitCollector() bool {
-	f, tail := l.File, l.ring.Tail.Load()
-	if !f.othersHold(collectorLock) {
-		return false
-	}
-	start := l.Now()
-	l.ring.Waiting.Store(1)
-	if l.ring.Tail.Load() == tail && l.position()-tail >= DrainWords {
-		f.sleepWhile(unsafe.Pointer(&l.ring.Waiting), 1, &longNap)
-	}
-	f.Header.Waited.Add(l.Now() - start)
-	return true
-}
-
-// nextRing leaves the ring in the file, whole, and goes on in a new one.
-func (l *Lane) nextRing() bool {
-	if l.lost {
-		return false
-	}
-	old, position := l.ring, l.position()
-	var next Mapping
-	if old.Ring == nil {
-		next = l.File.newRing(l.File.Header.Lanes.Add(1), 0, firstRingWords)
-	} else {
-		old.State.Store(Continues)
-		next = l.File.newRing(old.Lane, position, min(ringGrowth*old.Capacity(), MaxRingWords))
-		if next.Ring == nil {
-			old.State.Store(Lost)
-		}
-		old.Unmap()
-	}
-	l.ring, l.limit = next, 0
-	if l.lost = next.Ring == nil; l.lost {
-		return false
-	}
-	l.moveToStart(position)
-	return true
 }
 
 // put adds an item to the open record. What does not fit goes into further records.
@@ -143,7 +80,8 @@ func (l *Lane) put(item Item, data []byte) {
 			r[last] = 0
 			r[l.used] = uint64(item) | uint64(n)<<32
 			copy(unsafe.Slice((*byte)(unsafe.Pointer(&r[l.used+1])), n), data)
-			if l.used = last + 1; n == len(data) {
+			l.used = last + 1
+			if n == len(data) {
 				return
 			}
 			item, data = item|Continued, data[n:]

@@ -8,6 +8,7 @@ import (
 )
 
 // Lines reads a file of any length. Lines that are longer than a path lose their middle.
+// It takes 6 KiB, which is too much for the stack of a foreign thread.
 type Lines struct {
 	fd         uintptr
 	buffer     [6 << 10]byte
@@ -16,7 +17,7 @@ type Lines struct {
 
 // Open opens a file, whose path ends with NUL. One that cannot be opened has no lines.
 func (l *Lines) Open(path *byte) {
-	l.fd, _ = openFile(path, unix.O_RDONLY|unix.O_CLOEXEC)
+	l.fd, _ = openAside(path, unix.O_RDONLY)
 	l.start, l.end = 0, 0
 }
 

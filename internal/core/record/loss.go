@@ -46,11 +46,16 @@ type Front struct {
 // FrontSize is the size of a Front in bytes.
 const FrontSize = unsafe.Sizeof(Front{})
 
-// CountLoss counts a call that was passed on unrecorded. It needs no lane, lock or system call, so it is safe in a signal handler.
-func (f *File) CountLoss(cause Cause) {
-	f.Header.Dropped.Add(1)
+// CountLoss counts a call that was passed on unrecorded. It needs no lane and no lock, so it is safe in a signal handler.
+func (f *File) CountLoss(cause Cause) { f.CountLosses(cause, 1) }
+
+// CountLosses is CountLoss for any number of calls.
+func (f *File) CountLosses(cause Cause, calls uint64) {
+	f.Header.Dropped.Add(calls)
 	if f.losses != nil {
-		f.losses.Calls[cause%MaxCauses].Add(1)
+		f.losses.Calls[cause%MaxCauses].Add(calls)
+	} else if f.unopened != 0 {
+		f.updateTally()
 	}
 }
 

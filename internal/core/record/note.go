@@ -37,7 +37,7 @@ const (
 // Stamp changes when a file is built again.
 func Stamp(modifiedNanos, size int64) uint64 { return uint64(modifiedNanos) ^ uint64(size)<<32 }
 
-// Note collects facts about one thing.
+// Note collects facts about one thing, such as a process or a device. It takes 4 KiB: see [File.BeginNote].
 type Note struct {
 	used  int
 	bytes [4096]byte
@@ -69,7 +69,7 @@ func (f *File) EndNote(kind ChunkKind) {
 	f.noteLock.Unlock()
 }
 
-// Write adds a note to the file. Without room it is left out, and readers do without the names.
+// Write adds a note to the file. If that fails, readers do without it.
 func (f *File) Write(kind ChunkKind, n *Note) { f.WriteAbout(f.Process, kind, n) }
 
 // WriteAbout is Write on behalf of another process.
@@ -78,29 +78,32 @@ func (f *File) WriteAbout(process uint32, kind ChunkKind, n *Note) {
 	_ = f.Append(&Chunk{Kind: kind, Process: process, Sum: Checksum(data[ChunkSize:])}, data)
 }
 
-// Announce gives the calling process a number in the file, and describes it.
+// Announce gives the calling process a number in the file, and describes it. The parent is the number of the
+// process that it was forked from, or 0. A forked child keeps its parent's File, and calls Announce again.
 func (f *File) Announce(parent uint32) {
+	n := f.BeginNote()
+	if f.renewGuard(); f.unopened != 0 && parent != 0 {
+		f.beginTally()
+	}
 	f.Process = f.Header.Processes.Add(1)
-	var n Note
 	n.Number(ParentField, uint64(parent))
-	var host [maxHostName]byte
-	var command [2048]byte
 	n.Number(NumberField, ProcessID())
-	n.Text(HostField, hostName(&host))
+	n.Text(HostField, f.workspace.hostName())
 	r := ranking{variable: len(rankVariables)}
-	if r.readEnvironment(); r.variable < len(rankVariables) {
+	f.workspace.readEnvironment(&r)
+	if r.variable < len(rankVariables) {
 		n.Number(RankField, r.rank)
 	}
-	n.Text(CommandField, commandLine(command[:]))
-	f.Write(ProcessNote, &n)
+	n.Text(CommandField, f.workspace.commandLine())
+	f.EndNote(ProcessNote)
 }
 
-// rankVariables are set by the launchers of MPI jobs. A batch system's come last, since mpirun may run within one.
+// rankVariables are set by the launchers of MPI jobs. Slurm's comes last, since mpirun may run within a Slurm job.
 var rankVariables = [...]string{"OMPI_COMM_WORLD_RANK=", "MV2_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "PALS_RANKID=", "SLURM_PROCID="}
 
 // ranking holds the first of rankVariables that is set, and its value.
 type ranking struct {
-	variable int
+	variable int // its index
 	rank     uint64
 }
 
@@ -115,17 +118,18 @@ func (r *ranking) consider(setting []byte) {
 
 // WritePlatform describes a platform and the devices that it is known to have.
 func (f *File) WritePlatform(p *dispatch.Platform) {
-	var n Note
+	n := f.BeginNote()
 	n.Number(NumberField, uint64(p.Number))
 	n.Number(HandleField, uint64(p.Handle))
 	n.Text(NameField, p.Name.Bytes())
 	n.Text(VersionField, p.VersionText.Bytes())
 	n.Text(PathField, p.Library.Bytes())
 	n.missing(p)
-	f.Write(PlatformNote, &n)
+	f.EndNote(PlatformNote)
 	f.WriteDevices(p)
 }
 
+// missing adds a bit for each slot of the dispatch table that the platform lacks.
 func (n *Note) missing(p *dispatch.Platform) {
 	var bits [(api.NumSlots + 7) / 8]byte
 	for id := range api.NumSlots {
@@ -144,7 +148,7 @@ func (f *File) WriteDevices(p *dispatch.Platform) {
 }
 
 func (f *File) writeDevice(p *dispatch.Platform, d *dispatch.Device) {
-	var n Note
+	n := f.BeginNote()
 	n.Number(PlatformField, uint64(p.Number))
 	n.Number(HandleField, uint64(d.Handle))
 	n.Number(TypeField, d.Type)
@@ -154,5 +158,5 @@ func (f *File) writeDevice(p *dispatch.Platform, d *dispatch.Device) {
 	n.Text(NameField, d.Name.Bytes())
 	n.Text(VersionField, d.DriverVersion.Bytes())
 	n.missing(p)
-	f.Write(DeviceNote, &n)
+	f.EndNote(DeviceNote)
 }

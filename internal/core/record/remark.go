@@ -8,11 +8,14 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// Remark adds an item to the innermost open call, whose entry is complete. The time is no later than its return's.
+// Remark adds an item to the innermost open call, whose entry must be complete. The time must be no later than that of its return.
 func (l *Lane) Remark(id api.ID, item Item, data []byte, now uint64) {
-	if l.hasRoom() {
-		l.open(NewHead(More, id, 0, 0), now, ShortWords)
-		if l.put(item, data); !l.lost {
+	for ; l != nil; l, now = l.twinAt(now) {
+		if l.hasRoom() {
+			l.open(NewHead(More, id, 0, 0), now, ShortWords)
+			l.put(item, data)
+		}
+		if !l.lost {
 			l.commit()
 		}
 	}
@@ -34,26 +37,27 @@ func (l *Lane) RemarkBuildLog(ask *dispatch.Asker, p *dispatch.Platform, id api.
 	default:
 		return
 	}
-	var devices [dispatch.MaxDevices]uintptr
-	for _, device := range ask.Words(p.Entries[api.GetProgramInfo], program, api.CL_PROGRAM_DEVICES, devices[:]) {
+	for _, device := range ask.Words(p.Entries[api.GetProgramInfo], program, api.CL_PROGRAM_DEVICES, l.devices[:]) {
 		size := ask.BuildLog(p.Entries[api.GetProgramBuildInfo], program, device, 0, 0)
-		if size <= 1 || size > MaxTextBytes {
+		if size <= 1 {
 			continue
 		}
 		if log := bare.Allocate(size); log != 0 {
 			ask.BuildLog(p.Entries[api.GetProgramBuildInfo], program, device, size, log)
-			l.Remark(id, LogItem, bare.CString(log, size), now)
+			l.Remark(id, LogItem, bare.CString(log, min(size, MaxTextBytes)), now)
 			bare.Free(log, size)
 			return
 		}
 	}
 }
 
-// Executed records the times of a command.
+// Executed records the times of a command, which is one in every so many that are timed.
 func (l *Lane) Executed(times *Times, every uint32) {
-	if l.hasRoom() {
-		l.open(NewHead(Executed, 0, 0, every), l.Now(), ShortWords+int(unsafe.Sizeof(*times)/8))
-		*(*Times)(unsafe.Pointer(&l.record()[ShortWords])) = *times
-		l.commit()
+	for ; l != nil; l = l.Twin {
+		if l.hasRoom() {
+			l.open(NewHead(Executed, 0, 0, every), l.Now(), ShortWords+int(unsafe.Sizeof(*times)/8))
+			*(*Times)(unsafe.Pointer(&l.record()[ShortWords])) = *times
+			l.commit()
+		}
 	}
 }

@@ -6,47 +6,54 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-// identifyRun names the oldest ancestor that was started with the same FileVariable, or else this process.
+// identifyRun returns a number for the oldest ancestor that was started with the same FileVariable, or else for this process.
 // So the programs of a script share a trace, and the next command at a prompt replaces it.
-func identifyRun(value []byte) (run uint32) {
-	for pid := ProcessID(); pid != 0; {
-		var buffer [1024]byte
-		var path [64]byte
-		status := ReadFile(procPath(&path, pid, "/stat\x00"), buffer[:])
-		name := len(status)
-		for name > 0 && status[name-1] != ')' {
-			name--
+func (w *workspace) identifyRun(value []byte) uint32 {
+	for pid := ProcessID(); ; {
+		parent, started := w.origin(pid)
+		if parent == 0 || !w.wasStartedWith(parent, value) {
+			identity := [2]uint64{pid, started}
+			return Checksum(Bytes(&identity)) | 1
 		}
-		identity, rest := [2]uint64{pid}, status[name:]
-		for field := 2; field <= 22; field++ {
-			var word []byte
-			if word, rest = Word(rest); field == 4 {
-				pid, _ = Number(word, 10)
-			}
-			identity[1], _ = Number(word, 10) // in the end, the time at which it started
-		}
-		if run = Checksum(Bytes(&identity)) | 1; name == 0 || !wasStartedWith(pid, value) {
-			break
+		pid = parent
+	}
+}
+
+// origin returns a process's parent and the time at which it started, or zeros.
+func (w *workspace) origin(pid uint64) (parent, started uint64) {
+	const parentField, startField = 4, 22 // as proc_pid_stat(5) numbers them
+	status := ReadFile(w.procPath(pid, "/stat\x00"), w.text[:])
+	afterName := len(status) // the name is field 2, and may hold blanks
+	for afterName > 0 && status[afterName-1] != ')' {
+		afterName--
+	}
+	rest := status[afterName:]
+	for field := 2; field <= startField; field++ {
+		var word []byte
+		word, rest = Word(rest)
+		switch field {
+		case parentField:
+			parent, _ = Number(word, 10)
+		case startField:
+			started, _ = Number(word, 10)
 		}
 	}
-	return run
+	return parent, started
 }
 
-func procPath(path *[64]byte, pid uint64, file string) string {
+func (w *workspace) procPath(pid uint64, file string) string {
 	var digits [20]byte
-	n := copy(path[:], "/proc/")
-	n += copy(path[n:], bare.Digits(&digits, pid, 10))
-	return unsafe.String(&path[0], n+copy(path[n:], file))
+	n := copy(w.path[:], "/proc/")
+	n += copy(w.path[n:], bare.Digits(&digits, pid, 10))
+	return unsafe.String(&w.path[0], n+copy(w.path[n:], file))
 }
 
-func wasStartedWith(pid uint64, value []byte) (found bool) {
+func (w *workspace) wasStartedWith(pid uint64, value []byte) (found bool) {
 	const prefix = FileVariable + "="
-	var lines Lines
-	var path [64]byte
-	lines.Open(unsafe.StringData(procPath(&path, pid, "/environ\x00")))
-	for line, more := lines.Next(0); more && !found; line, more = lines.Next(0) {
+	w.lines.Open(unsafe.StringData(w.procPath(pid, "/environ\x00")))
+	for line, more := w.lines.Next(0); more && !found; line, more = w.lines.Next(0) {
 		found = len(line) > len(prefix) && string(line[:len(prefix)]) == prefix && string(line[len(prefix):]) == string(value)
 	}
-	lines.Close()
+	w.lines.Close()
 	return found
 }

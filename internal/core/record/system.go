@@ -1,34 +1,24 @@
 package record
 
-import "syscall"
-
-// This is what is the same on every system about files, mappings and locks.
-
-const maxPath, maxHostName = 4096, 256
+// These types are the same on every system. The files named system_*.go have the functions that use them.
 
 // facts describe an open file.
 type facts struct {
-	device, inode           uint64
-	regular, empty, removed bool
+	device, inode, size uint64
+	owner               uint32
+	regular, removed    bool
 }
 
-// mapAlignment is a multiple of every page size, and what Windows demands.
-const mapAlignment = 64 << 10
+// opening says whether openTrace may or must make the file.
+type opening uint8
 
-// mapFile returns the address of the byte at offset.
-func mapFile(fd uintptr, offset uint64, size uintptr) (uintptr, syscall.Errno) {
-	skip := offset % mapAlignment
-	address, errno := mapPages(fd, offset-skip, uintptr(skip)+size)
-	return address + uintptr(skip), errno
-}
+const (
+	existing opening = iota
+	create
+	createNew
+)
 
-// pagesOf returns the start and the size of all that mapFile has mapped.
-func pagesOf(address uintptr, offset uint64, size uintptr) (uintptr, uintptr) {
-	skip := uintptr(offset) % mapAlignment
-	return address - skip, skip + size
-}
-
-// lock names one byte of the file. Locks belong to the open file, and so end with the process.
+// lock names one byte of the file. A lock belongs to an opening of the file, and so ends with the process.
 type lock int64
 
 const (
@@ -36,6 +26,3 @@ const (
 	writerLock                // shared, by all who record or collect
 	collectorLock             // exclusive
 )
-
-// idle is a word to sleep on that never changes.
-var idle uint32

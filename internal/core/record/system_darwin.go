@@ -9,8 +9,23 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 )
 
-func openTrace(path []byte) (uintptr, syscall.Errno) {
-	fd, err := unix.Open(string(path), unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC|unix.O_NOCTTY, 0o600)
+const diskFull = unix.ENOSPC
+
+func openTrace(path []byte, how opening) (uintptr, syscall.Errno) {
+	flags := unix.O_RDWR | unix.O_CLOEXEC | unix.O_NOCTTY
+	if how != existing {
+		flags |= unix.O_CREAT
+	}
+	if how == createNew {
+		flags |= unix.O_EXCL
+	}
+	low, err := unix.Open(string(path), flags, 0o600)
+	if err != nil {
+		return 0, errnoOf(err)
+	}
+	// A program counts on the low descriptors. The usual limit is 256.
+	defer closeFile(uintptr(low))
+	fd, err := unix.FcntlInt(uintptr(low), unix.F_DUPFD_CLOEXEC, 200)
 	return uintptr(fd), errnoOf(err)
 }
 

@@ -6,18 +6,82 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
 // These go straight to the kernel, which needs neither Go's runtime nor libc, and leaves errno alone.
 
-func openFile(path *byte, flags uintptr) (uintptr, syscall.Errno) {
-	cwd := unix.AT_FDCWD
-	fd, _, errno := syscall.RawSyscall6(unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(path)), flags|unix.O_NOCTTY, 0o600, 0, 0)
-	return fd, errno
+func openTrace(path []byte, how opening) (uintptr, syscall.Errno) {
+	flags := uintptr(unix.O_RDWR)
+	if how != existing {
+		flags |= unix.O_CREAT
+	}
+	if how == createNew {
+		flags |= unix.O_EXCL
+	}
+	return openAside(unsafe.SliceData(path), flags)
 }
 
-func openTrace(path []byte) (uintptr, syscall.Errno) {
-	return openFile(&path[0], unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC)
+const diskFull = unix.ENOSPC
+
+// workspace is memory for what the File asks of the system, in place of the stack.
+type workspace struct {
+	lines  Lines
+	text   [2048]byte
+	path   [64]byte
+	system unix.Utsname
+}
+
+func (p *path) addWorkingDirectory() {
+	// The result counts the NUL. A directory outside the process's root does not begin with a slash.
+	n, _, errno := syscall.RawSyscall6(unix.SYS_GETCWD, uintptr(unsafe.Pointer(&p.bytes)), uintptr(len(p.bytes)/2), 0, 0, 0, 0)
+	if errno == 0 && p.bytes[0] == '/' {
+		p.length = int(n) - 1
+	}
+	if p.length > 1 {
+		p.add("/")
+	}
+}
+
+func (p *path) examine() (facts, syscall.Errno) {
+	var s unix.Stat_t
+	cwd := unix.AT_FDCWD
+	_, _, errno := syscall.RawSyscall6(unix.SYS_NEWFSTATAT, uintptr(cwd), uintptr(unsafe.Pointer(&p.bytes)), uintptr(unsafe.Pointer(&s)), unix.AT_SYMLINK_NOFOLLOW, 0, 0)
+	return factsOf(&s), errno
+}
+
+func (p *path) exists() bool {
+	_, errno := p.examine()
+	return errno == 0
+}
+
+func (p *path) remove() {
+	cwd := unix.AT_FDCWD
+	_, _, _ = syscall.RawSyscall6(unix.SYS_UNLINKAT, uintptr(cwd), uintptr(unsafe.Pointer(&p.bytes)), 0, 0, 0, 0)
+}
+
+func (p *path) makeEmptyFile() bool {
+	cwd := unix.AT_FDCWD
+	_, _, errno := syscall.RawSyscall6(unix.SYS_MKNODAT, uintptr(cwd), uintptr(unsafe.Pointer(&p.bytes)), unix.S_IFREG|0o600, 0, 0, 0)
+	return errno == 0
+}
+
+func (p *path) resize(size uint64) {
+	size = min(size, softLimit(unix.RLIMIT_FSIZE)) // more would raise SIGXFSZ
+	_, _, _ = syscall.RawSyscall6(unix.SYS_TRUNCATE, uintptr(unsafe.Pointer(&p.bytes)), uintptr(size), 0, 0, 0, 0)
+}
+
+// mayUseLiveFile keeps another user from receiving the calls by making the live file first, as in /tmp.
+// It must be no link, and belong to this user or to the owner of the named file.
+func (f *File) mayUseLiveFile(mode Mode) bool {
+	live, errno := f.live.examine()
+	if errno != 0 {
+		return mode == BeginLive
+	}
+	user, _, _ := syscall.RawSyscall6(unix.SYS_GETEUID, 0, 0, 0, 0, 0, 0)
+	named, errno := f.name.examine()
+	return live.regular && (live.owner == uint32(user) || errno == 0 && live.owner == named.owner)
 }
 
 func call(number, a, b, c uintptr) syscall.Errno {
@@ -48,7 +112,7 @@ func readAt(fd uintptr, buffer []byte, offset uint64) []byte {
 
 // ReadFile returns as much of a file as fits. The path ends with NUL.
 func ReadFile(path string, buffer []byte) []byte {
-	fd, errno := openFile(unsafe.StringData(path), unix.O_RDONLY|unix.O_CLOEXEC)
+	fd, errno := openAside(unsafe.StringData(path), unix.O_RDONLY)
 	if errno != 0 {
 		return nil
 	}
@@ -59,14 +123,14 @@ func ReadFile(path string, buffer []byte) []byte {
 
 func writeAt(fd uintptr, data []byte, offset uint64) syscall.Errno {
 	// Writing past the limit on file size would kill the program with SIGXFSZ.
-	var limit unix.Rlimit
-	_, _, errno := syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_FSIZE, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
-	if errno == 0 && offset+uint64(len(data)) > limit.Cur {
+	if offset+uint64(len(data)) > softLimit(unix.RLIMIT_FSIZE) {
 		return unix.EFBIG
 	}
 	for len(data) > 0 {
 		n, _, errno := syscall.RawSyscall6(unix.SYS_PWRITE64, fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), uintptr(offset), 0, 0)
-		if errno == 0 {
+		if errno == 0 && n == 0 {
+			return unix.EIO
+		} else if errno == 0 {
 			data, offset = data[n:], offset+uint64(n)
 		} else if errno != unix.EINTR {
 			return errno
@@ -115,14 +179,13 @@ func wallClock() int64 {
 }
 
 // kernelTrustsCounter reports whether the counter is steady and the same on every core.
-// The kernel takes it off this list when it is not.
-func kernelTrustsCounter() bool {
+// The kernel lists it as an available clock source only if it is.
+func (w *workspace) kernelTrustsCounter() bool {
 	counterSource := "tsc "
 	if runtime.GOARCH == "arm64" {
 		counterSource = "arch_sys_counter "
 	}
-	var buffer [256]byte
-	list := ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource\x00", buffer[:])
+	list := ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource\x00", w.text[:])
 	for i := 0; i+len(counterSource) <= len(list); i++ {
 		if string(list[i:i+len(counterSource)]) == counterSource {
 			return true
@@ -137,23 +200,17 @@ func ProcessID() uint64 {
 	return uint64(pid)
 }
 
-func hostName(room *[maxHostName]byte) []byte {
-	var u unix.Utsname
-	_, _, _ = syscall.RawSyscall6(unix.SYS_UNAME, uintptr(unsafe.Pointer(&u)), 0, 0, 0, 0, 0)
-	n := 0
-	for n < len(u.Nodename) && u.Nodename[n] != 0 {
-		n++
-	}
-	return room[:copy(room[:], u.Nodename[:n])]
+func (w *workspace) hostName() []byte {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_UNAME, uintptr(unsafe.Pointer(&w.system)), 0, 0, 0, 0, 0)
+	return bare.CString(uintptr(unsafe.Pointer(&w.system.Nodename)), uintptr(len(w.system.Nodename)))
 }
 
-func commandLine(room []byte) []byte { return ReadFile("/proc/self/cmdline\x00", room) }
+func (w *workspace) commandLine() []byte { return ReadFile("/proc/self/cmdline\x00", w.text[:]) }
 
-func (r *ranking) readEnvironment() {
-	var lines Lines
-	lines.Open(unsafe.StringData("/proc/self/environ\x00"))
-	for line, more := lines.Next(0); more; line, more = lines.Next(0) {
+func (w *workspace) readEnvironment(r *ranking) {
+	w.lines.Open(unsafe.StringData("/proc/self/environ\x00"))
+	for line, more := w.lines.Next(0); more; line, more = w.lines.Next(0) {
 		r.consider(line)
 	}
-	lines.Close()
+	w.lines.Close()
 }

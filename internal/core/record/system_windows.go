@@ -6,13 +6,16 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func openTrace(path []byte) (uintptr, syscall.Errno) {
+const diskFull = windows.ERROR_DISK_FULL
+
+func openTrace(path []byte, how opening) (uintptr, syscall.Errno) {
+	disposition := [...]uint32{existing: windows.OPEN_EXISTING, create: windows.OPEN_ALWAYS, createNew: windows.CREATE_NEW}[how]
 	name, err := windows.UTF16PtrFromString(string(path))
 	if err != nil {
 		return 0, errnoOf(err)
 	}
 	const sharing = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE // the collector replaces it
-	handle, err := windows.CreateFile(name, windows.GENERIC_READ|windows.GENERIC_WRITE, sharing, nil, windows.OPEN_ALWAYS, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	handle, err := windows.CreateFile(name, windows.GENERIC_READ|windows.GENERIC_WRITE, sharing, nil, disposition, windows.FILE_ATTRIBUTE_NORMAL, 0)
 	return uintptr(handle), errnoOf(err)
 }
 
@@ -24,7 +27,8 @@ func examine(fd uintptr) (facts, syscall.Errno) {
 	}
 	var s windows.ByHandleFileInformation
 	err := windows.GetFileInformationByHandle(windows.Handle(fd), &s)
-	return facts{uint64(s.VolumeSerialNumber), uint64(s.FileIndexHigh)<<32 | uint64(s.FileIndexLow), true, s.FileSizeHigh|s.FileSizeLow == 0, s.NumberOfLinks == 0}, errnoOf(err)
+	return facts{device: uint64(s.VolumeSerialNumber), inode: uint64(s.FileIndexHigh)<<32 | uint64(s.FileIndexLow),
+		size: uint64(s.FileSizeHigh)<<32 | uint64(s.FileSizeLow), regular: true, removed: s.NumberOfLinks == 0}, errnoOf(err)
 }
 
 func empty(fd uintptr) syscall.Errno { return errnoOf(windows.Ftruncate(windows.Handle(fd), 0)) }
@@ -55,28 +59,32 @@ func mapPages(fd uintptr, offset uint64, size uintptr) (uintptr, syscall.Errno) 
 
 func unmapPages(address, _ uintptr) { _ = windows.UnmapViewOfFile(address) }
 
+type lockMode = uint32
+
 const unlocked, shared, exclusive = 0, windows.LOCKFILE_FAIL_IMMEDIATELY, shared | windows.LOCKFILE_EXCLUSIVE_LOCK
 
 // setLock takes a byte far beyond the data, because a lock here also bars reading and writing.
-func (f *File) setLock(which lock, mode uint32) syscall.Errno {
+func setLock(fd uintptr, which lock, mode lockMode) syscall.Errno {
 	place := at(1<<62 + uint64(which))
 	if mode == unlocked {
-		return errnoOf(windows.UnlockFileEx(windows.Handle(f.FD), 0, 1, 0, place))
+		return errnoOf(windows.UnlockFileEx(windows.Handle(fd), 0, 1, 0, place))
 	}
-	errno := errnoOf(windows.LockFileEx(windows.Handle(f.FD), mode, 0, 1, 0, place))
+	errno := errnoOf(windows.LockFileEx(windows.Handle(fd), mode, 0, 1, 0, place))
 	if errno == windows.ERROR_LOCK_VIOLATION {
 		return syscall.EAGAIN
 	}
 	return errno
 }
 
-// othersHold can only find out by trying. Whoever asks about the writers has the setupLock, and so may let go of its own share meanwhile.
-func (f *File) othersHold(which lock) bool {
-	conflicting := uint32(shared)
+// othersHold tries to take the lock, since Windows cannot be asked about one. This opening's own share of
+// the writerLock would be in the way. It is safe to let go of that for a moment, because the caller has the setupLock.
+func othersHold(fd uintptr, which lock) bool {
+	conflicting := lockMode(shared)
 	if which == writerLock {
-		if conflicting = exclusive; f.setLock(which, unlocked) == 0 {
-			defer func() { _ = f.setLock(which, shared) }()
+		conflicting = exclusive
+		if setLock(fd, which, unlocked) == 0 {
+			defer func() { _ = setLock(fd, which, shared) }()
 		}
 	}
-	return f.setLock(which, conflicting) != 0 || f.setLock(which, unlocked) != 0
+	return setLock(fd, which, conflicting) != 0 || setLock(fd, which, unlocked) != 0
 }

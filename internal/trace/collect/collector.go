@@ -2,9 +2,7 @@ package collect
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -21,18 +19,21 @@ import (
 // Collector turns the records in a file's rings into blocks at the end of the same file,
 // so that the rings can be reused. If it dies, no record is lost: the file just grows faster.
 type Collector struct {
-	file    *record.File
-	path    string
-	content *os.File // the same file, for reading and for writing in place
-	stalls  *tracefile.StallFinder
-	rings   map[uint32]record.Mapping // each lane's newest, if it is of full size
-	small   map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
-	newest  uint64                    // the offset of the last ring that was seen
+	file        *record.File
+	path        string // of file
+	destination string // of the finished trace
+	displaced   string // the destination that was asked for, if something else has taken that
+	stalls      *tracefile.StallFinder
+	rings       map[uint32]record.Mapping // each lane's newest, if it is of full size
+	small       map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
+	newest      uint64                    // the offset of the last ring that was seen
 
-	trimmer *trimmer   // if the size is limited
-	home    *Collector // of the destination, if the trace is recorded elsewhere
+	trimmer    *trimmer     // nil unless the size is limited
+	onlyTotals bool         // a Reader drains the rings
+	home       *record.File // holds the destination while the trace is recorded elsewhere, or is nil
+	scratch    string       // an empty file that holds the trace's name in a scratch directory, or ""
 
-	collecting bool           // or else another collector is
+	collecting bool           // false if another collector is
 	draining   [64]sync.Mutex // by lane
 	finishing  sync.Mutex
 	stopping   atomic.Bool
@@ -55,7 +56,7 @@ func newCollector(name string, mode record.Mode) (*Collector, error) {
 	}
 	c := &Collector{file: file, rings: map[uint32]record.Mapping{}, small: map[uint32]uint64{}}
 	if c.path, err = filepath.Abs(string(file.Path())); err == nil {
-		c.content, err = os.OpenFile(c.path, os.O_RDWR, 0)
+		c.destination, err = filepath.Abs(string(file.Name()))
 	}
 	if err != nil {
 		file.Close()
@@ -75,13 +76,27 @@ func (c *Collector) start() {
 // Path returns the absolute path of the file that is being recorded.
 func (c *Collector) Path() string { return c.path }
 
+// Name returns the name with which another process joins the trace. Opening it expands nothing.
+func (c *Collector) Name() string {
+	if c.file.IsLive() {
+		return Literal(string(c.file.Name()))
+	}
+	return Literal(c.path)
+}
+
+// Collects reports whether it is this collector that drains the trace, and not one that was there before.
+func (c *Collector) Collects() bool { return c.collecting }
+
+// Notes returns the notes that the trace has so far.
+func (c *Collector) Notes() ([]tracefile.Note, error) { return tracefile.ReadNotes(content{c.file}) }
+
 // File returns the trace, for adding notes before Finish.
 func (c *Collector) File() *record.File { return c.file }
 
 func (c *Collector) run() (err error) {
 	defer c.file.Resign()
 	for err == nil && !c.stopping.Load() {
-		c.file.AwaitBell()
+		c.file.AwaitWork()
 		err = c.pass()
 	}
 	return err
@@ -91,9 +106,14 @@ func (c *Collector) run() (err error) {
 func (c *Collector) pass() error {
 	var fresh []record.Mapping
 	last := c.file.Header.LastRing.Load()
-	for offset := last; offset != c.newest; {
+	seen := map[uint64]bool{} // damage may have made the list circular
+	for offset := last; offset != c.newest && !seen[offset]; {
+		seen[offset] = true
 		ring, errno := c.file.MapRing(offset)
 		if errno != 0 {
+			for _, ring := range fresh {
+				ring.Unmap()
+			}
 			return errno
 		}
 		fresh, offset = append(fresh, ring), ring.Previous
@@ -165,6 +185,9 @@ func (c *Collector) drain(ring record.Mapping, least uint64) error {
 func (c *Collector) drainThrough(file *record.File, ring record.Mapping, least uint64) error {
 	words, head := ring.Words(), atomic.LoadUint64(&ring.Head)
 	for tail := ring.Tail.Load(); head-tail >= least; {
+		if head-tail > uint64(len(words)) {
+			return tracefile.ErrMalformed
+		}
 		at := (tail - ring.Position) % uint64(len(words))
 		span, err := c.writeBlock(file, ring, tail, words[at:at+min(head-tail, uint64(len(words))-at)], record.Continues)
 		if err != nil {
@@ -187,10 +210,7 @@ func (c *Collector) writeBlock(file *record.File, ring record.Mapping, position 
 		if c.trimmer != nil {
 			return c.trimmer.add(&chunk, data, words[:chunk.Span])
 		}
-		if errno := file.Append(&chunk, data); errno != 0 {
-			return errno
-		}
-		return nil
+		return errorOf(file.Append(&chunk, data))
 	})
 	return uint64(chunk.Span), err
 }
@@ -200,8 +220,10 @@ func (c *Collector) closeLanes() error {
 	if err := c.pass(); err != nil {
 		return err
 	}
-	for lane := range c.file.Header.Lanes.Load() {
-		if err := c.retire(lane+1, c.closeLane); err != nil {
+	lanes := slices.AppendSeq(slices.Collect(maps.Keys(c.rings)), maps.Keys(c.small))
+	slices.Sort(lanes)
+	for _, lane := range lanes {
+		if err := c.retire(lane, c.closeLane); err != nil {
 			return err
 		}
 	}
@@ -221,53 +243,4 @@ func (c *Collector) closeLane(ring record.Mapping) error {
 	}
 	_, err := c.writeBlock(c.file, ring, tail, draft, ring.State.Load())
 	return err
-}
-
-// Finish stops collecting. If no other process is still recording, it replaces the file by one
-// without rings. The file is a readable trace whatever Finish returns.
-func (c *Collector) Finish() error {
-	c.finishing.Lock()
-	defer c.finishing.Unlock()
-	defer c.close()
-	var errs []error
-	compacted, err := c.compact()
-	if err != nil {
-		errs = append(errs, fmt.Errorf("%q is readable, but could not be compressed: %w", c.path, err))
-	}
-	if c.home != nil {
-		errs = append(errs, c.deliver(compacted))
-	}
-	if dropped := c.file.Header.Dropped.Load(); dropped > 0 {
-		errs = append(errs, fmt.Errorf("%q lacks %d calls, because it could not grow: is the disk full?", c.Destination(), dropped))
-	}
-	return errors.Join(errs...)
-}
-
-func (c *Collector) compact() (done bool, err error) {
-	if c.stopping.Store(true); c.done != nil {
-		c.file.WakeCollector()
-		err = <-c.done
-	}
-	if err != nil || !c.collecting || !c.file.Seize() {
-		return false, err
-	}
-	if c.done != nil { // or else a Reader has consumed the lanes
-		err = c.closeLanes()
-	}
-	if err == nil {
-		err = c.copyOut(false)
-	}
-	return err == nil, err
-}
-
-func (c *Collector) close() {
-	_ = c.content.Close() // each write has reported its own error
-	if c.home != nil {
-		c.home.close()
-	}
-	for _, ring := range c.rings {
-		ring.Unmap()
-	}
-	c.file.Leave()
-	c.file.Close()
 }

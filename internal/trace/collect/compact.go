@@ -2,11 +2,13 @@ package collect
 
 import (
 	"bufio"
+	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"strings"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
@@ -14,36 +16,74 @@ import (
 
 // copyOut puts a copy of the trace at its destination. It may leave the rings out once all their records are in blocks.
 // It renames, so that a crash leaves one whole file or the other.
-func (c *Collector) copyOut(withRings bool) error {
-	path, err := filepath.EvalSymlinks(c.Destination())
+func (c *Collector) copyOut(withRings bool, last ...[]byte) error {
+	path, err := c.claimDestination()
 	if err != nil {
 		return err
 	}
-	old, err := os.Open(c.path)
-	if err != nil {
-		return err
+	name := filepath.Join(filepath.Dir(path), ".cleat-"+rand.Text())
+	fd, errno := record.CreateAside(name)
+	if errno != 0 {
+		return errno
 	}
-	defer func() { _ = old.Close() }()
-	if !c.file.Is(old.Fd()) {
-		return errors.New("another file has taken its name")
-	}
-	out, err := os.CreateTemp(filepath.Dir(path), ".cleat-*")
-	if err != nil {
-		return err
-	}
-	if runtime.GOOS == "windows" {
-		_ = c.content.Close()
-	}
-	if err = errors.Join(copyChunks(out, old, withRings), out.Close(), old.Close()); err == nil { // Windows renames no file that Go has open
-		err = replace(out.Name(), path)
+	out := os.NewFile(fd, name)
+	if err = errors.Join(copyChunks(out, content{c.file}, withRings, last), out.Close()); err == nil {
+		err = replace(name, path)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(out.Name()))
+		return errors.Join(err, os.Remove(name))
 	}
 	return nil
 }
 
-func copyChunks(out, old *os.File, withRings bool) error {
+// claimDestination returns the path that the finished trace may replace, with its links resolved.
+// If something that is no trace has been put there meanwhile, that is left alone, and the destination changes.
+func (c *Collector) claimDestination() (string, error) {
+	path, err := filepath.EvalSymlinks(c.destination)
+	switch {
+	case !c.file.IsLive() && err == nil && !c.isAt(path):
+		return "", errors.New("another file has taken its name")
+	case !c.file.IsLive():
+		return path, err
+	case errors.Is(err, fs.ErrNotExist):
+		return c.destination, nil
+	case err == nil && !isEmptyOrTrace(path):
+		c.displaced, c.destination = c.destination, c.destination+"."+rand.Text()[:8]
+		return c.destination, nil
+	}
+	return path, err
+}
+
+// isAt reports whether the file that is being recorded has this path.
+func (c *Collector) isAt(path string) bool {
+	file, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return c.file.Is(file.Fd())
+}
+
+func isEmptyOrTrace(path string) bool {
+	file, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(record.Magic))))
+	return err == nil && strings.HasPrefix(record.Magic, string(start))
+}
+
+// openRegular refuses a FIFO, which it would otherwise wait for.
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	return os.Open(path)
+}
+
+// copyChunks writes a trace with the chunks of another, and then some whole chunks more.
+func copyChunks(out *os.File, old tracefile.Content, withRings bool, last [][]byte) error {
 	s, err := tracefile.NewScanner(old)
 	if err != nil {
 		return err
@@ -60,6 +100,10 @@ func copyChunks(out, old *os.File, withRings bool) error {
 		}
 		padding, _ := w.Write(make([]byte, -n&7)) // an error shows in Flush
 		end += n + int64(padding)
+	}
+	for _, chunk := range last {
+		n, _ := w.Write(chunk)
+		end += int64(n)
 	}
 	if err := errors.Join(s.Err, w.Flush()); err != nil {
 		return err

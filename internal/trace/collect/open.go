@@ -3,7 +3,9 @@ package collect
 
 import (
 	"fmt"
+	"io"
 	"strings"
+	"syscall"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
@@ -19,6 +21,29 @@ func OpenForWriting(name string, mode record.Mode) (*record.File, error) {
 	default:
 		return nil, fmt.Errorf("cannot record to %q: %s", name, problem.Advice())
 	}
+}
+
+// content reads a trace through the opening that writes it. A second descriptor could be one that a Go program expects to own.
+type content struct{ file *record.File }
+
+func (c content) ReadAt(buffer []byte, offset int64) (int, error) {
+	n := len(c.file.ReadAt(buffer, uint64(offset)))
+	if n < len(buffer) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (c content) Size() (int64, error) {
+	size, errno := c.file.Size()
+	return int64(size), errorOf(errno)
+}
+
+func errorOf(errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
 }
 
 // Literal escapes a path, so that opening it expands nothing.

@@ -11,18 +11,18 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
-// Plan says what a collector keeps, and where. With the zero Plan it keeps everything, in the file itself.
+// Plan says what a collector keeps, and where. With the zero Plan it keeps everything.
 type Plan struct {
 	// MaxSize, unless 0, is how many bytes the finished trace may take. The oldest calls make way.
 	MaxSize int64
-	// OnlyTotals leaves the rings to a Reader: see [Reader.Consume].
+	// OnlyTotals leaves the rings to a Reader: see [tracefile.Reader.Consume].
 	OnlyTotals bool
 	// Scratch, unless "", is a directory in which the trace is recorded, to be moved when it is finished.
 	// A trace on a network file system gets one anyway.
 	Scratch string
 }
 
-// StartAs begins a trace, as Start does.
+// StartAs begins a trace for cleat trace. It records in a live file if it can: see [record.LivePath].
 func StartAs(name string, plan Plan) (c *Collector, err error) {
 	if c, err = newCollector(name, record.Replace); err != nil {
 		return nil, err
@@ -33,37 +33,73 @@ func StartAs(name string, plan Plan) (c *Collector, err error) {
 	}
 	switch {
 	case plan != Plan{} && !c.collecting:
-		err = fmt.Errorf("another process is recording to %q: give each its own file, with %%h and %%p in the name", c.path)
+		err = fmt.Errorf("another process is recording to %q: give each its own file, with %%h and %%p in the name", c.destination)
 	case plan.Scratch != "":
-		c, err = c.moveTo(plan.Scratch)
-	}
-	if err == nil && plan.MaxSize > 0 {
-		c.trimmer = newTrimmer(c.file, c.content, plan.MaxSize)
+		c, err = c.moveToScratch(plan.Scratch)
+	case c.collecting && !c.file.IsLive():
+		c = c.moveToLiveFile()
 	}
 	if err != nil {
 		c.close()
 		return nil, err
 	}
-	if !plan.OnlyTotals {
+	if plan.MaxSize > 0 {
+		c.trimmer = newTrimmer(c.file, plan.MaxSize)
+	}
+	if c.onlyTotals = plan.OnlyTotals; !c.onlyTotals {
 		c.start()
 	}
 	return c, nil
 }
 
-// moveTo returns a collector for a new file in a directory, or on failure itself. Until that one is
-// finished, this one holds the name, and says where the calls are in case both are killed.
-func (c *Collector) moveTo(directory string) (*Collector, error) {
+// moveToLiveFile returns a collector for the live file beside the trace. If there can be none, as in a directory
+// that is not writable, it returns c, and the program's guard against SIGBUS takes the live file's place.
+func (c *Collector) moveToLiveFile() *Collector {
+	defer c.file.Admit()
+	name, err := filepath.EvalSymlinks(c.path)
+	if err != nil || !c.file.Seize() {
+		return c
+	}
+	live, err := newCollector(Literal(name), record.BeginLive)
+	if err != nil {
+		return c
+	}
+	live.takeTallies(func(record.Cause, uint64) {}) // those of a run in which cleat was killed
+	if c.forwardTo(live, tracefile.Identity(live.file.Header), live.path) != nil {
+		return c
+	}
+	return live
+}
+
+// moveToScratch returns a collector for a new live file in a directory, or on failure c.
+func (c *Collector) moveToScratch(directory string) (*Collector, error) {
 	file, err := os.CreateTemp(directory, "cleat-*.trace")
 	if err != nil {
 		return c, fmt.Errorf("cannot record in %q: %w: choose a local directory with --scratch", directory, errors.Unwrap(err))
 	}
-	live, err := newCollector(Literal(file.Name()), record.Replace)
-	if err = errors.Join(err, file.Close()); err != nil {
+	_ = file.Close() // it is empty
+	live, err := newCollector(Literal(file.Name()), record.BeginLive)
+	if err == nil {
+		host, _ := os.Hostname()
+		err = c.forwardTo(live, 0, live.path+" on "+host)
+	}
+	if err != nil {
 		return c, errors.Join(err, os.Remove(file.Name()))
 	}
-	live.home = c
-	host, _ := os.Hostname()
-	return live, c.append(record.Chunk{Kind: tracefile.MovedChunk}, []byte(live.path+" on "+host))
+	live.scratch = string(live.file.Name())
+	return live, nil
+}
+
+// forwardTo makes c's file hold the trace's name until another collector has finished, and say
+// where the calls are in case cleat is killed. On failure it removes the other collector's file.
+func (c *Collector) forwardTo(live *Collector, identity uint64, place string) error {
+	if err := c.append(record.Chunk{Kind: tracefile.MovedChunk, Position: identity}, []byte(place)); err != nil {
+		live.close()
+		return errors.Join(err, os.Remove(live.path))
+	}
+	c.file.Header.State.Store(record.Forwarded)
+	live.home, live.destination = c.file, c.destination
+	return nil
 }
 
 func (c *Collector) append(chunk record.Chunk, payload []byte) error {
@@ -83,40 +119,4 @@ func (c *Collector) WriteTotals(totals []byte) error {
 		}
 	}
 	return nil
-}
-
-// Destination returns the absolute path of the finished trace.
-func (c *Collector) Destination() string {
-	if c.home != nil {
-		return c.home.path
-	}
-	return c.path
-}
-
-// Save copies a trace that is recorded elsewhere to its destination as it is, in case Finish never comes.
-func (c *Collector) Save() error {
-	c.finishing.Lock()
-	defer c.finishing.Unlock()
-	if c.home == nil || c.stopping.Load() {
-		return nil
-	}
-	for i := range c.draining { // so that no ring loses what the copy lacks
-		c.draining[i].Lock()
-		defer c.draining[i].Unlock()
-	}
-	return c.copyOut(true)
-}
-
-// deliver ends a recording that was made elsewhere. Those who still record keep the file, if not its name.
-func (c *Collector) deliver(compacted bool) (err error) {
-	if !compacted {
-		err = c.copyOut(true)
-	}
-	if err != nil {
-		return fmt.Errorf("the trace could not be moved to %q, and stays in %q: %w", filepath.Dir(c.home.path), c.path, err)
-	}
-	if !compacted {
-		return fmt.Errorf("%q has the calls so far; those that are still to come go to %q", c.home.path, c.path)
-	}
-	return os.Remove(c.path)
 }

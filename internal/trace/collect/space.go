@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"os"
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -13,7 +12,6 @@ type extent struct{ offset, size int64 }
 // space hands out parts of a trace's file, and reuses those that come back.
 type space struct {
 	file *record.File
-	out  *os.File
 	free []extent // by offset, and never adjacent
 	used int64
 }
@@ -34,7 +32,7 @@ func (s *space) take(size int64) extent {
 
 // release fills a part with zeros, which readers skip.
 func (s *space) release(e extent) error {
-	_, err := s.out.WriteAt(make([]byte, e.size), e.offset)
+	err := errorOf(s.file.WriteAt(make([]byte, e.size), uint64(e.offset)))
 	s.used -= e.size
 	i, _ := slices.BinarySearchFunc(s.free, e.offset, func(e extent, offset int64) int { return int(e.offset - offset) })
 	s.free = slices.Insert(s.free, i, e)
@@ -49,9 +47,6 @@ func (s *space) release(e extent) error {
 
 // write is record.File.Append at a given offset.
 func (s *space) write(c *record.Chunk, data []byte, offset int64) error {
-	c.Magic, c.Size, c.Clock = record.ChunkMagic, uint32(len(data)-int(record.ChunkSize)), s.file.Snapshot()
-	c.Check = c.Expected()
-	copy(data, record.Bytes(c))
-	_, err := s.out.WriteAt(data, offset)
-	return err
+	s.file.Seal(c, data)
+	return errorOf(s.file.WriteAt(data, uint64(offset)))
 }

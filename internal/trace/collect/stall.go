@@ -15,7 +15,7 @@ func (c *Collector) OldestOpenCall() (age time.Duration) {
 		return 0
 	}
 	if c.stalls == nil {
-		stalls, err := tracefile.NewStallFinder(c.content)
+		stalls, err := tracefile.NewStallFinder(content{c.file})
 		if err != nil {
 			return 0 // Finish reports what is wrong with the file
 		}

@@ -3,7 +3,6 @@ package collect
 import (
 	"cmp"
 	"errors"
-	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -40,8 +39,8 @@ type trimmedLane struct {
 	held keptBlock
 }
 
-func newTrimmer(file *record.File, out *os.File, limit int64) *trimmer {
-	t := &trimmer{space: space{file: file, out: out}, limit: limit, lanes: map[uint32]*trimmedLane{},
+func newTrimmer(file *record.File, limit int64) *trimmer {
+	t := &trimmer{space: space{file: file}, limit: limit, lanes: map[uint32]*trimmedLane{},
 		mark: record.Chunk{Kind: tracefile.TrimChunk}, described: descriptions{latest: map[object]description{}}}
 	t.markAt = t.take(int64(record.ChunkSize)).offset
 	return t
@@ -115,7 +114,7 @@ func (t *trimmer) shrink(size int64) (err error) {
 
 // finish makes room for the notes, which only now are all there.
 func (t *trimmer) finish() error {
-	s, err := tracefile.NewScanner(t.out)
+	s, err := tracefile.NewScanner(content{t.file})
 	if err != nil {
 		return err
 	}

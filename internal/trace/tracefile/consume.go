@@ -11,7 +11,7 @@ func (r *Reader) Consume(collector *record.File) { r.consuming = collector }
 // have all their causes in the file, which later ones may not.
 func (r *Reader) awaitRecords() {
 	file := r.consuming
-	if file.AwaitBell(); r.following.Err() != nil {
+	if file.AwaitWork(); r.following.Err() != nil {
 		r.following, r.horizon = nil, never
 		return
 	}

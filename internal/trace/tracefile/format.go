@@ -16,6 +16,7 @@ const (
 	// TotalsChunk is a part of the totals that --summary-only keeps. Its Position is its index, and its Span the number of parts.
 	TotalsChunk
 	// MovedChunk is text that says where the calls are until the trace is finished.
+	// If its Position is not 0, that is the [Identity] of a live file, the text is its path, and Open reads that file instead.
 	MovedChunk
 
 	// DeviceItem, in an Object record, is a queue's device, a context's first device, or a sub-device's parent.

@@ -1,6 +1,10 @@
 package tracefile
 
-import "github.com/cleat-cl/cleat/internal/core/record"
+import (
+	"slices"
+
+	"github.com/cleat-cl/cleat/internal/core/record"
+)
 
 // Loss is a number of calls that were not recorded, and why.
 type Loss struct {
@@ -49,7 +53,25 @@ func ListLosses(front *record.Front) (list []Loss) {
 }
 
 // Losses divides Dropped, apart from Trimmed, by cause. It is complete once Next has returned io.EOF.
-func (r *Reader) Losses() []Loss { return ListLosses(&r.scanner.Front) }
+func (r *Reader) Losses() []Loss {
+	list := ListLosses(&r.scanner.Front)
+	if calls := r.forgotten(); calls > 0 {
+		i := slices.IndexFunc(list, func(l Loss) bool { return l.Cause == record.DeepNesting })
+		if i < 0 {
+			return append(list, Loss{record.DeepNesting, calls})
+		}
+		list[i].Calls += calls
+	}
+	return list
+}
+
+// forgotten returns how many open calls the Reader has given up, because there were more than maxNesting.
+func (r *Reader) forgotten() (calls uint64) {
+	for _, l := range r.all {
+		calls += l.forgotten
+	}
+	return calls
+}
 
 // Cut is an argument that pointed at more than a trace keeps, so that its content is cut short or left out.
 type Cut = record.Cut

@@ -26,7 +26,7 @@ func (r *Reader) newPiece(c Chunk) piece {
 
 func (r *Reader) readRing(c *Chunk) (*record.Ring, bool) {
 	ring := new(record.Ring)
-	_, err := r.file.ReadAt(record.Bytes(ring), c.Offset)
+	_, err := r.scanner.file.ReadAt(record.Bytes(ring), c.Offset)
 	return ring, err == nil
 }
 
@@ -101,7 +101,7 @@ func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {
 	for got < want {
 		at := (p.from + got - p.Position) % shape.Capacity()
 		part := words[got:min(want, got+shape.Capacity()-at)]
-		read, err := r.file.ReadAt(record.WordBytes(part), p.Offset+int64(record.RingSize)+8*int64(at))
+		read, err := r.scanner.file.ReadAt(record.WordBytes(part), p.Offset+int64(record.RingSize)+8*int64(at))
 		if got += uint64(read / 8); err != nil {
 			return wholeRecords(words[:min(got, n)]), false
 		}

@@ -3,7 +3,6 @@ package tracefile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -42,7 +41,8 @@ type Reader struct {
 
 	trimmed, trimmedUntil uint64 // calls, and ticks
 	totals                totals
-	moved                 string
+	moved                 string // see MovedChunk
+	movedID               uint64
 
 	following context.Context
 	consuming *record.File
@@ -58,50 +58,6 @@ type totals struct {
 	data          []byte
 	parts, wanted uint32
 	taken         bool
-}
-
-// Open reads a trace's header and notes, and finds its blocks.
-func Open(path string) (*Reader, error) { return open(path, map[uint32]*lane{}) }
-
-// ReadNotes returns a trace's notes, in memory that does not grow with its calls.
-func ReadNotes(path string) ([]Note, error) {
-	r, err := open(path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return r.Notes, r.Close()
-}
-
-func open(path string, lanes map[uint32]*lane) (*Reader, error) {
-	// Opening a FIFO would wait for a writer.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: not a regular file, so it is not a cleat trace", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{file: file, all: lanes, horizon: never}
-	if r.scanner, err = NewScanner(file); err == nil {
-		if h := &r.scanner.Front.Header; h.Check == h.Expected() {
-			r.clocks = []record.Snapshot{h.Start, h.Soon}
-		} else {
-			r.scanner.damaged, h.Wall = 1, 0
-		}
-		err = r.index()
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
-	}
-	return r, nil
-}
-
-// Close closes the file.
-func (r *Reader) Close() error {
-	if r.consuming != nil {
-		r.consuming.Resign()
-	}
-	return r.file.Close()
 }
 
 func (r *Reader) index() error {
@@ -159,7 +115,7 @@ func (r *Reader) add(c Chunk) {
 			r.totals.data, r.totals.parts = append(r.totals.data, r.payload...), r.totals.parts+1
 		}
 	case MovedChunk:
-		r.moved = string(r.readPayload(&c))
+		r.moved, r.movedID = string(r.readPayload(&c)), c.Position
 	case record.RingChunk, record.BlockChunk:
 		if r.all == nil {
 			return
@@ -187,7 +143,7 @@ func (r *Reader) readPayload(c *Chunk) []byte {
 		return nil
 	}
 	r.payload = slices.Grow(r.payload[:0], int(c.Size)+1)[:c.Size]
-	if _, err := r.file.ReadAt(r.payload, c.payload()); err != nil || Checksum(r.payload) != c.Sum {
+	if _, err := r.scanner.file.ReadAt(r.payload, c.payload()); err != nil || Checksum(r.payload) != c.Sum {
 		r.scanner.damaged++
 		return nil
 	}
@@ -306,8 +262,10 @@ func (r *Reader) End() uint64 {
 // Began returns when the trace began.
 func (r *Reader) Began() time.Time { return time.Unix(0, r.scanner.Front.Header.Wall) }
 
-// Dropped returns the number of calls for which the file had no room, as far as it has been read.
-func (r *Reader) Dropped() uint64 { return r.scanner.Front.Header.Dropped.Load() + r.trimmed }
+// Dropped returns the number of calls that the trace lacks, as far as it has been read.
+func (r *Reader) Dropped() uint64 {
+	return r.scanner.Front.Header.Dropped.Load() + r.trimmed + r.forgotten()
+}
 
 // Trimmed returns how many of those made way for newer ones.
 func (r *Reader) Trimmed() uint64 { return r.trimmed }
@@ -334,6 +292,9 @@ func (r *Reader) Warnings() (warnings []string) {
 	s := r.scanner
 	if s.cut() {
 		warnings = append(warnings, fmt.Sprintf("the trace is cut short, at %d of %d bytes: its last calls are missing", s.size, s.Front.Header.Written.Load()))
+	}
+	if s.Front.Header.State.Load() == record.WasCut {
+		warnings = append(warnings, "the file was cut or overwritten while it was recorded: any calls that it held in that part are missing, and are not counted")
 	}
 	if s.damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("the trace is corrupt: damaged parts were skipped (%d), with the calls in them", s.damaged))

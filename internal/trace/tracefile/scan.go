@@ -6,14 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
+// Content is the bytes of a trace, which may be growing.
+type Content interface {
+	io.ReaderAt
+	Size() (int64, error)
+}
+
 // Scanner walks the chunks of a file.
 type Scanner struct {
-	file    *os.File
+	file    Content
 	resume  int64 // all before it has been scanned, and had no holes
 	size    int64
 	Front   record.Front
@@ -33,7 +38,7 @@ func (c *Chunk) payload() int64 { return c.Offset + int64(record.ChunkSize) }
 func (c *Chunk) End() int64 { return c.payload() + int64(c.Size) }
 
 // NewScanner reads the header of a trace, and refuses any other file.
-func NewScanner(file *os.File) (*Scanner, error) {
+func NewScanner(file Content) (*Scanner, error) {
 	s := &Scanner{file: file, resume: int64(record.HeaderSize)}
 	n, err := file.ReadAt(record.Bytes(&s.Front), 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -54,9 +59,9 @@ func NewScanner(file *os.File) (*Scanner, error) {
 
 // measure follows the reading of the header, so that a trace that is growing does not look cut.
 func (s *Scanner) measure() error {
-	info, err := s.file.Stat()
+	size, err := s.file.Size()
 	if err == nil {
-		s.size = info.Size()
+		s.size = size
 	}
 	return err
 }

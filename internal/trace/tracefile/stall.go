@@ -1,7 +1,6 @@
 package tracefile
 
 import (
-	"os"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -22,10 +21,10 @@ type watchedLane struct {
 	oldest   *Call  // that is open at head, or nil
 }
 
-// NewStallFinder watches an open trace, which stays the caller's to close.
-func NewStallFinder(file *os.File) (*StallFinder, error) {
+// NewStallFinder watches an open trace.
+func NewStallFinder(file Content) (*StallFinder, error) {
 	scanner, err := NewScanner(file)
-	return &StallFinder{reader: Reader{file: file, scanner: scanner}, lanes: map[uint32]*watchedLane{}}, err
+	return &StallFinder{reader: Reader{scanner: scanner}, lanes: map[uint32]*watchedLane{}}, err
 }
 
 // Stalled returns the outermost open call of each thread that has written nothing since the last call of Stalled.
@@ -84,7 +83,7 @@ func (s *StallFinder) oldestOpenCall(ring Chunk) *Call {
 	}
 	p.from = p.to - 1 - (p.to-1-ring.Position)%capacity
 	words := make([]uint64, min(p.to-p.from, record.MaxRingWords))
-	if _, err := s.reader.file.ReadAt(record.WordBytes(words), ring.Offset+int64(record.RingSize)); err != nil {
+	if _, err := s.reader.scanner.file.ReadAt(record.WordBytes(words), ring.Offset+int64(record.RingSize)); err != nil {
 		return nil
 	}
 	stream := Stream{Words: words, Process: ring.Process}

@@ -17,6 +17,7 @@ type Stream struct {
 	open      []*Call // those from depth on are kept only to be reused
 	depth     int
 	forgotten uint64 // calls that were given up because too many were open
+	unwinding bool   // the next record belongs to an outer call
 	object    Call
 }
 
@@ -32,7 +33,7 @@ func (s *Stream) Time() (uint64, bool) {
 }
 
 // Skip drops the remaining records. It drops the open calls too, since their returns may have been among those.
-func (s *Stream) Skip() { s.Words, s.depth, s.Broken = nil, 0, false }
+func (s *Stream) Skip() { s.Words, s.depth, s.Broken, s.unwinding = nil, 0, false, false }
 
 // Step reads one record. If that completes a call, it returns the call, which lasts until the next Step.
 func (s *Stream) Step() *Call {
@@ -41,12 +42,18 @@ func (s *Stream) Step() *Call {
 	if s.Broken {
 		return nil
 	}
-	r := s.Words[:head.Words()]
-	s.Words = s.Words[len(r):]
+	all := s.Words
+	r := all[:head.Words()]
+	s.Words = all[len(r):]
 	switch head.Kind() {
 	case record.Entry:
 		s.enter(head, r)
 	case record.More, record.Return:
+		if s.depth > 0 && s.open[s.depth-1].Func != head.Func() {
+			s.Words = all // it is read again, for the next call outwards
+			return s.abandon(head.Func(), r[record.TimeWord])
+		}
+		s.unwinding = false
 		return s.extend(head, r)
 	case record.Object:
 		s.Broken = len(r) < record.ObjectWords
@@ -94,13 +101,25 @@ func (s *Stream) makeRoom() {
 	s.open = append(s.open, &Call{Kind: record.Entry})
 }
 
+// abandon ends the innermost call because an outer one goes on. That happens when longjmp has left it, unnoticed by the writer.
+func (s *Stream) abandon(outer api.ID, now uint64) *Call {
+	s.unwinding = s.unwinding || slices.ContainsFunc(s.Open(), func(c *Call) bool { return c.Func == outer })
+	if s.Broken = !s.unwinding; s.Broken {
+		return nil
+	}
+	s.depth--
+	c := s.open[s.depth]
+	c.Returned, c.Abandoned, c.End = true, true, now
+	return c
+}
+
 // extend adds a More or Return record to the innermost open call, and returns the call if that ends it.
 func (s *Stream) extend(head record.Head, r []uint64) *Call {
 	if s.depth == 0 {
 		return nil // its entry was in a block that is damaged or trimmed away
 	}
 	c, items := s.open[s.depth-1], r[record.ShortWords:]
-	s.Broken = c.Func != head.Func() || len(c.words) > maxCallWords
+	s.Broken = len(c.words) > maxCallWords
 	if s.Broken {
 		return nil
 	}
