@@ -88,10 +88,8 @@ func (s *selection) unregistered() *icd.Set {
 func (s *selection) pick(platforms []Platform, registered bool) *launch.Choice {
 	hasWholeName := func(p Platform) bool { return strings.EqualFold(p.Name, s.platform) }
 	anyHasWholeName := slices.ContainsFunc(platforms, hasWholeName)
-	countByLibrary := map[string]int{}
 	for i, p := range platforms {
-		choice := &launch.Choice{Library: p.Library, Platform: p.Name, Index: countByLibrary[p.Library], Device: -1, Empty: !p.HasDevice()}
-		countByLibrary[p.Library]++
+		choice := &launch.Choice{Library: p.Library, Platform: p.Name, Index: p.Index, Device: -1, Empty: !p.HasDevice()}
 
 		var matches bool
 		switch {

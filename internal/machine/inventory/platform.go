@@ -23,6 +23,8 @@ type Platform struct {
 	Error      string     `json:"error,omitempty"`
 	Attributes Attributes `json:"attributes,omitempty"`
 	Devices    []Device   `json:"devices"`
+	// Index is its place in its driver's own list.
+	Index int `json:"-"`
 }
 
 // Device describes an OpenCL device.

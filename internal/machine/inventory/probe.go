@@ -104,13 +104,14 @@ func (pr *probe) askDrivers() {
 		}
 	}
 	pr.step("listing platforms and devices")
-	_ = loader.Open(pr.Drivers...) // noteFaults takes each driver's own error
+	_ = os.Setenv("OCL_ICD_PLATFORM_SORT", "none") // PlatformsOf sorts later, and Platform.Index needs the driver's order
+	_ = loader.Open(pr.Drivers...)                 // noteFaults takes each driver's own error
 	pr.noteFaults(loader.Drivers().Drivers)
 
 	// Everything is listed before anything is examined, so that a crash leaves the whole list on record.
 	var devices [][]*cl.Device
 	for i, p := range cl.Platforms() {
-		platform := Platform{Name: p.Name(), Version: p.Version(), Library: loader.Drivers().Platforms[i].Driver.Path}
+		platform := Platform{Name: p.Name(), Version: p.Version(), Library: loader.Drivers().Platforms[i].Driver.Path, Index: i}
 		list, err := p.Devices()
 		if err != nil {
 			platform.Error = err.Error()
