@@ -55,6 +55,7 @@ func (s *Set) Open() {
 	}
 	lineup.Sort(s.Platforms, func(p *Platform) dispatch.Key { return p.table().Key() })
 	if !s.named {
+		s.noteFailedDrivers()
 		s.chooseDefault()
 		s.openLayers()
 	}

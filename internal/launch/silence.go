@@ -52,10 +52,11 @@ func (s *Session) explainSilence() (reason, fix string) {
 		return reason, fix
 	}
 	switch {
+	case s.attach == shim.Layer:
+		return "either it made none, or its loader started no layer: ocl-icd starts none if every driver fails, and CUDA's loader and those before 2021 have no layers",
+			"try --attach preload, which also tells why a driver cannot be loaded"
 	case s.ending.Status != 0:
 		return fmt.Sprintf("%s ended with status %d before it made any", name, s.ending.Status), "see what it printed, and whether it runs without cleat"
-	case s.attach == shim.Layer:
-		return "its loader may have no layers, as CUDA's and those before 2021 do not, or it found no driver", "try --attach preload, or --attach icd"
 	case s.attach == shim.Driver:
 		return "it made none, or its loader ignores OCL_ICD_VENDORS", "try --attach preload"
 	}

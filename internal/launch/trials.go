@@ -3,6 +3,8 @@
 package launch
 
 import (
+	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,11 +36,14 @@ func writeTrials(directory string, config *shim.Configuration, choice *Choice, v
 	// The undefined symbol must be looked up after the driver is linked. glibc links a library after those that it needs,
 	// and musl links them in the order of loading. Two stubs satisfy both.
 	for i, driver := range strings.FieldsFunc(text.BeforeNUL(config.Drivers[:]), func(r rune) bool { return r == '\n' }) {
+		if !isSafeToOpen(driver) {
+			continue
+		}
 		first := fmt.Sprint(prefix, i)
 		last := first + "-end"
 		for path, stub := range map[string]ldso.Stub{
 			first: {Needed: []string{driver, last}},
-			last:  {Needed: []string{driver}, Undefined: "cleat_trial_ends_here"},
+			last:  {Needed: []string{driver}, Undefined: shim.TrialSymbol},
 		} {
 			if err := os.WriteFile(path, stub.Bytes(), 0o600); err != nil {
 				return err
@@ -46,4 +51,15 @@ func writeTrials(directory string, config *shim.Configuration, choice *Choice, v
 		}
 	}
 	return nil
+}
+
+// isSafeToOpen reports false for a library that dlopen might wait or crash on: a FIFO, or an ELF file that is cut short.
+// The program's own loader may never open it.
+func isSafeToOpen(library string) bool {
+	_, missing := ldso.Plain().Find(library)
+	if missing == nil || !errors.Is(missing.Err, ldso.ErrNotELF) {
+		return true
+	}
+	info, err := os.Stat(missing.Path)
+	return err == nil && info.Mode().IsRegular() && string(readStart(missing.Path, 4)) != elf.ELFMAG
 }

@@ -11,6 +11,7 @@ import (
 
 // Analysis is a model.Analysis. It sets Reported in each call whose failure it explains.
 type Analysis struct {
+	source    *report.Source
 	findings  *draft.List
 	states    model.Attachment[process]
 	processes []*process // in the order of their first calls
@@ -18,13 +19,14 @@ type Analysis struct {
 }
 
 // New returns an analysis that adds to the findings of a source.
-func New(s *report.Source) *Analysis { return &Analysis{findings: &s.Findings} }
+func New(s *report.Source) *Analysis { return &Analysis{source: s, findings: &s.Findings} }
 
 // process is what the analysis remembers about a process, apart from its objects.
 type process struct {
 	*model.Process
 	findings *draft.List
 
+	listing
 	searches
 	faults
 	ending
@@ -46,6 +48,8 @@ func (a *Analysis) Add(c *model.Call) {
 	}
 	if c.Func.Route != api.None && c.Func.Params[c.Func.Route].Object == api.Platform {
 		p.checkSearch(c)
+	} else if c.ID == api.GetPlatformIDs {
+		p.checkPlatformList(c)
 	}
 	switch {
 	case c.Succeeded():
@@ -82,6 +86,7 @@ func (a *Analysis) processOf(c *model.Call) *process {
 
 // Finish makes the findings that depend on how the programs went on and ended.
 func (a *Analysis) Finish() {
+	a.concludeDrivers()
 	a.concludeRuns()
 	for _, p := range a.processes {
 		p.concludeSearches()

@@ -7,6 +7,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/check"
+	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
@@ -23,7 +24,7 @@ func (p *process) checkOwners(c *model.Call) bool {
 	first := &c.Uses[0]
 	for i := 1; i < len(c.Uses); i++ {
 		if differentDrivers(first.Platform, c.Uses[i].Platform) {
-			p.mixed(c, *first, c.Uses[i])
+			p.reportMixedDrivers(c, *first, c.Uses[i])
 			return false
 		}
 	}
@@ -40,7 +41,8 @@ func (p *process) checkOwners(c *model.Call) bool {
 	return false
 }
 
-func (p *process) mixed(c *model.Call, a, b model.Use) {
+// reportMixedDrivers reports a call that uses the objects a and b, which belong to different drivers.
+func (p *process) reportMixedDrivers(c *model.Call, a, b model.Use) {
 	f, isNew := p.findings.About(c, "wrong-platform", finding.Error, b.Param.Name)
 	if !isNew {
 		return
@@ -64,7 +66,7 @@ func (p *process) mixed(c *model.Call, a, b model.Use) {
 	f.Fix += "\nTo keep the program on one platform: " + p.rerun("run", "--platform", a.Platform.Name)
 }
 
-// checkEntryPoint takes a call that has not succeeded, or that may be newer than its platform.
+// checkEntryPoint reports a function that the call's platform lacks. It is for calls that have not succeeded, or that are newer than OpenCL 1.0.
 func (p *process) checkEntryPoint(c *model.Call) {
 	platform := c.Platform()
 	if platform == nil || c.Is(api.Local) || c.Succeeded() && c.Func.Since <= platform.APIVersion {
@@ -96,8 +98,8 @@ func (p *process) checkEntryPoint(c *model.Call) {
 		f.SayOutcome(c)
 	}
 	f.Fix = "check the platform's version and extensions before the call"
-	if c.Func.Since > platform.APIVersion {
-		f.Fix += "\nWhere an older call does the same, this makes it instead: " + p.rerun("run")
+	if pipeline.IsRepairable(c.ID) && !c.Succeeded() && p.Loader != "" {
+		f.Fix += "\nTo have an older function called instead, where the arguments allow that: " + p.rerun("run")
 	}
 	for _, other := range p.Platforms {
 		if len(other.Devices) > 0 && !other.Lacks(c.ID) {

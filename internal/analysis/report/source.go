@@ -176,6 +176,17 @@ func (s *Source) mergeTotals(t *tally) {
 	}
 }
 
+// Processes returns the processes that have recorded, with or without calls.
+// It leaves out those of a trace that has only totals, since the totals already hold their findings.
+func (s *Source) Processes() (all []*model.Process) {
+	for _, in := range s.inputs {
+		if !in.File.HasTotals() {
+			all = append(all, in.Processes...)
+		}
+	}
+	return all
+}
+
 // Warnings says which traces are cut or damaged, once they have been read.
 func (s *Source) Warnings() []string {
 	warnings := []string{}

@@ -131,7 +131,8 @@ func (t *tally) summary(source *Source) *Summary {
 	}
 
 	s.Findings = append(append([]finding.Finding{}, t.Findings...), t.speedFindings(processes)...)
-	if s.Calls == 0 && source.Whole() {
+	isExplained := slices.ContainsFunc(t.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note })
+	if s.Calls == 0 && source.Whole() && !isExplained {
 		s.Findings = append(s.Findings, nothingTraced(source))
 	}
 	heaviestFirst(s.Findings, func(f finding.Finding) int64 {

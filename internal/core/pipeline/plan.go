@@ -82,7 +82,7 @@ func stepsFor(id api.ID, wanted Steps) Steps {
 	if !timing.Ignores(f) {
 		steps |= Timing
 	}
-	if isRepairable(id) {
+	if IsRepairable(id) {
 		steps |= Repair
 	}
 	if f.Traits&api.Tracks != 0 || wanted&Lifetimes != 0 {

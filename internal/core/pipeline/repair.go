@@ -2,8 +2,8 @@ package pipeline
 
 import "github.com/cleat-cl/cleat/internal/api"
 
-// isRepairable reports whether olderCall knows a function.
-func isRepairable(id api.ID) bool {
+// IsRepairable reports whether older functions can stand in for one that a driver lacks.
+func IsRepairable(id api.ID) bool {
 	switch id {
 	case api.RetainDevice, api.ReleaseDevice, api.UnloadPlatformCompiler, api.GetExtensionFunctionAddressForPlatform,
 		api.CreateCommandQueueWithProperties, api.CreateCommandQueueWithPropertiesKHR, api.CreateSamplerWithProperties,

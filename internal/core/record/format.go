@@ -67,7 +67,7 @@ const (
 	SiteNote
 	PlaceNote
 	RunNote
-	DriverFailureNote // a driver that could not be loaded: NameField (the library), PathField (what registers it) and ReasonField
+	DriverFailureNote // a registered driver (NameField) with no platform, unless one has its loaded file (PathField); ReasonField is the dynamic linker's message
 	UnrecordedNote    // a function whose calls are passed on unseen: NameField and CauseField
 
 	// LossChunk is the kind of [Losses].

@@ -108,6 +108,9 @@ func (t *thread) openDriver(name []byte) {
 	}
 	list := d.Lister(&t.ask)
 	count, status := t.ask.Platforms(list, &t.handles)
+	if status != api.CL_SUCCESS || count == 0 {
+		t.recordDriver(name, nil, nil)
+	}
 	for i := uintptr(0); status == api.CL_SUCCESS && i < min(count, dispatch.MaxPlatforms); i++ {
 		if p := bare.New[dispatch.Platform](); p != nil {
 			if t.mapping.find(list) {

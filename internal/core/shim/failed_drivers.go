@@ -10,11 +10,14 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// A loader skips a driver that it cannot load, and says nothing. This file gets the dynamic linker's reason.
+// A loader skips a driver that it cannot load, and says nothing. This file records the dynamic linker's reason.
 //
-// Where another loader has opened the drivers, the shim must not load one itself. So for each registered driver the
-// cleat process writes a trial: a library that needs the driver, and a symbol that does not exist. dlopen fails on
-// it either for the driver's fault or for that symbol, in both cases before it has run any constructor.
+// Where another loader has opened the drivers, the shim must not load one itself, because the program might then behave
+// differently. So for each registered driver the cleat process writes a trial: a library that needs both the driver and
+// TrialSymbol. dlopen always fails on a trial, before it runs any constructor, and its message tells which was at fault.
+
+// TrialSymbol is a symbol that no library defines.
+const TrialSymbol = "cleat_trial_ends_here"
 
 // Trials says where the trials of Configuration.Drivers are, and when they apply.
 type Trials struct {
@@ -32,23 +35,27 @@ var driversTried atomic.Bool
 // noteLoadFailure reports why the shim's own dlopen of a driver has just failed.
 func (t *thread) noteLoadFailure(driver []byte) {
 	reason := dlerror()
-	t.recordFailure(driver, reason)
+	t.recordDriver(driver, reason, nil)
 	// Systems register drivers for 32-bit programs too, and those are not at fault.
 	if Config.Attach == Loader && indexOf(reason, "wrong ELF class") < 0 {
 		complain("the driver ", bare.String(driver), " cannot be loaded in this process: ", bare.String(reason))
+		complain("to find a fix, run: cleat doctor -- PROGRAM")
 	}
 }
 
-func (t *thread) recordFailure(driver, reason []byte) {
+// recordDriver writes a record.DriverFailureNote.
+func (t *thread) recordDriver(driver, reason, loadedFile []byte) {
 	if file := t.lane.File; file != nil {
 		note := file.BeginNote()
 		note.Text(record.NameField, driver)
 		note.Text(record.ReasonField, reason)
+		note.Text(record.PathField, loadedFile)
 		file.EndNote(record.DriverFailureNote)
 	}
 }
 
-// tryMissingDrivers records the registered drivers that cannot be loaded, if another loader has found too few.
+// tryMissingDrivers records the registered drivers that another loader has skipped.
+// It keeps errno, and a message about a failed driver that the loader has left for dlerror.
 func (t *thread) tryMissingDrivers() {
 	names := bare.CString(uintptr(unsafe.Pointer(&Config.Drivers)), unsafe.Sizeof(Config.Drivers))
 	if t.lane.File == nil || Config.Trials.Prefix[0] == 0 || driversTried.Swap(true) || countDriversFound() >= countLines(names) || !t.hasSameSelection() {
@@ -56,19 +63,24 @@ func (t *thread) tryMissingDrivers() {
 	}
 	errno, pending := t.saveErrno(), record.Checksum(dlerror())
 	// Only ocl-icd exports this function. It binds functions lazily, and ignores OCL_ICD_FILENAMES.
-	loader := dlopen(uintptr(unsafe.Pointer(&loaderPath)), rtldNoLoad)
 	binding, ignoredBytes := uintptr(rtldNow), uintptr(0)
-	if loader != 0 && t.dlsym(loader, "clCreateSubDevicesEXT") != 0 {
-		binding, ignoredBytes = rtldLazy, Config.Extra
+	if loader := dlopen(uintptr(unsafe.Pointer(&loaderPath)), rtldNoLoad); loader != 0 {
+		if t.dlsym(loader, "clCreateSubDevicesEXT") != 0 {
+			binding, ignoredBytes = rtldLazy, Config.Extra
+		}
+		callC(Libc.Dlclose, loader, 0, 0, 0, 0)
 	}
 	index, toRepeat := countLines(names[:ignoredBytes]), -1
 	for name, rest := cut(names[ignoredBytes:], '\n'); len(name) > 0; name, rest = cut(rest, '\n') {
 		t.openTrial(index, binding)
-		if reason := driverFault(dlerror()); reason != nil {
-			t.recordFailure(name, reason)
+		message := dlerror()
+		if reason := driverFault(message); reason != nil {
+			t.recordDriver(name, reason, nil)
 			if record.Checksum(reason) == pending {
 				toRepeat = index
 			}
+		} else if indexOf(message, TrialSymbol) >= 0 {
+			t.recordDriver(name, nil, t.loadedFile(name))
 		}
 		index++
 	}
@@ -77,6 +89,19 @@ func (t *thread) tryMissingDrivers() {
 		t.openTrial(toRepeat, binding)
 	}
 	errno.restore()
+}
+
+// loadedFile returns the file that holds a driver's entry point, or nil if the process has no such driver loaded.
+func (t *thread) loadedFile(driver []byte) (path []byte) {
+	library := dlopen(t.join(bare.String(driver)), rtldNoLoad)
+	if library == 0 {
+		return nil
+	}
+	if entry := t.dlsym(library, "clGetExtensionFunctionAddress"); entry != 0 && t.mapping.find(entry) {
+		path = t.mapping.name()
+	}
+	callC(Libc.Dlclose, library, 0, 0, 0, 0)
+	return path
 }
 
 const rtldNow = 2

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/base/interpreter"
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
 	"github.com/cleat-cl/cleat/internal/machine/inventory"
 )
@@ -38,10 +39,7 @@ type Program struct {
 	wantsVersions     bool
 }
 
-var (
-	interpreters = regexp.MustCompile(`^(python|pypy|perl|ruby|node|java|julia|lua|php|R|Rscript|octave|dotnet|mono|(ba|da|z|k)?sh)[-\d.]*$`)
-	openedName   = regexp.MustCompile(`(/\S*/)?libOpenCL\.so[.\d]*$`)
-)
+var openedName = regexp.MustCompile(`(/\S*/)?libOpenCL\.so[.\d]*$`)
 
 // readProgram works out which loader a program gets, from its file alone.
 func readProgram(name string) (*Program, error) {
@@ -77,7 +75,7 @@ func (p *Program) findOpened(advice string) {
 	builtIn := false
 	withContent(p.Path, func(content []byte) { builtIn = bytes.Contains(content, []byte("clIcdGetPlatformIDsKHR")) })
 	switch {
-	case interpreters.MatchString(filepath.Base(p.Path)):
+	case interpreter.Is(p.Path):
 		p.Note = "It is an interpreter, so it loads OpenCL later, if at all: name the module's library here instead. " + advice + " ARGUMENTS"
 		return
 	case builtIn:
