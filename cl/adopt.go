@@ -13,7 +13,7 @@ import (
 // AdoptContext wraps a context that C or package loader has made. As with every Adopt function,
 // the result has a reference of its own, so the caller still releases the one that it holds.
 func AdoptContext(handle loader.Context) (*Context, error) {
-	loader.Drivers() // a handle is known by its driver, which has to be open
+	loader.Drivers() // opens the drivers, without which the handle cannot be routed
 	handles, err := querySlice[loader.DeviceID](ask(api.Context, uintptr(handle), loader.CL_CONTEXT_DEVICES))
 	if err != nil {
 		return nil, err
@@ -115,11 +115,12 @@ func (c *Context) AdoptProgram(handle loader.Program) (*Program, error) {
 
 // AdoptKernel wraps a kernel of this context. Nothing else may set its arguments during a launch.
 func (c *Context) AdoptKernel(handle loader.Kernel) (*Kernel, error) {
-	return adopt(c, api.Kernel, uintptr(handle), func() (*Kernel, error) { return c.ownKernel(handle) })
+	// Arguments may have been set already, and then the driver cannot tell how much local memory the kernel itself takes.
+	return adopt(c, api.Kernel, uintptr(handle), func() (*Kernel, error) { return c.ownKernel(handle, nil) })
 }
 
 // AdoptEvent wraps an event of this context. Its queue must have been flushed.
-// It is held until it is closed, or is seen to be complete.
+// The result keeps a reference until it is closed, or until a wait finds that the event is over.
 func (c *Context) AdoptEvent(handle loader.Event) (*Event, error) {
 	return adopt(c, api.Event, uintptr(handle), func() (*Event, error) {
 		e := &Event{raw: handle}

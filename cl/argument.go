@@ -1,19 +1,11 @@
 package cl
 
 import (
-	"fmt"
 	"reflect"
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/loader"
 )
-
-// LocalMemory is the argument for a pointer to local memory. [Local] makes one.
-type LocalMemory struct{ count, unit int }
-
-// Local asks for n elements that each work-group has to itself.
-func Local[T any](n int) LocalMemory { return LocalMemory{n, int(unsafe.Sizeof(*new(T)))} }
 
 // class is the way in which an argument is passed.
 type class uint8
@@ -27,7 +19,8 @@ const (
 	asLocal
 )
 
-// objectArgument tells a type's class and its elements. It is called on nil.
+// objectArgument is one of this package's objects that a kernel can take.
+// passing returns its class and the type of its elements, and is called on a nil pointer.
 type objectArgument interface {
 	passing() (class, reflect.Type)
 }
@@ -37,12 +30,12 @@ func (*Shared[T]) passing() (class, reflect.Type) { return asShared, reflect.Typ
 func (*Image[T]) passing() (class, reflect.Type)  { return asImage, nil }
 func (*Sampler) passing() (class, reflect.Type)   { return asSampler, nil }
 
-// boxed is an interface's two words. Reading them, instead of calling a method, keeps numbers
-// from escaping to the heap. The data is a number so that the compiler does not follow it.
+// boxed is the layout of an interface value. Reading an argument through it keeps the argument from escaping
+// to the heap, so that a launch does not allocate. data is a uintptr in order to hide it from escape analysis.
 type boxed struct{ typeWord, data uintptr }
 
-// setArguments fills in the batch, and returns how many arguments were good.
-func (k *Kernel) setArguments(args []any) (int, error) {
+// setArguments puts the arguments of a launch on a device into the kernel's batch. It returns how many were accepted.
+func (k *Kernel) setArguments(d *Device, args []any) (int, error) {
 	for i := range args {
 		p, arg, call := &k.params[i], (*boxed)(unsafe.Pointer(&args[i])), &k.batch.Frames[i].Args
 		if arg.typeWord != p.typeWord || p.class == 0 {
@@ -57,12 +50,13 @@ func (k *Kernel) setArguments(args []any) (int, error) {
 				return i, err
 			}
 		case p.class == asLocal:
-			local := *api.Pointer[LocalMemory](arg.data)
-			if local.count <= 0 || local.unit == 0 || local.count > k.context.devices[0].localMemory/local.unit {
-				return i, fmt.Errorf("%d elements of %d bytes are impossible in local memory, which has %d: %w",
-					local.count, local.unit, k.context.devices[0].localMemory, loader.CL_INVALID_ARG_SIZE)
+			if local := *api.Pointer[LocalMemory](arg.data); local != p.local || call[2] == 0 {
+				size, err := local.bytesOn(d)
+				if err != nil {
+					return i, err
+				}
+				p.local, call[2], k.localFitsOn = local, size, nil
 			}
-			call[2] = uintptr(local.count * local.unit)
 		case p.size == 4:
 			*(*uint32)(unsafe.Pointer(&p.value[0])) = *api.Pointer[uint32](arg.data)
 		default:
@@ -91,7 +85,7 @@ func (k *Kernel) setObject(p *parameter, call *api.Args, o *object) error {
 	return nil
 }
 
-// bind checks a type against a parameter, and prepares its call. Later arguments of that type skip this.
+// bind checks a Go type against parameter i, and prepares the call that sets it. Later arguments of the same type skip this.
 func (k *Kernel) bind(i int, t reflect.Type) error {
 	p := &k.params[i]
 	class, element := classify(t)
@@ -106,7 +100,7 @@ func (k *Kernel) bind(i int, t reflect.Type) error {
 	id, call := api.SetKernelArg, api.Args{k.handle, uintptr(i), uintptr(size), uintptr(unsafe.Pointer(&p.value[0]))}
 	switch class {
 	case asLocal:
-		call[3] = 0
+		call[2], call[3] = 0, 0 // setArguments gives the size
 	case asShared:
 		id = api.SetKernelArgSVMPointer
 	}

@@ -16,8 +16,8 @@ type Buffer[T any] struct {
 	start  int        // in the parent
 }
 
-// NewBuffer makes an array of n elements, whose content is undefined. T is a number with a size,
-// such as float32 or int64, or an array or a struct of such.
+// NewBuffer makes an array of n elements, whose content is undefined. T is a number of a fixed size,
+// such as float32 or int64, or an array or a struct of such numbers.
 func NewBuffer[T any](c *Context, n int, options ...MemoryOption) (*Buffer[T], error) {
 	return newBuffer[T](c, n, flagsOf(options), nil)
 }
@@ -63,14 +63,14 @@ func (b *Buffer[T]) Sub(offset, n int) (*Buffer[T], error) {
 	}
 	region := &loader.BufferRegion{Origin: uintptr(sub.start * b.unit), Size: uintptr(n * b.unit)}
 	d := b.context.devices[0]
-	if bits, _ := queryValue[uint32](d.query(loader.CL_DEVICE_MEM_BASE_ADDR_ALIGN)); bits >= 8 && region.Origin%uintptr(bits/8) != 0 {
+	if bits, _ := queryValue[uint32](d.query(loader.CL_DEVICE_MEM_BASE_ADDR_ALIGN).optional()); bits >= 8 && region.Origin%uintptr(bits/8) != 0 {
 		return nil, fmt.Errorf("cl: a sub-buffer on %q must start at a multiple of %d bytes, not at %d: %w", d, bits/8, region.Origin, loader.CL_MISALIGNED_SUB_BUFFER_OFFSET)
 	}
 	handle, err := loader.CreateSubBuffer(sub.parent.mem(), 0, loader.CL_BUFFER_CREATE_TYPE_REGION, unsafe.Pointer(region))
 	if err != nil {
 		return nil, b.context.explain(err)
 	}
-	// The parent's handle stays valid for as long as a part of it may be divided further.
+	// Sub of the sub-buffer needs the parent's handle, so that must stay valid even if the parent is closed.
 	sub.parent.state.Add(oneUser)
 	sub.free = func() error {
 		defer sub.parent.release()
@@ -79,7 +79,7 @@ func (b *Buffer[T]) Sub(offset, n int) (*Buffer[T], error) {
 	return own(b.context, sub, api.Mem, uintptr(handle))
 }
 
-// View returns a buffer's memory as elements of another type. Each of the two is closed by itself.
+// View returns a buffer's memory as elements of another type. Closing one of the two buffers does not close the other.
 func View[U, T any](b *Buffer[T]) (*Buffer[U], error) {
 	if err := base(b).acquire(); err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (b *Buffer[T]) CopyFromAsync(q *Queue, src Memory[T], options ...TransferOp
 	return move(q, storageOf[T](b), side{memory: storageOf(src)}, copying, true, options)
 }
 
-// Fill queues the setting of every element to a value.
+// Fill queues a command that sets every element to a value.
 func (b *Buffer[T]) Fill(q *Queue, value T, options ...TransferOption) error {
 	return noEvent(b.FillAsync(q, value, options...))
 }

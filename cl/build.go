@@ -21,7 +21,7 @@ type BuildOption struct {
 // Flags passes options to the compiler or the linker, such as "-DTILE=16".
 func Flags(flags ...string) BuildOption { return BuildOption{flags: flags} }
 
-// Header gives [Context.Compile] the source for an #include of a name.
+// Header gives [Context.Compile] the source to use for #include "name".
 func Header(name, source string) BuildOption {
 	return BuildOption{headers: [][2]string{{name, source}}}
 }
@@ -35,7 +35,7 @@ func merge(options []BuildOption) (all BuildOption) {
 	return all
 }
 
-// compilerFlags also asks for the kernels' parameters, so that launches can be checked.
+// compilerFlags returns the caller's flags, and one that keeps the kernels' declarations, so that launches can be checked.
 func (c *Context) compilerFlags(o BuildOption) string {
 	if c.platform.Version >= 120 {
 		o.flags = append(slices.Clip(o.flags), "-cl-kernel-arg-info")
@@ -104,7 +104,9 @@ func (c *Context) build(handle loader.Program, o BuildOption) (*Program, error) 
 	return c.ownProgram(handle, loader.BuildProgram(handle, 0, nil, c.compilerFlags(o), nil, nil))
 }
 
-// ownProgram takes over a program, with the outcome of building it.
+var rejectedSource = []api.Status{api.CL_BUILD_PROGRAM_FAILURE, api.CL_COMPILE_PROGRAM_FAILURE, api.CL_LINK_PROGRAM_FAILURE}
+
+// ownProgram wraps a program whose build has ended with err. If that is not nil, it releases the program and returns a BuildError.
 func (c *Context) ownProgram(handle loader.Program, err error) (*Program, error) {
 	switch {
 	case err == nil:
@@ -113,8 +115,8 @@ func (c *Context) ownProgram(handle loader.Program, err error) (*Program, error)
 		return nil, &BuildError{"", c.explain(err)}
 	}
 	log := c.buildLog(handle)
-	if failed, ok := errors.AsType[*loader.Error](err); ok && log != "" {
-		failed.Cause = "the compiler says:"
+	if failed, ok := errors.AsType[*loader.Error](err); ok && log != "" && slices.Contains(rejectedSource, failed.Status) {
+		failed.Cause = "the compiler says:" // the whole log follows, in place of an excerpt
 	}
 	_ = loader.ReleaseProgram(handle) // the build's error is what matters
 	return nil, &BuildError{log, c.explain(err)}
@@ -123,7 +125,7 @@ func (c *Context) ownProgram(handle loader.Program, err error) (*Program, error)
 func (c *Context) buildLog(program loader.Program) string {
 	var logs []string
 	for _, d := range c.devices {
-		log, _ := query{api.GetProgramBuildInfo, []uintptr{uintptr(program), d.handle, loader.CL_PROGRAM_BUILD_LOG}}.text()
+		log, _ := newQuery(api.GetProgramBuildInfo, uintptr(program), d.handle, loader.CL_PROGRAM_BUILD_LOG).optional().text()
 		if log != "" && !slices.Contains(logs, log) {
 			logs = append(logs, log)
 		}
@@ -131,7 +133,7 @@ func (c *Context) buildLog(program loader.Program) string {
 	return strings.Join(logs, "\n")
 }
 
-// BuildBinary makes a program of what [Program.Binaries] has returned. Drivers trust it, so it must be whole.
+// BuildBinary makes a program from the result of [Program.Binaries]. Drivers may crash on a binary that is damaged.
 func (c *Context) BuildBinary(binaries [][]byte, options ...BuildOption) (*Program, error) {
 	if err := base(c).acquire(); err != nil {
 		return nil, err
@@ -162,7 +164,7 @@ func (c *Context) BuildSPIRV(module []byte, options ...BuildOption) (*Program, e
 		return nil, fmt.Errorf("cl: these %d bytes are no SPIR-V module: assemble text with spirv-as: %w", len(module), loader.CL_INVALID_VALUE)
 	}
 	for _, d := range c.devices {
-		if versions, _ := d.query(loader.CL_DEVICE_IL_VERSION).text(); !strings.Contains(versions, "SPIR-V") {
+		if versions, _ := d.query(loader.CL_DEVICE_IL_VERSION).optional().text(); !strings.Contains(versions, "SPIR-V") {
 			return nil, unsupported(d, "does not take SPIR-V")
 		}
 	}

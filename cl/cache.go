@@ -18,7 +18,8 @@ import (
 // Nothing is ever removed, and the directory may be emptied at any time.
 func Cache(directory string) BuildOption { return BuildOption{cache: directory} }
 
-// cacheEntry is the path of a file, or "". It holds a checksum, and then each binary after its length.
+// cacheEntry is the path of a cached program, or "" if it is not to be cached.
+// The file holds a checksum, and then the length and the bytes of each binary.
 type cacheEntry string
 
 func (c *Context) cacheEntry(o BuildOption, source string) cacheEntry {
@@ -26,7 +27,7 @@ func (c *Context) cacheEntry(o BuildOption, source string) cacheEntry {
 	if o.cache == "" || strings.Contains(flags, "-include") || includesFiles(source) {
 		return ""
 	}
-	// A distribution may patch a driver without changing what it says of itself.
+	// A distribution may patch a driver without changing the version that it reports.
 	library, err := os.Stat(c.platform.Library.String())
 	if err != nil {
 		return ""
@@ -70,7 +71,7 @@ func (e cacheEntry) load(c *Context, options []BuildOption) *Program {
 	return p
 }
 
-// store renames, so that others see a whole entry or none.
+// store writes a temporary file and renames it, so that other processes see a whole entry or none.
 func (e cacheEntry) store(p *Program) {
 	directory := filepath.Dir(string(e))
 	if e == "" || os.MkdirAll(directory, 0o700) != nil {

@@ -1,47 +1,55 @@
 package cl
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// command is what every enqueue needs: a queue that stays open, a wait list, and perhaps an event.
+// command is one call of a clEnqueue function: its queue, its wait list, and perhaps its event.
 type command struct {
-	q     *Queue
+	q *Queue
+	// count, list and out are the last three arguments of the call.
 	count uint32
 	list  *loader.Event
 	out   *loader.Event
 
-	after []*Event
-	event *Event
+	after   []*Event // the events in list, which are acquired
+	event   *Event   // nil unless out is set
+	guarded bool     // see failureGuard; such a command has an event, and must not block
 }
 
-// begin must be followed by end, unless it fails.
+// begin acquires the queue and prepares the call. Unless it fails, end or endBlocking must follow.
 func (c *command) begin(q *Queue, after []*Event, wantEvent bool) error {
 	if err := base(q).acquire(); err != nil {
 		return err
 	}
-	c.q = q
+	c.start(q, wantEvent)
 	if len(after) > 0 {
-		if err := c.await(after); err != nil {
-			_, err = c.end(err)
-			return err
+		if err := c.listEvents(after); err != nil {
+			return noEvent(c.end(err))
 		}
-	}
-	if wantEvent {
-		c.event = &Event{queue: q}
-		c.out = &c.event.raw
 	}
 	return nil
 }
 
-// await lists the events that are still under way. Another queue has to be flushed, or its command might never start.
-func (c *command) await(after []*Event) error {
+// start is begin without a wait list, for a caller that keeps the queue's handle valid itself. finish must follow.
+func (c *command) start(q *Queue, wantEvent bool) {
+	c.q, c.guarded = q, q.context.guard.enter()
+	if wantEvent || c.guarded {
+		c.event = &Event{queue: q}
+		c.out = &c.event.raw
+	}
+}
+
+// listEvents makes the wait list from the events that are not yet over.
+// It flushes those of other queues, whose commands might otherwise never start.
+func (c *command) listEvents(after []*Event) error {
 	var handles []loader.Event
 	for _, e := range after {
 		switch {
-		case e == nil: // so that the first round of a loop needs no special case
+		case e == nil: // allowed, so that the first round of a loop needs no special case
 		case e.life.handle == 0:
 			return errNil
 		case e.life.context != c.q.context:
@@ -50,10 +58,16 @@ func (c *command) await(after []*Event) error {
 			return e.life.errClosed()
 		case e.life.acquire() != nil:
 			if err := e.outcome(); err != nil {
-				return fmt.Errorf("cl: a command that this one comes after has failed: %w: %w", loader.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, err)
+				return errEarlierFailed(err)
 			}
 		default:
 			c.after, handles = append(c.after, e), append(handles, e.raw)
+			if c.guarded {
+				e.listed.Store(true)
+				if status, _ := e.status(); status < 0 {
+					return errEarlierFailed(status)
+				}
+			}
 			if e.queue != c.q {
 				if err := e.flush(); err != nil {
 					return err
@@ -67,20 +81,47 @@ func (c *command) await(after []*Event) error {
 	return nil
 }
 
-// end takes the result of the enqueue, and returns the event if one was wanted.
+func errEarlierFailed(cause error) error {
+	return fmt.Errorf("cl: a command that this one comes after has failed: %w: %w", loader.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, cause)
+}
+
+// end takes the result of the enqueue, releases the queue, and returns the command's event if it has one.
 func (c *command) end(err error) (*Event, error) {
 	defer c.q.release()
-	for _, e := range c.after {
-		e.life.release()
+	return c.finish(err)
+}
+
+// finish is end after start.
+func (c *command) finish(err error) (*Event, error) {
+	e := c.event
+	queued := err == nil && e != nil && e.raw != 0
+	sweepIsDue := queued && c.q.track(e)
+	c.q.context.guard.leave(c.guarded)
+	for _, earlier := range c.after {
+		earlier.life.release()
 	}
-	switch {
-	case err != nil:
-		if c.event != nil {
-			c.event.host.drop()
-		}
+	if !queued {
 		return nil, c.q.context.explain(err)
-	case c.event != nil:
-		c.q.track(c.event)
 	}
-	return c.event, nil
+	if sweepIsDue {
+		c.q.limitPending()
+	}
+	return e, nil
+}
+
+// blocking returns the flag for a call that should wait for its command. endBlocking must follow that call.
+func (c *command) blocking() loader.Bool {
+	if c.guarded {
+		return loader.CL_NON_BLOCKING
+	}
+	return loader.CL_BLOCKING
+}
+
+// endBlocking is end, and then waits for the command if the driver has not.
+func (c *command) endBlocking(err error) error {
+	e, err := c.end(err)
+	if e != nil {
+		return e.Wait(context.Background())
+	}
+	return err
 }

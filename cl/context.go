@@ -19,18 +19,24 @@ type Context struct {
 	object
 	devices  []*Device
 	platform *dispatch.Platform
-	lost     atomic.Pointer[string] // the account of a fault
+	lost     atomic.Pointer[fault] // nil while the device seems to work
 	pinned   pinnedRanges
 	stagers  stagers
+	guard    failureGuard
+	late     lateReleases
+	// flushRunsCommands is set for Oclgrind. Its clFlush runs the commands on the calling thread,
+	// even if that means waiting for a user event, and no other thread may use the queue meanwhile.
+	flushRunsCommands bool
 
 	mu       sync.Mutex
-	children map[*object]uint64 // in the order of their making; nil once closed
-	made     uint64
+	children map[*object]uint64 // numbered in the order of creation; nil once the context is closed
+	made     uint64             // how many children there have ever been
 	queues   []*Queue
-	// gates are events that the program has yet to complete. Waiting for a queue might wait for them, for ever.
+	// gates are the events that the program may have yet to complete: open user events, and adopted events.
+	// While there is one, this package must not wait for a queue of its own accord, because that might never end.
 	gates map[*Event]bool
-	// deferred holds releases that were put off because of gates.
-	deferred []func() error
+	// afterLastGate holds the releases that are put off where flushRunsCommands is set.
+	afterLastGate []func() error
 }
 
 // ContextOption changes how a context is made.
@@ -70,6 +76,8 @@ func newContext(devices []*Device, create func(*Context, []loader.DeviceID) (loa
 		}
 	}
 	c.platform = c.devices[0].platform.table
+	c.guard.needed = c.platform.Name.String() == "Portable Computing Language" || c.platform.Suffix.String() == "POCL"
+	c.flushRunsCommands = c.platform.Name.String() == "Oclgrind"
 	handle, err := create(c, c.deviceHandles())
 	if err != nil {
 		releaseDevices()
@@ -90,13 +98,17 @@ func (c *Context) deviceHandles() (handles []loader.DeviceID) {
 	return handles
 }
 
+// has reports whether the platform provides a function. Calling a missing one to find out would show as an error in a trace.
+func (c *Context) has(id api.ID) bool { return c.platform.Entries[id] != 0 }
+
 // Handle returns the cl_context.
 func (c *Context) Handle() loader.Context { return loader.Context(c.handle) }
 
 // Devices returns the context's devices.
 func (c *Context) Devices() []*Device { return slices.Clone(c.devices) }
 
-// own makes a new handle one of the context's objects, and returns its owner.
+// own gives a new handle to owner, which is a Queue, a Buffer or the like, and makes that a child of the context.
+// If the context has been closed meanwhile, it releases the handle.
 func own[T any](c *Context, owner *T, kind api.Object, handle uintptr) (*T, error) {
 	o := base(owner)
 	o.handle, o.kind, o.context = handle, kind, c
@@ -131,20 +143,6 @@ func (c *Context) gated() bool {
 	return len(c.gates) > 0
 }
 
-// unlessGated runs a release that waits for queues, or else puts it off until the context is closed.
-func (c *Context) unlessGated(release func() error) error {
-	c.mu.Lock()
-	later := len(c.gates) > 0 && c.children != nil
-	if later {
-		c.deferred = append(c.deferred, release)
-	}
-	c.mu.Unlock()
-	if later {
-		return nil
-	}
-	return release()
-}
-
 // Close fails the user events that are still open, waits for all commands, and releases
 // the context with everything that was made from it. A second Close does nothing.
 func (c *Context) Close() error {
@@ -152,8 +150,8 @@ func (c *Context) Close() error {
 		return nil
 	}
 	c.mu.Lock()
-	children, deferred, gates := c.children, c.deferred, slices.Collect(maps.Keys(c.gates))
-	c.children, c.deferred = nil, nil
+	children, gates := c.children, slices.Collect(maps.Keys(c.gates))
+	c.children = nil
 	c.mu.Unlock()
 	if children == nil {
 		return nil
@@ -166,9 +164,7 @@ func (c *Context) Close() error {
 	for _, q := range c.openQueues() {
 		q.drain()
 	}
-	for _, release := range deferred {
-		errs = append(errs, release())
-	}
+	errs = append(errs, c.late.wait())
 	for _, o := range slices.SortedFunc(maps.Keys(children), func(a, b *object) int { return cmp.Compare(children[b], children[a]) }) {
 		errs = append(errs, o.close())
 	}

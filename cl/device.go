@@ -47,7 +47,7 @@ func newDevice(p Platform, handle loader.DeviceID) (*Device, error) {
 		err = cmp.Or(err, failure)
 		return answer
 	}
-	// An answer of 32 bits fills the lower half.
+	// This also serves for an answer of 32 bits, which fills the lower half of the result.
 	number := func(name uint32) uint64 {
 		answer, failure := queryValue[uint64](d.query(name))
 		err = cmp.Or(err, failure)
@@ -80,7 +80,7 @@ func (d *Device) Name() string { return d.name }
 // Vendor returns the name of its maker.
 func (d *Device) Vendor() string { return d.vendor }
 
-// Version returns its OpenCL version, as the driver words it.
+// Version returns its CL_DEVICE_VERSION, such as "OpenCL 3.0 CUDA".
 func (d *Device) Version() string { return d.version }
 
 // DriverVersion returns the version of its driver.
@@ -95,7 +95,7 @@ func (d *Device) ComputeUnits() int { return int(d.computeUnits) }
 // Memory returns the size of its memory in bytes.
 func (d *Device) Memory() uint64 { return d.memory }
 
-// MaxAllocation returns the size of the largest buffer that it promises, in bytes.
+// MaxAllocation returns CL_DEVICE_MAX_MEM_ALLOC_SIZE, the size in bytes of the largest buffer that it is sure to allow.
 func (d *Device) MaxAllocation() uint64 { return d.maxAllocation }
 
 // LocalMemory returns the bytes of local memory that a work-group can have.

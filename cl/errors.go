@@ -11,7 +11,8 @@ var (
 	// ErrClosed means that an object was used after it, or its context, was closed.
 	ErrClosed = errors.New("already closed")
 	// ErrDeviceLost means that the device failed during an earlier command, and its context is of no more use.
-	// The error's text lists the launches that may be to blame.
+	// The error's text lists the launches that may be to blame. Most drivers report a failure with a status that also
+	// has harmless causes. If a later wait in the context succeeds, the device works, and errors no longer match.
 	ErrDeviceLost = errors.New("the device was lost")
 )
 

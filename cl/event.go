@@ -10,31 +10,40 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// Event is the progress of a command. It may be dropped at any time: the command goes on,
-// and the driver's event is released once it is complete.
+// Event tells when a command is over, and whether it succeeded. It may be dropped at any time:
+// the command goes on, and the driver's event is released afterwards.
 type Event struct {
-	life     object // closed when the event is settled
-	raw      loader.Event
-	queue    *Queue // nil for an event that is no command of this package's
-	user     bool
-	launches uint64 // of its queue, so far
-	host     hold
-	closed   atomic.Bool
+	// An event is "settled" once it is known to be over. Its outcome and times are then copied, and life is closed,
+	// which releases the driver's event. Close is independent of that, and only sets closed.
+	life   object
+	raw    loader.Event
+	closed atomic.Bool
 
-	mu                      sync.Mutex
-	settled                 bool
-	err                     error
-	profile                 Profile
-	profileErr              error
-	done                    chan struct{}
-	waiter, watcher, ending sync.Once
-	lent                    *object
+	queue      *Queue // nil for a gate: a user event, or an adopted one
+	user       bool
+	number     uint64     // its place among the queue's events
+	checkpoint checkpoint // what its success confirms
+	transfer   transfer
+
+	listed           atomic.Bool // a guarded command has it in its wait list
+	hasThread        atomic.Bool // one of waitingThreads waits for it
+	watching, ending sync.Once
+
+	mu         sync.Mutex
+	settled    bool
+	err        error
+	profile    Profile
+	profileErr error
+	done       chan struct{}  // made on demand
+	callback   ccall.Callback // from watch, if any
+	lent       *object        // what Handle has returned
 }
 
-// Profile holds times on the device's clock, whose origin means nothing.
+// Profile holds the times of a command on the device's clock. Only their differences have a meaning.
 type Profile struct{ Queued, Submitted, Started, Ended time.Duration }
 
 // Duration returns how long the command ran.
@@ -52,65 +61,6 @@ func (e *Event) check() error {
 		return e.life.errClosed()
 	}
 	return nil
-}
-
-// Wait waits until the command is over, and returns its error. If the context ends first, the command goes on.
-func (e *Event) Wait(ctx context.Context) error {
-	if err := e.check(); err != nil {
-		return err
-	}
-	if ctx.Done() == nil && !e.user {
-		e.wait()
-	} else if !e.poll() {
-		if !e.user {
-			e.waiter.Do(func() { go e.wait() })
-		}
-		select {
-		case <-e.channel():
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	if e.queue != nil {
-		e.queue.sweep()
-	}
-	return e.outcome()
-}
-
-// Done returns a channel that is closed when the command is over. Wait then returns at once.
-func (e *Event) Done() <-chan struct{} {
-	if e == nil || e.life.handle == 0 {
-		return (&Event{settled: true}).channel()
-	}
-	if !e.user {
-		e.watcher.Do(e.watch)
-	}
-	return e.channel()
-}
-
-// OnComplete calls f, in a goroutine of its own, when the command is over.
-func (e *Event) OnComplete(f func(error)) {
-	if err := e.check(); err != nil {
-		go f(err)
-		return
-	}
-	done := e.Done()
-	go func() {
-		<-done
-		f(e.outcome())
-	}()
-}
-
-// watch has the driver call back, so that any number of events can be watched without a thread for each.
-func (e *Event) watch() {
-	if e.life.acquire() != nil {
-		return
-	}
-	defer e.life.release()
-	err := loader.SetEventCallback(e.raw, loader.CL_COMPLETE, func(loader.Event, int32, unsafe.Pointer) { go e.wait() }, nil)
-	if err != nil || e.flush() != nil {
-		e.waiter.Do(func() { go e.wait() })
-	}
 }
 
 func (e *Event) channel() chan struct{} {
@@ -141,42 +91,8 @@ func (e *Event) status() (api.Status, error) {
 	return queryValue[api.Status](ask(api.Event, e.life.handle, loader.CL_EVENT_COMMAND_EXECUTION_STATUS))
 }
 
-// poll settles the event if it is over, and reports whether it is.
-func (e *Event) poll() bool {
-	if e.life.acquire() != nil {
-		return true
-	}
-	defer e.life.release()
-	if status, err := e.status(); err == nil && status > loader.CL_COMPLETE || e.user {
-		return false
-	}
-	e.join()
-	return true
-}
-
-func (e *Event) wait() {
-	if e.life.acquire() != nil {
-		return
-	}
-	defer e.life.release()
-	if status, err := e.status(); err == nil && status > loader.CL_COMPLETE {
-		_ = e.flush() // the wait meets the same error
-	}
-	e.join()
-}
-
-// join follows even a status of complete, which alone does not make the command's writes visible.
-func (e *Event) join() {
-	err := loader.WaitForEvents(1, &e.raw)
-	if status, failure := e.status(); failure != nil {
-		err = failure
-	} else if status < 0 {
-		err = &loader.Error{Function: "the command", Status: status, Platform: e.life.context.platform.Name.String(), Cause: "it failed, or one that it came after did"}
-	}
-	e.settle(e.life.context.explain(err))
-}
-
-// settle keeps all that can be asked of the event, and lets go of the rest. The caller holds its life.
+// settle stores the outcome and the times of an event that is over, and frees what the command held.
+// The caller has acquired e.life.
 func (e *Event) settle(err error) {
 	e.mu.Lock()
 	if e.settled {
@@ -184,28 +100,37 @@ func (e *Event) settle(err error) {
 		return
 	}
 	e.settled, e.err = true, err
-	if err == nil && !e.user && (e.queue == nil || e.queue.properties&loader.CL_QUEUE_PROFILING_ENABLE != 0) {
+	if err == nil && e.hasProfile() {
 		e.profileErr = e.readProfile()
 	} else {
 		e.profileErr = errNoProfile
+	}
+	if e.callback.Function != 0 {
+		e.callback.Free()
 	}
 	if e.done != nil {
 		defer close(e.done)
 	}
 	e.mu.Unlock()
 
-	e.host.drop()
-	if c := e.life.context; e.queue == nil {
-		c.mu.Lock()
-		delete(c.gates, e)
-		c.mu.Unlock()
-	} else if err == nil && e.queue.inOrder() {
-		e.queue.history.clear(e.launches)
+	e.letGo()
+	_ = e.life.close() // this cannot fail: the handle goes when the caller releases e.life
+	if e.queue == nil {
+		e.life.context.removeGate(e)
+	} else if err == nil {
+		e.queue.confirm(e.checkpoint, e.queue.inOrder())
 	}
-	_ = e.life.close() // the caller's release does the work
 }
 
 var errNoProfile = fmt.Errorf("cl: only a command on a queue that was made with Profiling has times: %w", loader.CL_PROFILING_INFO_NOT_AVAILABLE)
+
+func (e *Event) hasProfile() bool {
+	if e.queue != nil || e.user {
+		return !e.user && e.queue.properties&loader.CL_QUEUE_PROFILING_ENABLE != 0
+	}
+	_, err := queryValue[uint64](newQuery(api.GetEventProfilingInfo, e.life.handle, loader.CL_PROFILING_COMMAND_END).optional())
+	return err == nil
+}
 
 func (e *Event) readProfile() (err error) {
 	for i, time := range []*time.Duration{&e.profile.Queued, &e.profile.Submitted, &e.profile.Started, &e.profile.Ended} {
@@ -224,8 +149,8 @@ func (e *Event) Profile() (Profile, error) {
 	return e.profile, e.profileErr
 }
 
-// Handle returns a cl_event that stays valid until Close. If the driver's has already been released,
-// it is a user event with the same outcome, or 0 if none can be made.
+// Handle returns a cl_event that stays valid until Close. If the command is over and its event has been
+// released, the result is a user event with the same outcome, or 0 if none can be made.
 func (e *Event) Handle() loader.Event {
 	if e.check() != nil {
 		return 0

@@ -10,7 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// seedBytes is how much of a fill comes from the host, where the driver has no way of its own.
+// seedBytes is the most that fillByCopying writes from the host.
 const seedBytes = 256 << 10
 
 func fill(q *Queue, m *memory, value []byte, options []TransferOption) (*Event, error) {
@@ -24,7 +24,7 @@ func fill(q *Queue, m *memory, value []byte, options []TransferOption) (*Event, 
 		return nil, fmt.Errorf("cl: the value has %d bytes, and a pixel %d: %w", len(value), r.unit, loader.CL_INVALID_VALUE)
 	case r.empty():
 		return q.Marker(r.after...)
-	case m.image != 0 || !r.this.packed(r.extent) || bits.OnesCount(uint(r.unit)) != 1 || r.unit > 128 || q.context.platform.Entries[api.EnqueueFillBuffer] == 0:
+	case m.image != 0 || !r.this.packed(r.extent) || bits.OnesCount(uint(r.unit)) != 1 || r.unit > 128 || !q.context.has(api.EnqueueFillBuffer):
 		return r.fillByCopying(q, value)
 	}
 	var c command
@@ -34,7 +34,8 @@ func fill(q *Queue, m *memory, value []byte, options []TransferOption) (*Event, 
 	return c.end(loader.EnqueueFillBuffer(q.Handle(), m.mem(), unsafe.Pointer(&value[0]), uintptr(r.unit), uintptr(r.this.start()*r.unit), uintptr(r.bytes()), c.count, c.list, c.out))
 }
 
-// fillByCopying writes a corner, and doubles it along each dimension in turn.
+// fillByCopying does the fills that clEnqueueFillBuffer cannot. It writes the first corner of the region,
+// and then doubles the filled part with copies, along each dimension in turn.
 func (r *region) fillByCopying(q *Queue, value []byte) (*Event, error) {
 	step, room := *r, max(seedBytes/r.unit, 1)
 	for i := range 3 {

@@ -9,19 +9,20 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// Image is pixels in a device's memory. On the host they are elements of T: a channel, such as uint8, or a whole pixel.
+// Image is an OpenCL image in a device's memory. On the host its pixels are a slice of T,
+// which is the type of one channel, such as uint8, or of a whole pixel.
 type Image[T any] struct {
 	memory
 	format Format
 }
 
-// Format is the channels of a pixel, and how each is stored, as [loader.CL_RGBA] and [loader.CL_UNORM_INT8].
+// Format is an image's channel order, such as [loader.CL_RGBA], and its channel type, such as [loader.CL_UNORM_INT8].
 type Format struct {
 	Order loader.ChannelOrder
 	Type  loader.ChannelType
 }
 
-// The commonest formats. Kernels see them all as floats, the integers scaled to lie between 0 and 1.
+// The commonest formats. Kernels read them all as floats. Integer channels are scaled to lie between 0 and 1.
 var (
 	RGBA8     = Format{loader.CL_RGBA, loader.CL_UNORM_INT8}
 	RGBA16    = Format{loader.CL_RGBA, loader.CL_UNORM_INT16}
@@ -106,11 +107,15 @@ func NewImage[T any](c *Context, format Format, shape Shape, options ...MemoryOp
 	case loader.CL_MEM_OBJECT_IMAGE2D_ARRAY:
 		description.ImageDepth, description.ImageArraySize = 1, d
 	}
-	handle, err := loader.CreateImage(c.Handle(), flags, raw, description, nil)
-	if old := errors.Is(err, errors.ErrUnsupported); old && shape.kind == loader.CL_MEM_OBJECT_IMAGE2D {
+	var handle loader.Mem
+	var err error
+	switch old := !c.has(api.CreateImage); {
+	case old && shape.kind == loader.CL_MEM_OBJECT_IMAGE2D:
 		handle, err = loader.CreateImage2D(c.Handle(), flags, raw, w, h, 0, nil)
-	} else if old && shape.kind == loader.CL_MEM_OBJECT_IMAGE3D {
+	case old && shape.kind == loader.CL_MEM_OBJECT_IMAGE3D:
 		handle, err = loader.CreateImage3D(c.Handle(), flags, raw, w, h, d, 0, 0, nil)
+	default:
+		handle, err = loader.CreateImage(c.Handle(), flags, raw, description, nil)
 	}
 	if err != nil {
 		return nil, c.explain(err)
@@ -127,7 +132,7 @@ func (c *Context) checkImage(format Format, shape Shape, flags loader.MemFlags, 
 		return unsupported(d, "has no images")
 	}
 	for i, name := range imageKinds[shape.kind].limits {
-		if limit, err := queryValue[int](d.query(name)); err == nil && shape.size[i] > limit {
+		if limit, err := queryValue[int](d.query(name).optional()); err == nil && shape.size[i] > limit {
 			constant, _ := api.ConstantName(int64(name))
 			return fmt.Errorf("cl: a side of %d is more than the %s of %d on %q%s: %w", shape.size[i], constant, limit, d, note, loader.CL_INVALID_IMAGE_SIZE)
 		}
@@ -139,15 +144,15 @@ func (c *Context) checkImage(format Format, shape Shape, flags loader.MemFlags, 
 		}
 	}
 	if err != nil {
-		return nil // making the image will tell
+		return nil // leave the verdict to clCreateImage
 	}
 	return fmt.Errorf("%w: %w", unsupported(d, "has no %s of %s, and ImageFormats lists what it has", imageKinds[shape.kind].declared, format), loader.CL_IMAGE_FORMAT_NOT_SUPPORTED)
 }
 
-// ownImage takes over a reference, even if it fails.
+// ownImage wraps a handle and takes over its reference. If it fails, it releases that.
 func ownImage[T any](c *Context, handle loader.Mem, format Format, shape Shape) (*Image[T], error) {
 	t := reflect.TypeFor[T]()
-	unit, err := queryValue[int](query{api.GetImageInfo, []uintptr{uintptr(handle), loader.CL_IMAGE_ELEMENT_SIZE}})
+	unit, err := queryValue[int](newQuery(api.GetImageInfo, uintptr(handle), loader.CL_IMAGE_ELEMENT_SIZE))
 	if plain := checkPlain(t); err == nil && plain != nil {
 		err = fmt.Errorf("cl: an image cannot hold %s: %w", t, plain)
 	} else if err == nil && (unit == 0 || unit%int(t.Size()) != 0) {
@@ -168,7 +173,7 @@ func (c *Context) ImageFormats(shape Shape, options ...MemoryOption) ([]Format, 
 	return c.formats(c.imageKind(shape.kind), flagsOf(options))
 }
 
-// imageKind returns the kind that stands in for one on an old platform, or else the same.
+// imageKind returns the kind of image to create. Before OpenCL 1.2 a 2D image stands in for a 1D image.
 func (c *Context) imageKind(kind loader.MemObjectType) loader.MemObjectType {
 	if kind == loader.CL_MEM_OBJECT_IMAGE1D && c.platform.Version < 120 {
 		return loader.CL_MEM_OBJECT_IMAGE2D
@@ -197,7 +202,7 @@ func (m *Image[T]) Handle() loader.Mem { return m.mem() }
 // Format returns the image's format.
 func (m *Image[T]) Format() Format { return m.format }
 
-// Size returns the image's sides in pixels. Those that it lacks are 1.
+// Size returns the image's size in pixels. A dimension that it lacks is 1.
 func (m *Image[T]) Size() (width, height, depth int) { return m.size[0], m.size[1], m.size[2] }
 
 // Len returns the number of elements of T that the whole image takes.
@@ -238,7 +243,7 @@ func (m *Image[T]) CopyFromAsync(q *Queue, src Memory[T], options ...TransferOpt
 	return move(q, storageOf[T](m), side{memory: storageOf(src)}, copying, true, options)
 }
 
-// Fill queues the setting of every pixel to one, which is given as Write would take it.
+// Fill queues a command that sets every pixel to the given one, which is in the same form as for Write.
 func (m *Image[T]) Fill(q *Queue, pixel []T, options ...TransferOption) error {
 	return noEvent(m.FillAsync(q, pixel, options...))
 }
@@ -248,7 +253,8 @@ func (m *Image[T]) FillAsync(q *Queue, pixel []T, options ...TransferOption) (*E
 	return fill(q, storageOf[T](m), hostSide(pixel).bytes, options)
 }
 
-// Map lends the pixels to a function, which must not keep the slice. Rows and planes are so many elements of T apart.
+// Map lends the pixels to a function, which must not keep the slice.
+// The pitches are the distances between rows and between planes, in elements of T.
 func (m *Image[T]) Map(q *Queue, access Access, use func(pixels []T, rowPitch, planePitch int) error, options ...TransferOption) error {
 	return borrow(q, storageOf[T](m), access, options, func(data []byte, pitch [2]int) error {
 		size := int(reflect.TypeFor[T]().Size())

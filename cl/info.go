@@ -78,25 +78,34 @@ func checkAnswer(t reflect.Type, name uint32) error {
 	return fmt.Errorf("cl: %s cannot hold the answer to %s, which is %s%s, of %d bytes", t, constant, api.Types[q.Type].Name, map[bool]string{true: "[]"}[q.Array], q.Size)
 }
 
-// query is a clGet*Info call that lacks only its buffer.
+// query is a call of a clGet*Info function, without the three arguments that receive the answer.
 type query struct {
-	id     api.ID
-	before []uintptr
+	id         api.ID
+	before     []uintptr
+	isOptional bool
+}
+
+func newQuery(id api.ID, before ...uintptr) query { return query{id: id, before: before} }
+
+// optional marks a query whose failure this package expects and deals with. Traces leave it out.
+func (q query) optional() query {
+	q.isOptional = true
+	return q
 }
 
 func ask(kind api.Object, handle uintptr, name uint32) query {
-	return query{lifecycles[kind].getInfo, []uintptr{handle, uintptr(name)}}
+	return newQuery(lifecycles[kind].getInfo, handle, uintptr(name))
 }
 
-// query picks the entry point by the range in which the name lies.
+// query chooses the clGet*Info function by the name. OpenCL gives each function's names a range of their own.
 func (o *object) query(name uint32) query {
 	switch group := name &^ 0xf; {
 	case o.kind == api.Mem && group == api.CL_IMAGE_FORMAT:
-		return query{api.GetImageInfo, []uintptr{o.handle, uintptr(name)}}
+		return newQuery(api.GetImageInfo, o.handle, uintptr(name))
 	case o.kind == api.Kernel && group == api.CL_KERNEL_WORK_GROUP_SIZE:
-		return query{api.GetKernelWorkGroupInfo, []uintptr{o.handle, o.context.devices[0].handle, uintptr(name)}}
+		return newQuery(api.GetKernelWorkGroupInfo, o.handle, o.context.devices[0].handle, uintptr(name))
 	case o.kind == api.Program && group == api.CL_PROGRAM_BUILD_STATUS&^0xf:
-		return query{api.GetProgramBuildInfo, []uintptr{o.handle, o.context.devices[0].handle, uintptr(name)}}
+		return newQuery(api.GetProgramBuildInfo, o.handle, o.context.devices[0].handle, uintptr(name))
 	}
 	return ask(o.kind, o.handle, name)
 }
@@ -105,7 +114,12 @@ func (q query) call(size uintptr, value unsafe.Pointer, sizeRet *uintptr) error 
 	var frame ccall.Frame
 	n := copy(frame.Args[:], q.before)
 	frame.Args[n], frame.Args[n+1], frame.Args[n+2] = size, uintptr(value), uintptr(unsafe.Pointer(sizeRet))
-	err := invoke.Call(q.id, &frame)
+	var err error
+	if q.isOptional {
+		err = invoke.Probe(q.id, &frame)
+	} else {
+		err = invoke.Call(q.id, &frame)
+	}
 	ccall.Keep(value)
 	ccall.Keep(unsafe.Pointer(sizeRet))
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/invoke"
+	"github.com/cleat-cl/cleat/internal/trace/explain"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -17,21 +18,25 @@ type Kernel struct {
 	object
 	name string
 
-	// mu spans setting the arguments and launching, which OpenCL does not make atomic.
+	// mu is held while the arguments are set and the kernel is enqueued, because OpenCL keeps the arguments in the kernel.
 	mu     sync.Mutex
 	params []parameter
 	batch  invoke.Batch // a call for each argument, and then the launch
 	sizes  [3][3]int    // global, local and offset, where C can read them
+
+	declaredLocal  map[loader.DeviceID]uint64 // bytes of the kernel's own local variables; nil if that is unknown
+	localFitsOn    *Device                    // the device for which the last Local arguments have been checked
+	localArguments []explain.LocalArgument    // room for that check, so that it does not allocate
 }
 
-// ownKernel takes over a reference, even if it fails.
-func (c *Context) ownKernel(handle loader.Kernel) (*Kernel, error) {
+// ownKernel wraps a handle and takes over its reference. If it fails, it releases that.
+func (c *Context) ownKernel(handle loader.Kernel, declaredLocal map[loader.DeviceID]uint64) (*Kernel, error) {
 	name, err := ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_FUNCTION_NAME).text()
 	count, failure := queryValue[uint32](ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_NUM_ARGS))
 	if err = errors.Join(err, failure); err != nil {
 		return nil, errors.Join(err, loader.ReleaseKernel(handle))
 	}
-	k := &Kernel{name: name, params: make([]parameter, count), batch: invoke.NewBatch(c.platform, int(count)+1)}
+	k := &Kernel{name: name, declaredLocal: declaredLocal, params: make([]parameter, count), batch: invoke.NewBatch(c.platform, int(count)+1)}
 	for i := 0; i < len(k.params) && k.params[i].describe(handle, i); i++ {
 	}
 	k.batch.Choose(len(k.params), api.EnqueueNDRangeKernel)
@@ -44,7 +49,8 @@ func (k *Kernel) Handle() loader.Kernel { return loader.Kernel(k.handle) }
 // Name returns the function's name.
 func (k *Kernel) Name() string { return k.name }
 
-// MaxWorkGroupSize returns the most work-items that a group of this kernel can have on one of its context's devices.
+// MaxWorkGroupSize returns the most work-items that a work-group of this kernel can have on d,
+// which is one of the context's devices.
 func (k *Kernel) MaxWorkGroupSize(d *Device) (int, error) {
 	if err := base(k).acquire(); err != nil {
 		return 0, err
@@ -54,10 +60,11 @@ func (k *Kernel) MaxWorkGroupSize(d *Device) (int, error) {
 		return 0, err
 	}
 	defer d.release()
-	return queryValue[int](query{api.GetKernelWorkGroupInfo, []uintptr{k.handle, d.handle, loader.CL_KERNEL_WORK_GROUP_SIZE}})
+	return queryValue[int](newQuery(api.GetKernelWorkGroupInfo, k.handle, d.handle, loader.CL_KERNEL_WORK_GROUP_SIZE))
 }
 
-// Reaches names the shared memory that later launches get to through stored pointers, by a [Shared.Address] in each.
+// Reaches declares the shared memory that later launches access through pointers stored in other memory,
+// and not through their arguments. Pass one [Shared.Address] within each such allocation.
 func (k *Kernel) Reaches(addresses ...uint64) error {
 	if err := base(k).acquire(); err != nil {
 		return err
@@ -81,7 +88,7 @@ func (k *Kernel) Close() error { return base(k).close() }
 //	local T *                 Local[T](n)
 //	image2d_t, sampler_t ...  an *Image, a *Sampler
 //
-// Arguments are checked against the declaration where the driver tells it.
+// Arguments are checked against the kernel's declaration, if the driver provides that.
 func (q *Queue) Launch(k *Kernel, grid Range, args ...any) error {
 	return noEvent(q.launch(k, &grid, args, false))
 }
@@ -101,14 +108,18 @@ func (q *Queue) launch(k *Kernel, grid *Range, args []any, wantEvent bool) (*Eve
 			return nil, err
 		}
 	}
-	some, err := grid.check()
+	hasWork, err := grid.check()
 	if len(args) != len(k.params) {
 		err = fmt.Errorf("it takes %d arguments, not %d: %w", len(k.params), len(args), loader.CL_INVALID_KERNEL_ARGS)
 	}
 	if err == nil {
 		q.launching.Lock()
+		if plain && q.context.guard.openUserEvents.Load() != 0 { // see failureGuard
+			q.launching.Unlock()
+			return q.launch(k, grid, args, true)
+		}
 		k.mu.Lock()
-		err = k.enqueue(&c, grid, args, some)
+		err = k.enqueue(&c, grid, args, hasWork)
 		k.mu.Unlock()
 		q.launching.Unlock()
 	}
@@ -118,23 +129,26 @@ func (q *Queue) launch(k *Kernel, grid *Range, args []any, wantEvent bool) (*Eve
 	switch {
 	case plain:
 		return nil, err
-	case err != nil || some:
+	case err != nil || hasWork:
 		return c.end(err)
 	}
-	c.event = nil
 	_, _ = c.end(nil) // nothing has failed
 	return nothing(q, grid.after, wantEvent)
 }
 
-func (k *Kernel) enqueue(c *command, grid *Range, args []any, some bool) error {
+// enqueue checks the arguments, and unless the grid is empty, launches the kernel. The caller holds both locks.
+func (k *Kernel) enqueue(c *command, grid *Range, args []any, hasWork bool) error {
 	if err := c.q.checkIn(c.q.context); err != nil {
 		return err
 	}
 	if err := k.checkIn(c.q.context); err != nil {
 		return err
 	}
-	done, err := k.setArguments(args)
-	if err == nil && some {
+	done, err := k.setArguments(c.q.device, args)
+	if err == nil && hasWork && k.localFitsOn != c.q.device {
+		err = k.checkLocalMemory(c.q.device)
+	}
+	if err == nil && hasWork {
 		k.sizes[0] = grid.global
 		var local, offset uintptr
 		if grid.localRank != 0 {

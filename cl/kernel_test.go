@@ -145,6 +145,61 @@ func TestOnWrongArguments(t *testing.T) {
 	})
 }
 
+func TestWorkGroupMistakesHaveTheirNumbers(t *testing.T) {
+	r := openShared(t, PoCL.Path(t))
+	p := Got(r.Build("kernel void free_size() {} __attribute__((reqd_work_group_size(16, 4, 1))) kernel void fixed() {}"))
+	free, fixed, most := Got(p.Kernel("free_size")), Got(p.Kernel("fixed")), r.device.MaxWorkGroupSize()
+	for _, c := range []struct {
+		k     *cl.Kernel
+		grid  cl.Range
+		rule  string
+		parts []any
+	}{
+		{free, cl.Grid(1000).Local(48), "group-uneven", []any{1000, 48, "40 or 50", 1008}},
+		{free, cl.Grid(64, 100).Local(8, 8), "group-uneven", []any{100, "dimension 1"}},
+		{free, cl.Grid(2 * most).Local(2 * most), "group-too-big", []any{2 * most, most}},
+		{free, cl.Grid(most, 4).Local(most, 4), "group-too-big", []any{4 * most, most}},
+		{fixed, cl.Grid(64, 64).Local(8, 8), "group-required", []any{"(16, 4, 1)"}},
+		{free, cl.Grid(8, 8).Local(8, 0), "group-zero", []any{"0 in dimension 1"}},
+	} {
+		err := r.q.Launch(c.k, c.grid)
+		if refusal, ok := errors.AsType[*loader.Error](err); !ok || refusal.Rule != c.rule {
+			t.Errorf("want the rule %s in: %v", c.rule, err)
+			continue
+		}
+		for _, part := range c.parts {
+			Contains(t, err.Error(), c.k.Name(), fmt.Sprint(part))
+		}
+	}
+	Fails(t, r.q.Launch(free, cl.Grid(8).Local(0)), loader.CL_INVALID_VALUE)
+	Fails(t, r.q.Launch(free, cl.Grid(1000).Local(48)), loader.CL_INVALID_WORK_GROUP_SIZE)
+}
+
+func TestOnLocalArgumentsThatAreTooLargeTogether(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, r rig) {
+		k := r.kernel(`kernel void k(global int *out, local char *a, local char *b) {
+			local volatile int own[1024];
+			own[*out] = a[0] = b[0] = 1;
+			barrier(CLK_LOCAL_MEM_FENCE);
+			*out = own[0] + a[0] + b[0] - 3;
+		}`, "k")
+		out, limit := upload[int32](t, r, 0), r.device.LocalMemory()
+		launch := func(k *cl.Kernel, a, b int) error {
+			return r.q.Launch(k, cl.Grid(1), out, cl.Local[byte](a), cl.Local[byte](b))
+		}
+		for range 2 {
+			Check(t, launch(k, limit/4, limit/4))
+			Fails(t, launch(k, limit, limit-8), loader.CL_OUT_OF_RESOURCES, "[local-memory]", fmt.Sprint(limit), fmt.Sprint(limit-8, " for argument 2"))
+			Fails(t, launch(k, limit, limit-8), loader.CL_OUT_OF_RESOURCES)
+		}
+		if !r.is(Rusticl) { // which reports no local memory for any kernel
+			Fails(t, launch(k, limit/2, limit/2), loader.CL_OUT_OF_RESOURCES, "for the kernel itself")
+		}
+		Check(t, launch(Got(r.AdoptKernel(k.Handle())), limit/2, limit/4))
+		holds(t, r, out, 0)
+	})
+}
+
 func TestOnGridOffset(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, r rig) {
 		x := upload[float32](t, r, 1, 2, 3)
@@ -156,10 +211,10 @@ func TestOnGridOffset(t *testing.T) {
 
 func TestLaunchDoesNotAllocate(t *testing.T) {
 	r, d := openMock(t, mock.Config{})
-	k, x, n := r.kernel("kernel void k(global float *x, global float *y, int n, float a) {}", "k"), upload[float32](t, r, 1), 1000
+	k, x, n := r.kernel("kernel void k(global float *x, local float *y, int n, float a) {}", "k"), upload[float32](t, r, 1), 1000
 	allocations := testing.AllocsPerRun(1000, func() {
 		n++
-		Check(t, r.q.Launch(k, cl.Grid(n, 2).Local(1, 1), x, x, int32(n), float32(n)))
+		Check(t, r.q.Launch(k, cl.Grid(n, 2).Local(1, 1), x, cl.Local[float32](1+n%100), int32(n), float32(n)))
 	})
 	if allocations != 0 && ccall.Path == "trampoline" || d.Count(api.SetKernelArg) != 4004 {
 		t.Errorf("%v allocations, and %d arguments", allocations, d.Count(api.SetKernelArg))
@@ -180,6 +235,33 @@ func TestFaultListsTheLaunchesSinceTheLastGoodWait(t *testing.T) {
 		Fails(t, err, cl.ErrDeviceLost, `last good wait: "good" on [4 2] (3 times), "fault" on [1048576].`, "watchdog", "CLEAT_DEVICE=0:1")
 	}
 	Fails(t, r.q.Finish(), loader.CL_INVALID_COMMAND_QUEUE)
+}
+
+func TestSuccessfulWaitWithdrawsAFault(t *testing.T) {
+	r, d := openMock(t, mock.Config{})
+	k, x, into := r.kernel("kernel void k() {}", "k"), upload[float32](t, r, 1), make([]float32, 1)
+	failingRead := func() error {
+		d.Do(api.EnqueueReadBuffer, mock.Action(api.CL_OUT_OF_RESOURCES))
+		defer d.Do(api.EnqueueReadBuffer, mock.Work)
+		return x.Read(r.q, into)
+	}
+	for name, wait := range map[string]func() error{
+		"Finish": r.q.Finish,
+		"Read":   func() error { return x.Read(r.q, into) },
+		"Wait":   func() error { return Got(r.q.Marker()).Wait(t.Context()) },
+	} {
+		Check(t, r.q.Launch(k, cl.Grid(1)))
+		Fails(t, failingRead(), cl.ErrDeviceLost, "unless a later wait succeeds", "may have failed")
+		d.Do(api.EnqueueNDRangeKernel, mock.Action(api.CL_INVALID_KERNEL_ARGS))
+		if err := r.q.Launch(k, cl.Grid(1)); errors.Is(err, cl.ErrDeviceLost) {
+			t.Errorf("a mistake is blamed on the device: %v", err)
+		}
+		d.Do(api.EnqueueNDRangeKernel, mock.Work)
+		Check(t, wait())
+		if err := failingRead(); !errors.Is(err, loader.CL_OUT_OF_RESOURCES) || errors.Is(err, cl.ErrDeviceLost) {
+			t.Errorf("after %s: %v", name, err)
+		}
+	}
 }
 
 func TestRefusedLaunchIsNoFault(t *testing.T) {

@@ -32,7 +32,7 @@ func (a Access) flags(q *Queue) loader.MapFlags {
 	return loader.CL_MAP_WRITE_INVALIDATE_REGION
 }
 
-// borrow maps a region for the length of a function, which also gets its pitches in bytes.
+// borrow maps a region while use runs. use gets the mapped bytes, and the row and plane pitches in bytes.
 func borrow(q *Queue, m *memory, access Access, options []TransferOption, use func([]byte, [2]int) error) (err error) {
 	r := region{this: side{memory: m}}
 	if err := r.open(q, false, options); err != nil {
@@ -49,9 +49,9 @@ func borrow(q *Queue, m *memory, access Access, options []TransferOption, use fu
 	var row, plane loader.Size
 	return whileMapped(q, r.after, func(c *command) (err error) {
 		if m.image == 0 {
-			data, err = loader.EnqueueMapBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, access.flags(q), uintptr(r.this.start()*r.unit), uintptr(r.bytes()), c.count, c.list, nil)
+			data, err = loader.EnqueueMapBuffer(q.Handle(), m.mem(), c.blocking(), access.flags(q), uintptr(r.this.start()*r.unit), uintptr(r.bytes()), c.count, c.list, c.out)
 		} else {
-			data, err = loader.EnqueueMapImage(q.Handle(), m.mem(), loader.CL_BLOCKING, access.flags(q), sizes(r.this.origin, 1), sizes(r.extent, 1), &row, &plane, c.count, c.list, nil)
+			data, err = loader.EnqueueMapImage(q.Handle(), m.mem(), c.blocking(), access.flags(q), sizes(r.this.origin, 1), sizes(r.extent, 1), &row, &plane, c.count, c.list, c.out)
 		}
 		return err
 	}, func() error {
@@ -66,17 +66,23 @@ func borrow(q *Queue, m *memory, access Access, options []TransferOption, use fu
 	}, func(c *command) error { return loader.EnqueueUnmapMemObject(q.Handle(), m.mem(), data, 0, nil, c.out) })
 }
 
-// whileMapped unmaps even if use panics, and waits for that, so that any queue sees what was written.
-func whileMapped(q *Queue, after []*Event, enter func(*command) error, use func() error, leave func(*command) error) (err error) {
-	var c command
-	if err := c.begin(q, after, true); err != nil {
+// whileMapped enqueues a map, calls use, and enqueues the unmap even if use panics.
+// It waits for the unmap, so that any queue sees what was written.
+func whileMapped(q *Queue, after []*Event, enqueueMap func(*command) error, use func() error, enqueueUnmap func(*command) error) (err error) {
+	if err := base(q).acquire(); err != nil {
 		return err
 	}
-	if err := enter(&c); err != nil {
-		return noEvent(c.end(err))
+	defer q.release()
+	var mapping, unmapping command
+	if err := mapping.begin(q, after, false); err != nil {
+		return err
+	}
+	if err := mapping.endBlocking(enqueueMap(&mapping)); err != nil {
+		return err
 	}
 	defer func() {
-		unmapped, failure := c.end(leave(&c))
+		unmapping.start(q, true)
+		unmapped, failure := unmapping.finish(enqueueUnmap(&unmapping))
 		if failure == nil {
 			failure = unmapped.Wait(context.Background())
 		}

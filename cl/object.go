@@ -12,13 +12,14 @@ import (
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
 
-// object is a handle that is released once it is closed and no call is using it. It is the first field of its owner.
+// object is an OpenCL handle that is released once it is closed and no call is using it.
+// It must be the first field of its owner, which is a Queue, a Buffer or the like.
 type object struct {
 	state   atomic.Int64 // oneUser for each call in progress, plus closed
 	handle  uintptr
 	kind    api.Object
 	context *Context
-	// free, unless nil, takes the place of releasing the handle.
+	// free, if it is set, is called in place of the handle's clRelease function.
 	free func() error
 }
 
@@ -27,7 +28,7 @@ const (
 	oneUser = 2
 )
 
-// base returns an owner's object, or nil for nil, where naming the field would panic.
+// base returns an owner's object. For a nil owner it returns nil, where selecting the field would panic.
 func base[T any](owner *T) *object { return (*object)(unsafe.Pointer(owner)) }
 
 var errNil = errors.New("cl: an object is nil or was not made by this package: check the error of the call that should have made it")
@@ -77,7 +78,7 @@ func (o *object) close() error {
 	return o.destroy()
 }
 
-// lifecycles gives the entry points that every kind of object has, and the query for its context.
+// lifecycles gives, for each kind of object, the functions that retain, release and describe it, and the query for its context.
 var lifecycles = [...]struct {
 	retain, release, getInfo api.ID
 	contextQuery             uint32
@@ -97,7 +98,8 @@ func callOn(id api.ID, handle uintptr) error {
 	return invoke.Call(id, &ccall.Frame{Args: api.Args{handle}})
 }
 
-// checkIn is acquireIn for a launch, which counts no users: it holds its queue's lock, and destroy waits for that.
+// checkIn is a cheaper acquireIn for a launch, and needs no release. The launch holds Queue.launching instead,
+// and destroy waits for that lock.
 func (o *object) checkIn(c *Context) error {
 	switch {
 	case o == nil || o.handle == 0:
@@ -110,17 +112,15 @@ func (o *object) checkIn(c *Context) error {
 	return nil
 }
 
+// destroy releases the handle after any launch in progress, which may be using it.
 func (o *object) destroy() error {
 	if o.context == nil || o.kind == api.Event {
 		return o.destroyNow()
 	}
 	for _, q := range o.context.openQueues() {
-		if !q.launching.TryLock() {
-			if o.context.gated() { // the launch may be stuck until this goroutine completes an event
-				time.AfterFunc(time.Millisecond, func() { _ = o.destroy() })
-				return nil
-			}
-			q.launching.Lock()
+		if !q.lockLaunches() {
+			time.AfterFunc(time.Millisecond, func() { _ = o.destroy() })
+			return nil
 		}
 		q.launching.Unlock()
 	}

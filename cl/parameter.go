@@ -10,22 +10,23 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// parameter is what a kernel declares, and the last argument that it was given.
+// parameter is one of a kernel's parameters: the last argument that it was given, and its declaration.
 type parameter struct {
-	typeWord uintptr
+	typeWord uintptr // identifies the Go type of that argument
 	class    class
 	size     int                  // of a value in Go
 	value    []uint64             // where C reads it
-	image    loader.MemObjectType // the kind that was last found to fit
+	image    loader.MemObjectType // the kind of image that was last accepted
+	local    LocalMemory
 
 	name, typeName string
-	space          uint32 // 0 if the driver does not tell
+	space          uint32 // the address space, or 0 if the driver does not provide the declaration
 }
 
-// describe reports whether the driver tells.
+// describe asks the driver for the declaration of parameter i, and reports whether it answers.
 func (p *parameter) describe(kernel loader.Kernel, i int) bool {
 	about := func(name uintptr) query {
-		return query{api.GetKernelArgInfo, []uintptr{uintptr(kernel), uintptr(i), name}}
+		return newQuery(api.GetKernelArgInfo, uintptr(kernel), uintptr(i), name).optional()
 	}
 	space, err := queryValue[uint32](about(loader.CL_KERNEL_ARG_ADDRESS_QUALIFIER))
 	if err != nil {
@@ -45,7 +46,7 @@ func (p *parameter) declaration() string {
 	return fmt.Sprintf(" (%s %s)", p.typeName, p.name)
 }
 
-// number is a scalar or a vector, in either language.
+// number is a scalar or vector type, in Go or in OpenCL C.
 type number struct {
 	float       bool
 	size, width int
@@ -56,7 +57,7 @@ var numbers = map[string]number{
 	"half": {false, 2, 1}, "float": {true, 4, 1}, "double": {true, 8, 1}, // Go holds a half in a uint16
 }
 
-// declaredNumber reads a type's name. Signs are ignored, since the bits are the same.
+// declaredNumber parses the name of an OpenCL C type. It ignores signedness, which does not change the bits.
 func declaredNumber(name string) (number, bool) {
 	name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimRight(name, "* "), "unsigned "), "u")
 	scalar := strings.TrimRight(name, "0123456789")
@@ -88,7 +89,7 @@ func (n number) inGo() string {
 	return name
 }
 
-// stored returns the width that a vector takes in memory.
+// stored returns the number of components that a vector takes in memory.
 func (n number) stored() int {
 	if n.width == 3 {
 		return 4
@@ -96,7 +97,8 @@ func (n number) stored() int {
 	return n.width
 }
 
-// wanted returns the class that the declaration calls for, or 0 if it is hidden behind a typedef or not told.
+// wanted returns the class of argument that the declaration calls for, and a hint for an error.
+// It returns 0 if the declaration is unknown.
 func (p *parameter) wanted() (class, string) {
 	_, isNumber := declaredNumber(p.typeName)
 	switch {
@@ -117,7 +119,7 @@ func (p *parameter) wanted() (class, string) {
 	return byValue, "a value"
 }
 
-// check returns the size to pass for an argument of type t.
+// check compares an argument of type t with the declaration, and returns the size to pass to clSetKernelArg.
 func (p *parameter) check(given class, t, element reflect.Type) (int, error) {
 	mismatch := func(hint string) (int, error) {
 		return 0, fmt.Errorf("it is given %v: pass %s: %w", t, hint, loader.CL_INVALID_ARG_VALUE)
@@ -143,7 +145,7 @@ func (p *parameter) check(given class, t, element reflect.Type) (int, error) {
 		return size, nil
 	case given == byValue:
 		return int(t.Size()), nil
-	case element != nil && isNumber && declared.size > 1: // bytes may be of anything
+	case element != nil && isNumber && declared.size > 1: // a pointer to char may point at anything
 		n, ok := goNumber(element)
 		if ok && (n.float != declared.float || n.size != declared.size || n.width == 3 && declared.width == 3) {
 			return mismatch(fmt.Sprintf("a buffer of %s, or cl.View of this one", declared.inGo()))

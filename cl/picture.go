@@ -12,8 +12,8 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// NewImageFrom makes a 2D image of a picture, with alpha not premultiplied.
-// Its format is [RGBA8], [RGBA16] or [RGBAFloat], as T says.
+// NewImageFrom copies a Go picture into a new 2D image, whose alpha is not premultiplied.
+// The format is [RGBA8], [RGBA16] or [RGBAFloat], for a T of uint8, uint16 or float32.
 func NewImageFrom[T uint8 | uint16 | float32](q *Queue, picture image.Image, options ...MemoryOption) (*Image[T], error) {
 	if q == nil || picture == nil {
 		return nil, errNil
@@ -51,7 +51,7 @@ func deepChannels[T any](picture image.Image, convert func(uint16) T) []T {
 		for x := bounds.Min.X; x < bounds.Max.X; x++ {
 			pixel := picture.At(x, y)
 			c := color.NRGBA64Model.Convert(pixel).(color.NRGBA64)
-			if n, ok := pixel.(color.NRGBA); ok { // the model would lose the colour of what is nearly clear
+			if n, ok := pixel.(color.NRGBA); ok { // the conversion would lose the colour of a nearly transparent pixel
 				c = color.NRGBA64{R: uint16(n.R) * 0x101, G: uint16(n.G) * 0x101, B: uint16(n.B) * 0x101, A: uint16(n.A) * 0x101}
 			}
 			channels = append(channels, convert(c.R), convert(c.G), convert(c.B), convert(c.A))
@@ -60,8 +60,8 @@ func deepChannels[T any](picture image.Image, convert func(uint16) T) []T {
 	return channels
 }
 
-// Picture reads a 1D or 2D image of one or four channels. Eight bits give an [image.NRGBA] or an [image.Gray].
-// Sixteen bits give their deeper kin, and so do floats, which are clamped between 0 and 1.
+// Picture reads a 1D or 2D image of one or four channels. Channels of 8 bits give an [image.Gray] or an [image.NRGBA].
+// Channels of 16 bits give an [image.Gray16] or an [image.NRGBA64]. So do floats, which are clamped between 0 and 1.
 func (m *Image[T]) Picture(q *Queue, after ...*Event) (image.Image, error) {
 	if m == nil || m.handle == 0 {
 		return nil, errNil
@@ -91,7 +91,7 @@ func (m *Image[T]) Picture(q *Queue, after ...*Event) (image.Image, error) {
 	}
 }
 
-// bigEndian16 converts channels in place to the form that package image has.
+// bigEndian16 converts channels of depth bytes, in place, to the big-endian 16 bits that package image uses.
 func bigEndian16(data []byte, depth int) []byte {
 	for i := range len(data) / depth {
 		value := binary.NativeEndian.Uint16(data[i*depth:])

@@ -3,7 +3,6 @@ package cl
 import (
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"sort"
 	"sync"
@@ -20,6 +19,10 @@ type Pinned[T any] struct {
 	object
 	elements []T
 }
+
+// lentToDrivers has the address of each Pinned that a driver uses as a key. That keeps
+// Go from reusing the memory for something else if the context is dropped without Close.
+var lentToDrivers sync.Map
 
 // NewPinned allocates n elements. Pinned memory cannot be swapped out, so use it sparingly.
 func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
@@ -42,7 +45,7 @@ func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 		return own(c, p, api.Mem, uintptr(data))
 	}
 
-	// A queue of its own keeps the map from waiting for the program's commands.
+	// The map gets a queue of its own, so that it does not wait for the program's commands.
 	queue, err := loader.CreateCommandQueue(c.Handle(), c.devices[0].Handle(), 0)
 	if err != nil {
 		return nil, c.explain(err)
@@ -57,8 +60,9 @@ func NewPinned[T any](c *Context, n int) (*Pinned[T], error) {
 	if err != nil {
 		return nil, c.explain(errors.Join(err, loader.ReleaseCommandQueue(queue)))
 	}
+	lentToDrivers.Store(data, nil)
 	p.free = func() error {
-		defer runtime.KeepAlive(room)
+		defer lentToDrivers.Delete(data)
 		c.pinned.remove(&p.object)
 		err := errors.Join(loader.EnqueueUnmapMemObject(queue, handle, mapped, 0, nil, nil), loader.Finish(queue))
 		if c.lost.Load() != nil {
@@ -81,7 +85,7 @@ type pinnedRange struct {
 	owner      *object
 }
 
-// pinnedRanges tells whether a slice is pinned. Transfers read it without a lock.
+// pinnedRanges finds the Pinned that contains a slice. Transfers read it without a lock.
 type pinnedRanges struct {
 	mu     sync.Mutex
 	sorted atomic.Pointer[[]pinnedRange]
@@ -111,7 +115,7 @@ func (p *pinnedRanges) remove(owner *object) {
 	p.sorted.Store(new(slices.DeleteFunc(slices.Clone(p.list()), func(r pinnedRange) bool { return r.owner == owner })))
 }
 
-// acquire returns the pinned memory that holds an address, or nil if there is none.
+// acquire acquires and returns the Pinned that contains an address, or returns nil if there is none.
 func (p *pinnedRanges) acquire(address unsafe.Pointer) (*object, error) {
 	list := p.list()
 	i := firstEndingAfter(list, uintptr(address))

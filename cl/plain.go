@@ -8,13 +8,13 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// checkPlain says why a type's bytes would not mean the same to a device.
+// checkPlain returns an error if the bytes of a Go type would not mean the same to a device.
 func checkPlain(t reflect.Type) error {
 	switch kind := t.Kind(); {
 	case t.Size() == 0:
 		return fmt.Errorf("%s has no size", t)
 	case kind == reflect.Int || kind == reflect.Uint || kind == reflect.Uintptr:
-		return fmt.Errorf("the size of Go's %s is not that of OpenCL's int: use int32 or int64, or their unsigned kin", kind)
+		return fmt.Errorf("the size of Go's %s is not that of OpenCL's int: use int32 or int64, or uint32 or uint64", kind)
 	case kind == reflect.Bool:
 		return errors.New("OpenCL's bool has no fixed size: use uint8 or int32")
 	case kind == reflect.Array:

@@ -2,13 +2,17 @@ package cl
 
 import (
 	"errors"
+	"slices"
+	"unsafe"
 
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// Platform is one driver's set of devices.
+// Platform is an OpenCL platform: the devices of one driver.
 type Platform struct{ table *dispatch.Platform }
 
 // Platforms lists the platforms: those with GPUs, then those with other devices, then empty ones.
@@ -29,17 +33,16 @@ func (p Platform) Name() string { return p.table.Name.String() }
 // Version returns the platform's version, such as "OpenCL 3.0 CUDA 13.0.97".
 func (p Platform) Version() string { return p.table.VersionText.String() }
 
-// Devices lists the platform's devices in its own order. It returns those that answer even with an error.
+// Devices lists the platform's devices in the driver's order. Custom devices, which older drivers leave out
+// of CL_DEVICE_TYPE_ALL, are included. If some device fails to describe itself, Devices returns the others and an error.
 func (p Platform) Devices() ([]*Device, error) {
-	var count uint32
-	if err := loader.GetDeviceIDs(p.Handle(), loader.CL_DEVICE_TYPE_ALL, 0, nil, &count); errors.Is(err, loader.CL_DEVICE_NOT_FOUND) {
-		return nil, nil
-	} else if err != nil || count == 0 {
+	ids, err := p.deviceIDs(loader.CL_DEVICE_TYPE_ALL)
+	if err != nil {
 		return nil, err
 	}
-	ids := make([]loader.DeviceID, count)
-	if err := loader.GetDeviceIDs(p.Handle(), loader.CL_DEVICE_TYPE_ALL, count, &ids[0], nil); err != nil {
-		return nil, err
+	if p.table.DeviceTypes&loader.CL_DEVICE_TYPE_CUSTOM != 0 {
+		custom, _ := p.deviceIDs(loader.CL_DEVICE_TYPE_CUSTOM) // the other devices are of use without them
+		ids = append(ids, slices.DeleteFunc(custom, func(id loader.DeviceID) bool { return slices.Contains(ids, id) })...)
 	}
 	var devices []*Device
 	var errs []error
@@ -51,4 +54,20 @@ func (p Platform) Devices() ([]*Device, error) {
 		}
 	}
 	return devices, errors.Join(errs...)
+}
+
+// deviceIDs lists the devices of a type. Having none is no error, and does not show as one in a trace.
+func (p Platform) deviceIDs(kind loader.DeviceType) ([]loader.DeviceID, error) {
+	count := new(uint32)
+	err := invoke.Probe(api.GetDeviceIDs, &ccall.Frame{Args: api.Args{p.table.Handle, uintptr(kind), 0, 0, uintptr(unsafe.Pointer(count))}})
+	ccall.Keep(unsafe.Pointer(count))
+	if errors.Is(err, loader.CL_DEVICE_NOT_FOUND) || err == nil && *count == 0 {
+		return nil, nil
+	}
+	// After any other failure, this call fails too, and its error explains that.
+	ids := make([]loader.DeviceID, max(*count, 1))
+	if err := loader.GetDeviceIDs(p.Handle(), kind, uint32(len(ids)), &ids[0], nil); err != nil {
+		return nil, err
+	}
+	return ids, nil
 }

@@ -24,13 +24,14 @@ func (p *Program) Kernel(name string) (*Kernel, error) {
 	}
 	defer p.release()
 	handle, err := loader.CreateKernel(p.Handle(), name)
-	if errors.Is(err, loader.CL_INVALID_KERNEL_NAME) {
+	// The error lists the program's kernels itself where the driver has a query for them.
+	if errors.Is(err, loader.CL_INVALID_KERNEL_NAME) && p.context.platform.Version < 120 {
 		names, _ := p.KernelNames()
 		return nil, fmt.Errorf("cl: kernel %q is not among %q: %w", name, names, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cl: kernel %q: %w", name, p.context.explain(err))
 	}
-	return p.context.ownKernel(handle)
+	return p.context.ownKernel(handle, p.context.declaredLocalMemory(handle))
 }
 
 // KernelNames lists the program's kernels.

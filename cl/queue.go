@@ -1,10 +1,11 @@
 package cl
 
 import (
-	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/loader"
@@ -16,6 +17,7 @@ type Queue struct {
 	device     *Device
 	properties loader.CommandQueueProperties
 	pending    pending
+	slices     *heldSlices
 
 	launching sync.Mutex // held for the whole of a launch
 	history   history
@@ -43,11 +45,14 @@ func (c *Context) NewQueue(device *Device, options ...QueueOption) (*Queue, erro
 	for _, option := range options {
 		q.properties |= option.properties
 	}
-	if offered, err := queryValue[loader.CommandQueueProperties](device.query(loader.CL_DEVICE_QUEUE_PROPERTIES)); err == nil && q.properties&^offered != 0 {
+	if offered, err := queryValue[loader.CommandQueueProperties](device.query(loader.CL_DEVICE_QUEUE_PROPERTIES).optional()); err == nil && q.properties&^offered != 0 {
 		return nil, unsupported(device, "has no queues with %s", api.Types[api.T_cl_command_queue_properties].NameOf(int64(q.properties&^offered)))
 	}
-	handle, err := loader.CreateCommandQueueWithProperties(c.Handle(), device.Handle(), properties[loader.QueueProperties](loader.CL_QUEUE_PROPERTIES, uintptr(q.properties)))
-	if errors.Is(err, errors.ErrUnsupported) {
+	var handle loader.CommandQueue
+	var err error
+	if c.has(api.CreateCommandQueueWithProperties) {
+		handle, err = loader.CreateCommandQueueWithProperties(c.Handle(), device.Handle(), properties[loader.QueueProperties](loader.CL_QUEUE_PROPERTIES, uintptr(q.properties)))
+	} else {
 		handle, err = loader.CreateCommandQueue(c.Handle(), device.Handle(), q.properties)
 	}
 	if err != nil {
@@ -57,10 +62,11 @@ func (c *Context) NewQueue(device *Device, options ...QueueOption) (*Queue, erro
 }
 
 func (c *Context) ownQueue(q *Queue, handle loader.CommandQueue) (*Queue, error) {
-	// Transfers hold on to slices until their events are seen to be complete.
+	q.slices = &heldSlices{queue: handle, canFlush: !c.flushRunsCommands, byEvent: map[loader.Event]unsafe.Pointer{}}
+	runtime.AddCleanup(q, func(h *heldSlices) { go h.outliveQueue() }, q.slices)
+	// The release waits for the commands, because only their events tell when the slices of transfers are free.
 	q.free = func() error {
-		return c.unlessGated(func() error {
-			q.drain()
+		return c.afterCommands([]*Queue{q}, func() error {
 			c.mu.Lock()
 			c.queues = slices.DeleteFunc(c.queues, func(other *Queue) bool { return other == q })
 			c.mu.Unlock()
@@ -88,11 +94,24 @@ func (q *Queue) Context() *Context { return q.context }
 // Device returns the queue's device.
 func (q *Queue) Device() *Device { return q.device }
 
+// lockLaunches locks q.launching and returns true, unless that could take for ever. While a gate is open,
+// a launch may be stuck in the driver until the calling goroutine ends that gate.
+func (q *Queue) lockLaunches() bool {
+	if q.launching.TryLock() {
+		return true
+	}
+	if q.context.gated() {
+		return false
+	}
+	q.launching.Lock()
+	return true
+}
+
 func (q *Queue) inOrder() bool {
 	return q.properties&loader.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
 }
 
-// Flush starts the commands that the driver is holding back. Waits do so by themselves.
+// Flush starts the commands that the driver is holding back. There is no need to call it before a wait.
 func (q *Queue) Flush() error {
 	if err := base(q).acquire(); err != nil {
 		return err
@@ -107,11 +126,11 @@ func (q *Queue) Finish() error {
 		return err
 	}
 	defer q.release()
-	launches, earlier := q.launches(), q.pending.snapshot()
+	checkpoint, earlier := q.checkpoint(), q.pending.snapshot()
 	err := q.context.explain(loader.Finish(q.Handle()))
 	if err == nil {
-		q.history.clear(launches)
-		for _, e := range earlier { // rusticl may not yet admit that they are complete
+		q.confirm(checkpoint, true)
+		for _, e := range earlier { // on rusticl, a poll could still find them running
 			e.wait()
 		}
 	}
@@ -119,44 +138,53 @@ func (q *Queue) Finish() error {
 	return err
 }
 
-// Marker returns an event that is complete when some events are, or without any, when all earlier commands are.
+// Marker returns an event that completes when the given events have. With no events, it completes when all earlier commands have.
 func (q *Queue) Marker(after ...*Event) (*Event, error) {
 	var c command
 	if err := c.begin(q, after, true); err != nil {
 		return nil, err
 	}
-	err := loader.EnqueueMarkerWithWaitList(q.Handle(), c.count, c.list, c.out)
-	if errors.Is(err, errors.ErrUnsupported) {
-		if err = c.holdBack(); err == nil {
-			err = loader.EnqueueMarker(q.Handle(), c.out)
-		}
-	}
-	return c.end(err)
+	return c.end(c.enqueueMarker(q.Handle()))
 }
 
-// Barrier holds later commands back until some events are complete, or without any, until all earlier commands are.
+// markEvenIfClosed is Marker for this package's own use. It returns nil if the queue has been released or refuses.
+func (q *Queue) markEvenIfClosed() *Event {
+	var c command
+	c.start(q, true)
+	marker, _ := c.finish(q.whileValid(c.enqueueMarker))
+	return marker
+}
+
+func (c *command) enqueueMarker(queue loader.CommandQueue) error {
+	if c.q.context.has(api.EnqueueMarkerWithWaitList) {
+		return loader.EnqueueMarkerWithWaitList(queue, c.count, c.list, c.out)
+	}
+	if c.count > 0 {
+		if err := loader.EnqueueWaitForEvents(queue, c.count, c.list); err != nil {
+			return err
+		}
+	}
+	return loader.EnqueueMarker(queue, c.out)
+}
+
+// Barrier holds later commands back until the given events are complete. With no events, it does so until all earlier commands are.
 func (q *Queue) Barrier(after ...*Event) error {
 	var c command
 	if err := c.begin(q, after, false); err != nil {
 		return err
 	}
-	err := loader.EnqueueBarrierWithWaitList(q.Handle(), c.count, c.list, nil)
-	if errors.Is(err, errors.ErrUnsupported) {
-		if err = c.holdBack(); err == nil && c.count == 0 {
-			err = loader.EnqueueBarrier(q.Handle())
-		}
+	var err error
+	switch {
+	case q.context.has(api.EnqueueBarrierWithWaitList):
+		err = loader.EnqueueBarrierWithWaitList(q.Handle(), c.count, c.list, c.out)
+	case c.count > 0:
+		err = loader.EnqueueWaitForEvents(q.Handle(), c.count, c.list)
+	default:
+		err = loader.EnqueueBarrier(q.Handle())
 	}
-	_, err = c.end(err)
-	return err
+	return noEvent(c.end(err))
 }
 
-// holdBack is how OpenCL 1.1 makes a queue wait.
-func (c *command) holdBack() error {
-	if c.count == 0 {
-		return nil
-	}
-	return loader.EnqueueWaitForEvents(c.q.Handle(), c.count, c.list)
-}
-
-// Close waits for the queue's commands and releases it. While a user event is open, that is left to [Context.Close].
+// Close waits for the queue's commands and releases it. While one of the context's user events is open,
+// Close does not wait: the queue is released later, when its commands are over.
 func (q *Queue) Close() error { return base(q).close() }

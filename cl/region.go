@@ -7,7 +7,8 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// TransferOption changes a transfer, a copy, a fill or a map. Its numbers count elements, or pixels if an image takes part.
+// TransferOption changes a write, a read, a copy, a fill or a map.
+// Its numbers count elements, or pixels if either side is an image.
 type TransferOption struct {
 	kind    optionKind
 	numbers []int
@@ -27,7 +28,7 @@ const (
 	plainOption
 )
 
-// Offset starts at an element other than the first: x, and in a rectangle or an image, y and z.
+// Offset gives the first element to use: its x, and in a rectangle or an image also its y and z.
 func Offset(coordinates ...int) TransferOption {
 	return TransferOption{kind: offsetOption, numbers: coordinates}
 }
@@ -46,11 +47,11 @@ func Other(options ...TransferOption) TransferOption {
 	return TransferOption{kind: otherOption, nested: options}
 }
 
-// After holds a command back until some events are complete. Those that are nil are left out.
+// After holds a command back until the given events are complete. It ignores nil events.
 func After(events ...*Event) TransferOption { return TransferOption{kind: afterOption, events: events} }
 
-// Staged forces or forbids the copying of a Write or a Read through pinned chunks, on many cores.
-// Without it, large transfers between ordinary memory and a discrete GPU are staged.
+// Staged forces or forbids staging, in which many cores copy the data of a Write or a Read through chunks of pinned memory.
+// Without the option, large transfers between ordinary memory and a discrete GPU are staged.
 func Staged(on bool) TransferOption {
 	if on {
 		return TransferOption{kind: stageOption}
@@ -60,7 +61,7 @@ func Staged(on bool) TransferOption {
 
 // side is one end of a transfer.
 type side struct {
-	memory *memory // or else it is a slice
+	memory *memory // nil for a slice
 	bytes  []byte
 	origin [3]int
 	pitch  [2]int
@@ -83,15 +84,16 @@ func (s *side) length(unit int) int {
 // start returns the index of the first unit in a buffer or a slice.
 func (s *side) start() int { return s.origin[0] + s.origin[1]*s.pitch[0] + s.origin[2]*s.pitch[1] }
 
+// packed reports whether an extent has no gaps between its rows and planes on this side.
 func (s *side) packed(extent [3]int) bool {
 	return (extent[1] == 1 || s.pitch[0] == extent[0]) && (extent[2] == 1 || s.pitch[1] == extent[0]*extent[1])
 }
 
-// region is what a transfer moves.
+// region is what a transfer moves. It counts in units, which are elements, or pixels if either side is an image.
 type region struct {
-	this, other side
+	this, other side // the object whose method was called; and the slice, or the source of a copy
 	extent      [3]int
-	unit        int
+	unit        int  // in bytes
 	explicit    bool // the extent was given
 	after       []*Event
 	staging     optionKind
@@ -124,12 +126,12 @@ func (r *region) apply(s *side, options []TransferOption) error {
 	return nil
 }
 
-// resolve fills in what the options left open, and checks that all lies within both sides.
+// resolve applies the options, fills in the defaults, and checks that the region lies within both sides.
 func (r *region) resolve(options []TransferOption, hasOther bool) error {
 	if err := r.apply(&r.this, options); err != nil {
 		return err
 	}
-	// An image says what a unit is and how much there is to move. Else the slice or the source does.
+	// The leader is the side that gives the default extent: an image if there is one, and otherwise the slice or the source.
 	leader := &r.this
 	if r.unit = r.this.memory.unit; r.other.isImage() || hasOther && !r.this.isImage() {
 		leader = &r.other
@@ -153,6 +155,7 @@ func (r *region) empty() bool { return r.extent[0] == 0 || r.extent[1] == 0 || r
 
 func (r *region) bytes() int { return r.extent[0] * r.extent[1] * r.extent[2] * r.unit }
 
+// fit checks that the region lies within one side, and fills in that side's pitches.
 func (r *region) fit(s *side) error {
 	e, o := r.extent, s.origin
 	if min(e[0], e[1], e[2], o[0], o[1], o[2], s.pitch[0], s.pitch[1]) < 0 {

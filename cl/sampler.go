@@ -23,10 +23,10 @@ func Normalized() SamplerOption { return SamplerOption{normalized: loader.CL_TRU
 // Linear interpolates between pixels.
 func Linear() SamplerOption { return SamplerOption{filter: loader.CL_FILTER_LINEAR} }
 
-// Addressing says what lies beyond the image's edge, as [loader.CL_ADDRESS_REPEAT] does.
+// Addressing sets what a kernel reads beyond the image's edge. An example is [loader.CL_ADDRESS_REPEAT].
 func Addressing(mode loader.AddressingMode) SamplerOption { return SamplerOption{addressing: mode} }
 
-// NewSampler makes a sampler. Without options it counts in pixels, takes the nearest, and clamps to the edge.
+// NewSampler makes a sampler. Without options its coordinates count pixels, it takes the nearest pixel, and it clamps to the edge.
 func (c *Context) NewSampler(options ...SamplerOption) (*Sampler, error) {
 	if err := base(c).acquire(); err != nil {
 		return nil, err

@@ -26,14 +26,15 @@ func FindDevice(selector string) (*Device, error) {
 //
 // A selector, in any letter case, is one of:
 //
-//	""          what CLEAT_DEVICE holds, and if that is empty too, every device
+//	""          the value of CLEAT_DEVICE, or if that is empty too, every device
 //	"gpu"       a type: "gpu", "cpu", "accelerator" or "custom"
 //	"1:0"       a platform's and a device's index, as cleat info shows them
 //	"all"       every device
 //	"none"      no device
 //	"nvidia"    any other text: a part of the name of the device, its vendor, its platform or its library
 //
-// With CLEAT_DEVICE=none nothing matches any selector and no driver is opened, for testing a fallback.
+// With CLEAT_DEVICE=none nothing matches any selector and no driver is opened.
+// That is a way to test a program's fallback for machines without OpenCL.
 func Devices(selector string) ([]*Device, error) {
 	normal := func(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 	fromEnvironment := normal(os.Getenv("CLEAT_DEVICE"))

@@ -32,7 +32,7 @@ func NewShared[T any](c *Context, n int, options ...MemoryOption) (*Shared[T], e
 	flags := flagsOf(options)
 	s := &Shared[T]{fine: flags&loader.CL_MEM_SVM_FINE_GRAIN_BUFFER != 0}
 	for _, d := range c.devices {
-		offered, _ := queryValue[uint64](d.query(loader.CL_DEVICE_SVM_CAPABILITIES))
+		offered, _ := queryValue[uint64](d.query(loader.CL_DEVICE_SVM_CAPABILITIES).optional())
 		if offered == 0 || c.platform.Version < 200 {
 			return nil, unsupported(d, "has no shared virtual memory")
 		} else if s.fine && offered&loader.CL_DEVICE_SVM_FINE_GRAIN_BUFFER == 0 {
@@ -44,14 +44,11 @@ func NewShared[T any](c *Context, n int, options ...MemoryOption) (*Shared[T], e
 		return nil, c.explain(err)
 	}
 	s.elements = unsafe.Slice((*T)(data), n)
-	// Unlike a buffer, it is freed at once, and does not keep its context alive.
+	// Unlike a buffer, shared memory does not keep its context alive, and the driver frees it without waiting for commands.
 	c.state.Add(oneUser)
 	s.free = func() error {
-		return c.unlessGated(func() error {
+		return c.afterCommands(c.openQueues(), func() error {
 			defer c.release()
-			for _, q := range c.openQueues() {
-				q.drain()
-			}
 			return loader.SVMFree(c.Handle(), data)
 		})
 	}
@@ -61,13 +58,13 @@ func NewShared[T any](c *Context, n int, options ...MemoryOption) (*Shared[T], e
 // Len returns the number of elements.
 func (s *Shared[T]) Len() int { return len(s.elements) }
 
-// Address returns that of an element, for storing where a kernel expects a pointer.
+// Address returns the address of element i, to be stored where a kernel expects a pointer.
 func (s *Shared[T]) Address(i int) uint64 {
 	return uint64(s.handle) + uint64(i)*uint64(unsafe.Sizeof(s.elements[0]))
 }
 
-// Slice returns the elements of fine-grained memory, or else nil. They are the driver's:
-// the slice must not be touched once this or its context is closed.
+// Slice returns the elements if the memory is [FineGrained], and otherwise nil. They belong to the driver,
+// so the slice must not be touched once s or its context is closed.
 func (s *Shared[T]) Slice() []T {
 	if s == nil || !s.fine || s.state.Load()&closed != 0 {
 		return nil
@@ -99,9 +96,10 @@ func (s *Shared[T]) Map(q *Queue, access Access, use func([]T) error, options ..
 		access = Updating
 	}
 	return whileMapped(q, r.after, func(c *command) error {
-		return loader.EnqueueSVMMap(q.Handle(), loader.CL_BLOCKING, access.flags(q), all, uintptr(s.Len()*r.unit), c.count, c.list, nil)
+		return loader.EnqueueSVMMap(q.Handle(), c.blocking(), access.flags(q), all, uintptr(s.Len()*r.unit), c.count, c.list, c.out)
 	}, func() error { return use(part) }, func(c *command) error { return loader.EnqueueSVMUnmap(q.Handle(), all, 0, nil, c.out) })
 }
 
-// Close waits for the context's queues, and frees the memory. While a user event is open, that is left to [Context.Close].
+// Close waits for the context's queues, and frees the memory. While one of the context's user events is open,
+// Close does not wait: the memory is freed later, when the commands that were queued before Close are over.
 func (s *Shared[T]) Close() error { return base(s).close() }

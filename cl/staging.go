@@ -11,39 +11,43 @@ import (
 	"github.com/cleat-cl/cleat/loader"
 )
 
-// A driver copies ordinary memory into pinned memory on one core, which is several times slower than
-// the bus. A stager does that on many: while the device moves some chunks, goroutines copy others.
+// A discrete GPU can only reach pinned memory, which the system does not swap out. A driver copies ordinary memory
+// to or from its own pinned memory on one core, which is several times slower than the bus. Staging does that copying
+// on many cores. It splits a transfer into chunks, and while the device moves some chunks, goroutines copy others.
 
 const (
-	stagingPatience  = time.Millisecond
-	stagingThreshold = 16 << 20
+	stagingPatience  = time.Millisecond // how long an idle worker polls
+	stagingThreshold = 16 << 20         // the smallest transfer that is staged by default
 	stagingChunk     = 8 << 20
 	stagingMinChunk  = 2 << 20
-	stagingSteps     = 16 // in a transfer that is too small for full chunks
-	stagingPiece     = 256 << 10
+	stagingSteps     = 16        // the number of chunks in a transfer that is too small for full ones
+	stagingPiece     = 256 << 10 // what one goroutine copies at a time
 	stagingSlots     = 8
-	stagingLag       = 4 // chunks between the copying and the device
+	stagingLag       = 4 // how many chunks the second stage runs behind the first
 	stagingWorkers   = 14
 	maxStagers       = 2
 )
 
-// stagers bounds a context's pinned memory. A transfer that finds none free takes the driver's path.
+// stagers is a context's pool of stagers. It is bounded, and a transfer that finds none free is left to the driver.
 type stagers struct {
 	mu   sync.Mutex
 	idle []*stager
 	made int
 }
 
+// stager is pinned memory for one transfer at a time.
 type stager struct {
 	memory *Pinned[byte]
 	slots  []slot
 }
 
+// slot is the state of one chunk of that memory.
 type slot struct {
 	event  loader.Event
 	copies atomic.Int32 // pieces that are not done
 }
 
+// piece is a part of a chunk, for one goroutine to copy.
 type piece struct {
 	to, from []byte
 	slot     *slot
@@ -60,7 +64,7 @@ func (r *region) split() (dimension, stride int) {
 	return dimension, stride
 }
 
-// stagerFor returns nil unless staging would be faster, or is asked for.
+// stagerFor returns a stager if staging would be faster or is asked for, and otherwise nil.
 func (r *region) stagerFor(q *Queue, pinned bool) *stager {
 	wanted := r.staging == stageOption || r.staging == 0 && r.bytes() >= stagingThreshold && q.device.discrete && !pinned && runtime.GOMAXPROCS(0) >= 4
 	if !wanted {
@@ -152,7 +156,7 @@ func (c piece) copy() {
 	c.slot.copies.Add(-1)
 }
 
-// work polls for a moment before it sleeps, because waking takes as long as moving several megabytes.
+// work copies pieces. It polls for a moment before it sleeps, because waking takes as long as moving several megabytes.
 func (p *pipeline) work() {
 	for idle := time.Now(); !p.over.Load(); {
 		if len(p.pieces) == 0 && time.Since(idle) < stagingPatience {
@@ -165,7 +169,7 @@ func (p *pipeline) work() {
 	}
 }
 
-// awaitCopies helps instead of sleeping.
+// awaitCopies waits until a slot's pieces are copied, and meanwhile copies pieces itself.
 func (p *pipeline) awaitCopies(s *slot) {
 	for s.copies.Load() > 0 {
 		select {
@@ -177,7 +181,7 @@ func (p *pipeline) awaitCopies(s *slot) {
 	}
 }
 
-// chunk returns a chunk's slot, its pinned bytes, and the host's.
+// chunk returns the slot of chunk i, and its bytes in the pinned memory and in the caller's slice.
 func (p *pipeline) chunk(i int) (s *slot, pinned, host []byte) {
 	size, at := p.steps*p.stride, i%len(p.slots)
 	host = p.host[i*size : min((i+1)*size, len(p.host))]

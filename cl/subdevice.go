@@ -28,7 +28,7 @@ func (d *Device) SplitEqually(units int) ([]*Device, error) {
 	return d.partition(loader.CL_DEVICE_PARTITION_EQUALLY, loader.CL_DEVICE_PARTITION_EQUALLY_EXT, uintptr(units))
 }
 
-// partition uses OpenCL 1.2, or else the extension that came before it.
+// partition calls clCreateSubDevices, or before OpenCL 1.2 the function of cl_ext_device_fission.
 func (d *Device) partition(scheme, oldScheme uintptr, values ...uintptr) (parts []*Device, err error) {
 	if err := base(d).acquire(); err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (d *Device) partition(scheme, oldScheme uintptr, values ...uintptr) (parts 
 	defer d.release()
 	handles, count := make([]loader.DeviceID, max(d.computeUnits, 1)), uint32(0)
 	release := api.ReleaseDevice
-	if most, _ := queryValue[uint32](d.query(loader.CL_DEVICE_PARTITION_MAX_SUB_DEVICES)); d.platform.table.Version >= 120 && most < 2 {
+	if most, _ := queryValue[uint32](d.query(loader.CL_DEVICE_PARTITION_MAX_SUB_DEVICES).optional()); d.platform.table.Version >= 120 && most < 2 {
 		return nil, unsupported(d, "cannot be divided")
 	} else if d.platform.table.Version >= 120 {
 		err = loader.CreateSubDevices(d.Handle(), properties[loader.DevicePartitionProperty](scheme, values...), uint32(len(handles)), &handles[0], &count)
@@ -61,7 +61,7 @@ func (d *Device) partition(scheme, oldScheme uintptr, values ...uintptr) (parts 
 	return parts, nil
 }
 
-// properties makes a list that ends with zero.
+// properties makes an OpenCL property list, which ends with zero.
 func properties[P ~uintptr | ~uint64](first uintptr, rest ...uintptr) *P {
 	list := []P{P(first)}
 	for _, value := range rest {

@@ -16,20 +16,7 @@ const (
 	copying
 )
 
-// hold keeps a slice alive and in place, and pinned memory allocated, while the driver uses it.
-type hold struct {
-	pinner runtime.Pinner
-	owner  *object
-	large  bool
-}
-
-func (h *hold) drop() {
-	if h.pinner.Unpin(); h.owner != nil {
-		h.owner.release()
-	}
-}
-
-// open acquires a region's memory objects, and resolves it. Unless it fails, r.close must follow.
+// open acquires a region's memory objects, and applies the options. Unless it fails, r.close must follow.
 func (r *region) open(q *Queue, hasOther bool, options []TransferOption) error {
 	if q == nil || q.handle == 0 {
 		return errNil
@@ -69,14 +56,14 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 		return nil, err
 	}
 	defer r.close()
-	// Part of the slice would be left out, most likely because it is in another format.
+	// A slice that is larger than the image is most likely in another format.
 	if way == writing && !r.explicit && r.other.packed(r.extent) && len(other.bytes) != r.other.start()*r.unit+r.bytes() {
 		return nil, fmt.Errorf("cl: the slice has %d bytes, and the image takes %d: check its format, or give an Extent: %w", len(other.bytes), r.bytes(), loader.CL_INVALID_VALUE)
 	}
 	return r.run(q, way, async)
 }
 
-// takes reports whether so many bytes are the start of a buffer, or the whole of an image.
+// takes reports whether a number of bytes fits in a buffer, or exactly fills an image.
 func (m *memory) takes(bytes int) bool {
 	whole := m.size[0] * m.size[1] * m.size[2] * m.unit
 	return bytes == whole || bytes < whole && m.image == 0
@@ -84,81 +71,98 @@ func (m *memory) takes(bytes int) bool {
 
 var corner [3]loader.Size
 
-// moveFromStart is the commonest transfer. Resolving a region would add a twentieth to a small one.
-func (q *Queue) moveFromStart(m *memory, host []byte, way direction) (err error) {
-	if err := base(q).acquire(); err != nil {
-		return err
+// moveFromStart is a shortcut for the commonest transfer, which blocks and has no options.
+// Resolving a region would make a small one 5% slower.
+func (q *Queue) moveFromStart(m *memory, host []byte, way direction) error {
+	if q == nil || q.handle == 0 {
+		return errNil
 	}
-	defer q.release()
 	if err := m.acquireIn(q.context); err != nil {
 		return err
 	}
 	defer m.release()
-	pinned, err := q.context.pinned.acquire(unsafe.Pointer(&host[0]))
-	if err != nil {
-		return err
-	}
-	return q.context.explain(q.blocking(way, pinned, func() error {
-		data, region := unsafe.Pointer(&host[0]), (*loader.Size)(unsafe.Pointer(&m.size))
+	data, region := unsafe.Pointer(&host[0]), (*loader.Size)(unsafe.Pointer(&m.size))
+	var c command
+	return c.runBlocking(q, nil, way, data, func(bool) error {
 		switch {
 		case m.image != 0 && way == reading:
-			return loader.EnqueueReadImage(q.Handle(), m.mem(), loader.CL_BLOCKING, &corner[0], region, 0, 0, data, 0, nil, nil)
+			return loader.EnqueueReadImage(q.Handle(), m.mem(), c.blocking(), &corner[0], region, 0, 0, data, 0, nil, c.out)
 		case m.image != 0:
-			return loader.EnqueueWriteImage(q.Handle(), m.mem(), loader.CL_BLOCKING, &corner[0], region, 0, 0, data, 0, nil, nil)
+			return loader.EnqueueWriteImage(q.Handle(), m.mem(), c.blocking(), &corner[0], region, 0, 0, data, 0, nil, c.out)
 		case way == reading:
-			return loader.EnqueueReadBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), data, 0, nil, nil)
+			return loader.EnqueueReadBuffer(q.Handle(), m.mem(), c.blocking(), 0, uintptr(len(host)), data, 0, nil, c.out)
 		}
-		return loader.EnqueueWriteBuffer(q.Handle(), m.mem(), loader.CL_BLOCKING, 0, uintptr(len(host)), data, 0, nil, nil)
-	}))
+		return loader.EnqueueWriteBuffer(q.Handle(), m.mem(), c.blocking(), 0, uintptr(len(host)), data, 0, nil, c.out)
+	})
 }
 
+// run enqueues the transfer of a resolved region.
 func (r *region) run(q *Queue, way direction, async bool) (*Event, error) {
 	if r.empty() {
 		return nothing(q, r.after, async)
 	}
 	var c command
-	if err := c.begin(q, r.after, async); err != nil {
-		return nil, err
-	}
 	if way == copying {
+		if err := c.begin(q, r.after, async); err != nil {
+			return nil, err
+		}
 		return c.end(r.enqueueCopy(&c))
 	}
 	host := unsafe.Pointer(&r.other.bytes[r.other.start()*r.unit])
-	pinned, err := q.context.pinned.acquire(host)
-	switch {
-	case err != nil:
-	case async:
-		c.event.host.owner, c.event.host.large = pinned, r.bytes() >= 1<<20
-		c.event.host.pinner.Pin(host)
-		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host)
-	default:
-		err = q.blocking(way, pinned, func() error {
-			if s := r.stagerFor(q, pinned != nil); s != nil {
+	if async {
+		return r.runAsync(q, way, host)
+	}
+	return nil, c.runBlocking(q, r.after, way, host, func(isPinned bool) error {
+		if !c.guarded {
+			if s := r.stagerFor(q, isPinned); s != nil {
 				return s.move(&c, r, way, host)
 			}
-			return r.enqueue(&c, way, loader.CL_BLOCKING, host)
-		})
+		}
+		return r.enqueue(&c, way, c.blocking(), host)
+	})
+}
+
+func (r *region) runAsync(q *Queue, way direction, host unsafe.Pointer) (*Event, error) {
+	var c command
+	if err := c.begin(q, r.after, true); err != nil {
+		return nil, err
+	}
+	pinned, err := q.context.pinned.acquire(host)
+	if err == nil {
+		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host)
+	}
+	if err == nil {
+		c.event.hold(host, r.bytes(), pinned)
+	} else if pinned != nil {
+		defer pinned.release()
 	}
 	return c.end(err)
 }
 
-// blocking runs a transfer that waits, and takes note of what is then known to be complete.
-func (q *Queue) blocking(way direction, pinned *object, transfer func() error) error {
-	launches := uint64(0)
-	if way == reading && q.inOrder() { // a write may return as soon as the driver has taken a copy
-		launches = q.launches()
+// runBlocking runs a transfer to its end, and takes note of what is then known to be complete.
+func (c *command) runBlocking(q *Queue, after []*Event, way direction, host unsafe.Pointer, enqueue func(isPinned bool) error) error {
+	pinned, err := q.context.pinned.acquire(host)
+	if err != nil {
+		return err
+	} else if pinned != nil {
+		defer pinned.release()
 	}
-	err := transfer()
-	if err == nil {
-		q.history.clear(launches)
+	if err := c.begin(q, after, false); err != nil {
+		return err
 	}
-	if q.sweep(); pinned != nil {
-		pinned.release()
+	var before checkpoint
+	if way == reading { // a write shows nothing: it may return as soon as the driver has taken a copy
+		before = q.checkpoint()
 	}
+	if err = c.endBlocking(enqueue(pinned != nil)); err == nil {
+		q.confirm(before, q.inOrder())
+	}
+	runtime.KeepAlive(host)
+	q.sweep()
 	return err
 }
 
-// nothing stands in for a command that has no work to do, which OpenCL would refuse.
+// nothing stands in for an empty command, which OpenCL would refuse. It keeps the command's ordering and its event.
 func nothing(q *Queue, after []*Event, wantEvent bool) (*Event, error) {
 	if wantEvent {
 		return q.Marker(after...)
@@ -173,17 +177,17 @@ func nothing(q *Queue, after []*Event, wantEvent bool) (*Event, error) {
 	return nil, err
 }
 
-// sizes returns three numbers for C, of which the first is scaled.
+// sizes returns an origin or a region as a C array, with its first number multiplied by unit.
 func sizes(numbers [3]int, unit int) *loader.Size {
 	return &(&[3]loader.Size{uintptr(numbers[0] * unit), uintptr(numbers[1]), uintptr(numbers[2])})[0]
 }
 
-// pitches returns those of a buffer or a slice, in bytes.
+// pitches returns the row and plane pitches of a buffer or a slice, in bytes.
 func (r *region) pitches(s *side) (row, plane loader.Size) {
 	return uintptr(s.pitch[0] * r.unit), uintptr(s.pitch[1] * r.unit)
 }
 
-// enqueue writes or reads.
+// enqueue calls the clEnqueueWrite or clEnqueueRead function that suits the region.
 func (r *region) enqueue(c *command, way direction, blocking loader.Bool, host unsafe.Pointer) error {
 	q, m := c.q.Handle(), r.this.memory
 	hostRow, hostPlane := r.pitches(&r.other)

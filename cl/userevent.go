@@ -8,7 +8,7 @@ import (
 )
 
 // UserEvent is an event that the program completes, so that commands can come after work on the host.
-// Closing it, or its context, before that makes it fail.
+// Until then it is open. Closing an open user event, or its context, makes it fail.
 type UserEvent struct {
 	*Event
 	set atomic.Bool
@@ -24,6 +24,7 @@ func (c *Context) NewUserEvent() (*UserEvent, error) {
 	if err != nil {
 		return nil, c.explain(err)
 	}
+	c.guardUserEvent()
 	e := &Event{raw: handle, user: true}
 	if err := c.addGate(e); err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (u *UserEvent) Complete(outcome error) error {
 	return u.end(outcome)
 }
 
-// abandon gives up an event that is not a command's.
+// abandon ends a gate with an error. A user event fails in the driver too; an adopted event is only no longer followed.
 func (e *Event) abandon(reason error) error {
 	if e.life.acquire() != nil {
 		return nil
@@ -72,7 +73,7 @@ func (e *Event) abandon(reason error) error {
 func (e *Event) end(outcome error) (err error) {
 	e.ending.Do(func() {
 		if e.user {
-			err = loader.SetUserEventStatus(e.raw, statusFor(outcome))
+			err = e.life.context.setUserEventStatus(e, statusFor(outcome))
 		}
 		e.settle(outcome)
 	})
