@@ -16,7 +16,7 @@ import (
 // maxFileBytes is far more than one path needs.
 const maxFileBytes = 64 << 10
 
-// readFile reads an .icd or .lay file. It always returns at least one Driver, if only to hold an error.
+// readFile reads an .icd or .lay file. It always returns at least one Driver. If the file is unusable, that Driver holds the error.
 func readFile(path string) []*Driver {
 	raw, err := readSmallFile(path)
 	if err != nil {

@@ -60,7 +60,8 @@ type Status = api.Status
 //	Function string // the C name
 //	Status   Status // what the driver returned, or if the call was not sent, the status that OpenCL prescribes
 //	Platform string // the name of the platform that the call was for, if that is known
-//	Cause    string // the likely cause and what to do, if that is known
+//	Cause    string // what is wrong, with the numbers, and what to do; or else the causes that are not ruled out
+//	Rule     string // the stable name of the rule that the call broke, or "" if none is shown to be broken
 //
 // With [errors.Is] it matches its Status, and [errors.ErrUnsupported] if the platform lacks the function.
 type Error = invoke.Error

@@ -1,4 +1,4 @@
-// Bandwidth moves 64 MiB to a device and back, from an ordinary slice and from a pinned one, and checks what returns.
+// Bandwidth moves 64 MiB to a device and back, from an ordinary slice and from a pinned one, and checks that the data is intact.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Blackscholes prices European options from an array of structs, and checks each price against Go's.
+// Blackscholes prices European options from an array of structs, and checks each price against one computed in Go.
 package main
 
 import (

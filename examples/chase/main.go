@@ -1,4 +1,4 @@
-// Chase follows pointers through a random table, which stresses a device's memory, and checks the ends against Go's.
+// Chase follows pointers through a random table, which stresses a device's memory, and checks in Go where each chain ends.
 //
 // The kernel masks every index, so if the device fails here, the driver or the card is at fault.
 package main

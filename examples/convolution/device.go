@@ -23,7 +23,8 @@ kernel void pass(global const uchar4 *in, global uchar4 *out, constant int *weig
 
 const bands = 4
 
-// blurAndCompare works in bands of rows on three queues, so that one band goes up while another is computed and a third comes down.
+// blurAndCompare splits the picture into bands of rows, and uses three queues.
+// So one band is written to the device while another is computed and a third is read back.
 func blurAndCompare(compute *cl.Queue, picture, want *image.RGBA) (string, error) {
 	c, size := compute.Context(), picture.Rect.Size()
 	var errs [8]error
@@ -35,7 +36,7 @@ func blurAndCompare(compute *cl.Queue, picture, want *image.RGBA) (string, error
 	up, errs[0] = c.NewQueue(compute.Device())
 	down, errs[1] = c.NewQueue(compute.Device())
 	k, errs[2] = demo.Kernel(compute, source, "pass", cl.Flags(fmt.Sprint("-DRADIUS=", radius)))
-	host, errs[3] = cl.NewPinned[byte](c, 2*len(picture.Pix)) // only pinned memory moves in the background
+	host, errs[3] = cl.NewPinned[byte](c, 2*len(picture.Pix)) // only transfers of pinned memory overlap with kernels
 	filter, errs[4] = cl.NewBufferFrom(c, weights)
 	for i := range stages {
 		stages[i], errs[5+i] = cl.NewBuffer[byte](c, len(picture.Pix))
@@ -52,7 +53,7 @@ func blurAndCompare(compute *cl.Queue, picture, want *image.RGBA) (string, error
 		return compute.LaunchAsync(k, grid, stages[stage], stages[stage+1], filter, [2]int32{int32(size.X), int32(size.Y)}, step, int32(top))
 	}
 	band := func(pixels []byte, top int) []byte { return pixels[top*row : min(top+height, size.Y)*row] }
-	// The vertical pass needs rows of the next band, so it runs one behind.
+	// The vertical pass needs rows of the next band, so it runs one band behind the horizontal pass.
 	for top := 0; top < size.Y+height; top += height {
 		var event *cl.Event
 		var err error

@@ -1,4 +1,5 @@
-// Convolution blurs a PNG with a separable filter, and checks the result against Go's, which also serves without a device.
+// Convolution blurs a PNG with a separable filter, and checks the result against the same blur in Go.
+// Without a device it uses the Go version alone.
 //
 //	convolution [IN.png [OUT.png]]
 package main
@@ -50,7 +51,7 @@ func run(paths []string) error {
 	return errors.Join(png.Encode(out, blurred), out.Close())
 }
 
-// load reads a PNG, or without one draws a pattern.
+// load reads a PNG. If none is named, it draws a pattern.
 func load(paths []string) (*image.RGBA, error) {
 	if len(paths) == 0 {
 		picture := image.NewRGBA(image.Rect(0, 0, 160, 150))

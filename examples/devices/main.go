@@ -1,4 +1,4 @@
-// Devices describes every device, and checks that a kernel sees the work-group that the device promises.
+// Devices describes every device, and runs a kernel on each to check the size of its work-groups.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Matmul multiplies two matrices on every OpenCL device at once, and checks each answer against Go's.
+// Matmul multiplies two matrices on every OpenCL device at once, and checks each answer against one computed in Go.
 package main
 
 import (

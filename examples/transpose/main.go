@@ -1,4 +1,4 @@
-// Transpose turns a matrix through local memory, so that both reads and writes are contiguous, and checks every element.
+// Transpose transposes a matrix through local memory, so that both reads and writes are contiguous, and checks every element.
 package main
 
 import (
@@ -39,7 +39,7 @@ func run(q *cl.Queue) (string, error) {
 		return "", err
 	}
 	grid := cl.Grid((width+side-1)/side*side, (height+side-1)/side*side).Local(side, side)
-	// One more column keeps a tile's column from lying in a single bank.
+	// The extra column spreads each column of a tile over the banks of local memory, so that work-items do not wait for each other.
 	done, err := q.LaunchAsync(k, grid, in, out, [2]int32{width, height}, cl.Local[float32](side*(side+1)))
 	if err != nil {
 		return "", err

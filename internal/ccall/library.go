@@ -1,5 +1,5 @@
 package ccall
 
-// Library is an open shared library. It is never closed: drivers leave threads running.
-// Two names of one file give equal values.
+// Library is an open shared library. It is never closed, because drivers leave threads running in their code.
+// Opening one file under two names gives equal values.
 type Library uintptr

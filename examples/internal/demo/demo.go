@@ -9,7 +9,7 @@ import (
 	"github.com/cleat-cl/cleat/cl"
 )
 
-// Run gives a queue on the best device, or the one that CLEAT_DEVICE names, to an example, and prints its verdict.
+// Run calls an example with a queue on the best device, or on the one that CLEAT_DEVICE names, and prints the outcome.
 func Run(example func(*cl.Queue) (string, error)) {
 	log.SetFlags(0)
 	device, err := cl.FindDevice("")

@@ -55,7 +55,7 @@ func New(id api.ID, owner func(param int) Objects) *Call {
 			c.Raw[i] = owner(i)[p.Object]
 		case counts[int8(i)]:
 			c.Raw[i] = uintptr(i + 1)
-		default: // with the top bit set, to show a wrong extension of the sign
+		default: // the top bit is set, so that a wrong sign extension shows
 			c.Raw[i] = (0x8100_0000_8200_0000 + uintptr(id)<<8 + uintptr(i)) & (1<<(8*value.Type().Size()) - 1)
 		}
 		if value.CanUint() {

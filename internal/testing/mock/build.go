@@ -39,7 +39,7 @@ func object(t testing.TB) string {
 	return testenv.Write(t, directory, "mock.o", compiled[cc])
 }
 
-// exporting holds the quirks that change what a library exports.
+// exporting holds the quirks that change which symbols a library exports.
 const exporting = InfoByExport | ListByExport
 
 func exports(quirks Quirk) []string {
@@ -55,7 +55,8 @@ func exports(quirks Quirk) []string {
 
 func dllName(quirks Quirk) string { return fmt.Sprintf("mock%d.dll", quirks&exporting) }
 
-// BuildDLLs has a cross-compiler, which CC names, prepare all that New needs on Windows. CLEAT_TEST_BIN must lead there.
+// BuildDLLs builds the libraries that New needs on Windows, with the cross-compiler that CC names.
+// There, CLEAT_TEST_BIN must name their directory.
 func BuildDLLs(t testing.TB, directory string) {
 	for _, quirks := range []Quirk{0, InfoByExport, ListByExport, exporting} {
 		linkDLL(t, filepath.Join(directory, dllName(quirks)), quirks)
