@@ -24,7 +24,7 @@ func TestEachExampleOnEachDevice(t *testing.T) {
 				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform, "CLEAT_TRACE="+trace)...)).Stdout
 				Contains(t, out, "ok  ", "("+d.Platform+")")
 				source := Got(report.Open(trace))
-				for _, f := range Got(report.Summarize(source, mistakes.New(source))).Findings {
+				for _, f := range Got(mistakes.Diagnose(source)).Findings {
 					if f.Severity != "note" {
 						t.Errorf("on %s: %s", d.Platform, f)
 					}

@@ -165,7 +165,7 @@ func FuzzReader(f *testing.F) {
 		Check(t, r.Close())
 
 		source := Got(report.Open(directory + "/t"))
-		s := Got(report.Summarize(source, mistakes.New(source)))
+		s := Got(mistakes.Diagnose(source))
 		if text := s.Text(true) + report.Compare(s, s).String(); strings.Contains(text, "\x1b") {
 			t.Errorf("%q is not safe for a terminal", text)
 		}

@@ -2,14 +2,17 @@ package tracer
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/trace/model"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
 )
 
 // Reader reads a trace as a stream. Its memory does not grow with the number of calls.
 type Reader struct {
 	trace     *model.Reader
+	symbols   symbol.Files
 	notesRead int
 	processes []*Process
 	public    map[*model.Process]*Process
@@ -18,20 +21,20 @@ type Reader struct {
 
 // Open opens a trace. One that is cut or damaged opens all the same: see [Reader.Warnings].
 func Open(path string) (*Reader, error) {
-	return newReader((&model.Model{NamesOnly: true}).Open(path))
+	return newReader(func(m *model.Model) (*model.Reader, error) { return m.Open(path) })
 }
 
 // Follow opens a trace that is being written. Its Next waits for more calls until the context ends, and then
 // reads what is left. A call that takes more than a moment comes as [InFlight], and again when it returns.
 func Follow(ctx context.Context, path string) (*Reader, error) {
-	return newReader((&model.Model{NamesOnly: true}).Follow(ctx, path))
+	return newReader(func(m *model.Model) (*model.Reader, error) { return m.Follow(ctx, path) })
 }
 
-func newReader(trace *model.Reader, err error) (*Reader, error) {
-	if err != nil {
+func newReader(open func(*model.Model) (*model.Reader, error)) (_ *Reader, err error) {
+	r := &Reader{public: map[*model.Process]*Process{}}
+	if r.trace, err = open(&model.Model{NamesOnly: true, Symbols: &r.symbols}); err != nil {
 		return nil, err
 	}
-	r := &Reader{trace: trace, public: map[*model.Process]*Process{}}
 	r.updateProcesses()
 	return r, nil
 }
@@ -84,7 +87,7 @@ func (r *Reader) Runs() (runs []Run) {
 // Began returns when the recording began. Events count their time from then.
 func (r *Reader) Began() time.Time { return r.trace.File.Began() }
 
-// Dropped returns the number of calls that are missing because the file could not grow, or was kept within a size.
+// Dropped returns the number of calls that are missing, as when the file could not grow or was kept within a size.
 // It is complete once Next has returned io.EOF.
 func (r *Reader) Dropped() uint64 { return r.trace.File.Dropped() }
 
@@ -95,4 +98,4 @@ func (r *Reader) Waited() time.Duration { return r.trace.File.Waited() }
 func (r *Reader) Warnings() []string { return r.trace.File.Warnings() }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.trace.Close() }
+func (r *Reader) Close() error { return errors.Join(r.symbols.Close(), r.trace.Close()) }

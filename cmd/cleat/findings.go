@@ -7,17 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
-	"github.com/cleat-cl/cleat/internal/analysis/refusals"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
-	"github.com/cleat-cl/cleat/internal/trace/model"
 )
-
-// diagnosed totals traces, and adds what is wrong with their calls.
-func diagnosed(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
-	return report.Summarize(s, append(more, mistakes.New(s), refusals.New(s))...)
-}
 
 // threshold is the mildest severity that fails a command, or "".
 type threshold string

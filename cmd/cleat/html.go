@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/internal/analysis/export"
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 )
 
@@ -21,7 +22,7 @@ func htmlFlag(cmd *cobra.Command) func(paths []string) (done bool, err error) {
 			return true, errors.New("--html cannot be combined with --json or --diff")
 		}
 		return true, readTraces(paths, func(s *report.Source) error {
-			return export.ToFile(*out, func(w io.Writer) error { return export.HTML(w, s, diagnosed) })
+			return export.ToFile(*out, func(w io.Writer) error { return export.HTML(w, s, mistakes.Diagnose) })
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
@@ -35,7 +36,7 @@ func planFlags(cmd *cobra.Command) *collect.Plan {
 // keepTotals reads calls as they are made. Its stop puts their totals into the trace.
 func keepTotals(collector *collect.Collector) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	source, err := report.Consume(ctx, collector)
+	source, err := report.Consume(ctx, collector, hangWatcher())
 	if err != nil {
 		cancel()
 		return nil, err
@@ -43,7 +44,7 @@ func keepTotals(collector *collect.Collector) (stop func() error, err error) {
 	done := make(chan error)
 	go func() {
 		var totals []byte
-		summary, err := diagnosed(source)
+		summary, err := mistakes.Diagnose(source)
 		if err == nil {
 			totals, err = summary.Totals()
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 )
 
@@ -56,7 +57,7 @@ func showReport(result interface{ Text(all bool) string }, asJSON, all bool) err
 
 func summarizeTraces(paths ...string) (summary *report.Summary, err error) {
 	err = readTraces(paths, func(s *report.Source) (err error) {
-		summary, err = diagnosed(s)
+		summary, err = mistakes.Diagnose(s)
 		return err
 	})
 	return summary, err
@@ -72,8 +73,8 @@ func compareTraces(paths []string) (*report.Diff, error) {
 		if runs[i], err = summarizeTraces(path); err != nil {
 			return nil, err
 		}
-		if dropped := runs[i].Dropped; dropped > 0 {
-			warn("warning: " + path + ": " + report.DroppedNotice(dropped))
+		for _, gap := range runs[i].Gaps() {
+			warn("warning: " + path + ": " + gap)
 		}
 	}
 	return report.Compare(runs[0], runs[1]), nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/analysis/mistakes"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/core/timing"
@@ -53,6 +54,8 @@ func traceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		noteFlags(cmd, session.Collector.File())
+		defer watchForHangs(session.Collector, plan)()
 		stop := func() error { return nil }
 		if *follow {
 			stop, err = report.Follow(os.Stderr, session.Collector.Path())
@@ -74,7 +77,7 @@ func runSession(session *launch.Session, stopReading func() error, quiet bool, f
 	trouble := errors.Join(stopReading(), session.Finish())
 	if exitStatus = ending.Status; err == nil && (!quiet || *failOn != "") {
 		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, func(s *report.Source) error {
-			summary, err := diagnosed(s)
+			summary, err := mistakes.Diagnose(s)
 			if err != nil {
 				return err
 			}

@@ -25,6 +25,7 @@ type recorder struct {
 	collector           *collect.Collector // nil if the program has named the outer recording's trace as its own
 	outer               *recorder          // or nil
 	frames              sync.Map           // see describeFrame
+	stopWatching        func()             // ends the watch for hangs
 	stopping, collected chan struct{}      // nil unless the recording has asked for the tracker: see collectMeanwhile
 }
 
@@ -65,6 +66,7 @@ func start(name string, mode record.Mode, tracker *timing.Tracker) (*recorder, e
 	}
 	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
 	runtime.AddCleanup(r, (*lanes).close, r.lanes)
+	r.stopWatching = r.watchForHangs()
 	makeCurrent(r)
 	if tracker.Active() {
 		r.stopping, r.collected = make(chan struct{}), make(chan struct{})
@@ -152,6 +154,7 @@ func (r *recorder) stop() error {
 		close(r.stopping)
 		<-r.collected
 	}
+	r.stopWatching()
 	if r.borrowed {
 		return nil
 	}

@@ -24,6 +24,14 @@ func Rerun(p *model.Process, subcommand ...string) string {
 	return shellWords(slices.Concat([]string{"cleat"}, subcommand, []string{"--"})) + " " + program
 }
 
+// Retrace says how to trace a process's program again with one more flag. Check Process.Uses first.
+func Retrace(p *model.Process, flag string) string {
+	if slices.ContainsFunc([]string{"--platform", "--device", "--attach"}, p.Uses) { // without them the run would be another
+		return "add " + flag + " to the flags of this run"
+	}
+	return Rerun(p, "trace", flag)
+}
+
 func shellWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {

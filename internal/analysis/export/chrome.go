@@ -116,18 +116,15 @@ func (c *chrome) track(r *row, tid int) (pid int) {
 }
 
 func (c *chrome) call(e *model.Call) {
-	call := report.NewCall(e)
-	args := chromeArgs{Kernel: text.Safe(call.Kernel), Bytes: call.Bytes, Arguments: report.Arguments(call.Args, ", ")}
-	if call.Result != nil {
-		args.Result = call.Result.String()
-	}
-	if call.Site != nil {
-		args.Site = text.Safe(call.Site.String())
+	args := chromeArgs{Kernel: text.Safe(e.KernelName()), Site: text.Safe(e.Origin().Place()), Arguments: argumentsOf(e, ", ")}
+	_, args.Bytes = e.Transfer()
+	if result, ok := e.Result(); ok {
+		args.Result = result.String()
 	}
 	event := chromeEvent{Phase: "B", Name: e.Func.Name, Category: category, PID: c.track(c.thread(e), e.TID), TID: e.TID,
 		Start: microseconds(e.Start), Args: args}
-	if e.Kind == model.Returned {
-		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), *call.Status
+	if e.Kind != model.InFlight {
+		event.Phase, event.Duration, event.Args.Status = "X", new(microseconds(e.Duration)), statusOf(e)
 	}
 	c.write(event)
 }

@@ -32,11 +32,11 @@ func CSV(w io.Writer, s *report.Source) error {
 
 func csvRow(c *model.Call) []string {
 	nanoseconds := func(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
-	var platform, device, queue, size, enqueue, queued, submitted, every, site, result string
+	var platform, device, queue, size, enqueue, queued, submitted, every, result string
 	in := intervalOf(c)
 	kind, duration, status := "call", nanoseconds(in.end-in.start), c.Status.String()
 	switch x := c.Execution(); c.Kind {
-	case model.InFlight:
+	case model.InFlight, model.Abandoned:
 		duration, status = "", ""
 	case model.Executed:
 		kind, enqueue, queued, submitted, every = "command", nanoseconds(c.Start), nanoseconds(x.Queued), nanoseconds(x.Submitted), strconv.Itoa(x.Every)
@@ -54,15 +54,12 @@ func csvRow(c *model.Call) []string {
 	if direction != "" {
 		size = strconv.FormatUint(bytes, 10)
 	}
-	if s := c.Site(); s != nil {
-		site = s.String()
-	}
 	if value, ok := c.Result(); ok {
 		result = value.String()
 	}
 	return []string{kind, c.Func.Name, cell(c.Process.Host), strconv.Itoa(c.Process.PID), strconv.Itoa(c.TID), nanoseconds(in.start), duration,
-		status, cell(platform), cell(device), queue, cell(c.KernelName()), direction, size, enqueue, queued, submitted, every, cell(site), result,
-		cell(report.Arguments(c.Args(), ", "))}
+		status, cell(platform), cell(device), queue, cell(c.KernelName()), direction, size, enqueue, queued, submitted, every, cell(c.Origin().Place()), result,
+		cell(argumentsOf(c, ", "))}
 }
 
 // In many languages a spreadsheet also starts a cell after a semicolon.

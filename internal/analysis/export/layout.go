@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
@@ -20,7 +21,7 @@ func intervalOf(c *model.Call) interval {
 		x := c.Execution()
 		return interval{x.Started, x.Ended}
 	}
-	return interval{c.Start, c.Start + c.Duration}
+	return interval{c.Start, c.End()}
 }
 
 // nameOf names a call by its function, and a command by what it does.
@@ -34,6 +35,26 @@ func nameOf(c *model.Call) string {
 		}
 	}
 	return c.Func.Name
+}
+
+// statusOf says how a call has ended.
+func statusOf(c *model.Call) string {
+	switch c.Kind {
+	case model.InFlight:
+		return "in flight when the recording ended"
+	case model.Abandoned:
+		return "abandoned by an exception or a longjmp"
+	}
+	return c.Status.String()
+}
+
+// argumentsOf returns a call's arguments as name=value, followed by a "cut" for each that is not whole in the trace.
+func argumentsOf(c *model.Call, separator string) string {
+	arguments := report.Arguments(c.Args(), separator)
+	for _, cut := range report.CutArguments(c) {
+		arguments += separator + "cut=" + cut.String()
+	}
+	return arguments
 }
 
 func processName(p *model.Process) string {

@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
@@ -93,7 +92,7 @@ func (t *timeline) Add(c *model.Call) {
 	t.end = max(t.end, s.end)
 	switch c.Kind {
 	case model.InFlight:
-		s.end = t.end
+		s.end = max(s.start, c.Process.End())
 	case model.Executed:
 		s.thread, s.lead, r = r.number, s.start-c.Start, t.queue(c)
 	}
@@ -149,11 +148,8 @@ func (t *timeline) kind(c *model.Call) int {
 		return number
 	}
 	k := spanKind{Name: nameOf(c), Function: c.Func.Name, Class: classOf(c, direction), Kernel: text.Safe(key.kernel)}
-	switch c.Kind {
-	case model.Returned:
-		k.Status = c.Status.String()
-	case model.InFlight:
-		k.Status, k.InFlight = "in flight when the recording ended", true
+	if c.Kind != model.Executed {
+		k.Status, k.InFlight = statusOf(c), c.Kind == model.InFlight
 	}
 	if key.platform != nil {
 		k.Platform = text.Safe(key.platform.Name)
@@ -196,7 +192,7 @@ func describe(w *bytes.Buffer, c *model.Call) {
 		fmt.Fprintf(w, "result=%s\t", result)
 	}
 	w.WriteByte('\t')
-	w.WriteString(report.Arguments(c.Args(), "\t"))
+	w.WriteString(argumentsOf(c, "\t"))
 }
 
 func (t *timeline) write(s span) {

@@ -43,7 +43,7 @@ func TestFailedDrivers(t *testing.T) {
 		trace.Exit(c.status)
 		source := Got(report.Open(trace.Close()))
 		got := ""
-		for _, f := range Got(report.Summarize(source, mistakes.New(source))).Findings {
+		for _, f := range Got(mistakes.Diagnose(source)).Findings {
 			if f.Kind != "leak" {
 				got += f.Severity + " " + f.Kind
 				Contains(t, f.String(), "libvendor.so", c.reason, c.words)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/trace/model"
@@ -19,6 +18,7 @@ type ending struct {
 	latestCall  time.Duration
 	threads     threads
 	inFlight    []*model.Call
+	poll        poll
 }
 
 func (p *process) remember(c *model.Call) {
@@ -29,17 +29,21 @@ func (p *process) remember(c *model.Call) {
 	if c.Kind == model.InFlight || p.mayHaveDied {
 		p.threads.add(c)
 	}
+	if c.ID == api.GetEventInfo || p.poll.count > 0 {
+		p.poll.add(c)
+	}
 }
 
-// checkFork takes a process's first call.
+// checkFork takes a call of a forked child. Platforms can be listed without the driver's threads, so those calls are spared.
 func (p *process) checkFork(c *model.Call) {
-	if p.Parent == nil {
+	severity := finding.Warning
+	switch {
+	case c.Kind == model.InFlight:
+		severity = finding.Error
+	case c.Func.Creates == api.NoObject && (c.Func.Route == api.None || c.Func.Params[c.Func.Route].Object == api.Platform):
 		return
 	}
-	severity := finding.Warning
-	if c.Kind == model.InFlight {
-		severity = finding.Error
-	}
+	p.forkIsReported = true
 	if f, isNew := p.findings.About(c, "used-after-fork", severity, ""); isNew {
 		f.Headline(c.Origin(), "is called in a forked child of a process that had used OpenCL")
 		f.Say("Process %d was forked from %d. It has none of the driver's threads, so calls may hang, fail or crash.", p.PID, p.Parent.PID)
@@ -50,25 +54,58 @@ func (p *process) checkFork(c *model.Call) {
 // Signals by their numbers on Linux, which is where cleat trace runs.
 var (
 	faultSignals = map[int]string{4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
-	stopSignals  = map[int]string{1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM"}
+	stopSignals  = map[int]string{1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM", 24: "SIGXCPU"}
 )
 
-const sigkill = 9
+const (
+	sigkill = 9
+	// A shell exits with this plus the signal that ended its child.
+	signalStatus = 128
+	// The program timeout exits with this when it has stopped its child.
+	timeoutStatus = 124
+)
 
-// death says how a run ended, if that was by a signal.
-func death(run *model.Run) (how, severity string) {
-	switch {
-	case run == nil:
-	case faultSignals[run.Status-128] != "": // a shell passes on its child's fault in this way too
-		return "died of " + faultSignals[run.Status-128], finding.Error
-	case run.Signal == sigkill:
-		return "died of SIGKILL", finding.Error
-	case stopSignals[run.Signal] != "":
-		return "was stopped by " + stopSignals[run.Signal], finding.Warning
-	case run.Signal != 0:
-		return fmt.Sprintf("died of signal %d", run.Signal), finding.Error
+// fate is how a run ended.
+type fate struct {
+	kind     fateKind
+	words    string // that follow "the program"
+	severity string // of a crash
+	bySignal bool   // so some process is to blame, even if none was in a call
+}
+
+type fateKind uint8
+
+const (
+	unknownFate fateKind = iota // the trace has no run, or the run has not ended
+	exited                      // with 0
+	failed                      // with another status
+	stopped                     // on request
+	killed
+	faulted
+)
+
+func fateOf(run *model.Run) fate {
+	if run == nil {
+		return fate{unknownFate, "ended, or still is,", finding.Warning, false}
 	}
-	return "", ""
+	withStatus := fmt.Sprint("ended with status ", run.Status)
+	switch signal := run.Status - signalStatus; {
+	case faultSignals[signal] != "":
+		return fate{faulted, "died of " + faultSignals[signal], finding.Error, true}
+	case run.Signal == sigkill:
+		return fate{killed, "died of SIGKILL", finding.Error, true}
+	case stopSignals[run.Signal] != "":
+		return fate{stopped, "was stopped by " + stopSignals[run.Signal], finding.Warning, true}
+	case run.Signal != 0:
+		return fate{killed, fmt.Sprint("died of signal ", run.Signal), finding.Error, true}
+	case signal == sigkill:
+		return fate{killed, withStatus, finding.Error, false}
+	case stopSignals[signal] != "" || run.Status == timeoutStatus:
+		return fate{stopped, withStatus, finding.Warning, false}
+	case run.Status != 0:
+		return fate{failed, withStatus, finding.Error, false}
+	}
+	return fate{exited, "ended, or still is,", finding.Warning, false}
 }
 
 // concludeRuns blames a run's signal on its processes that were in a call, or else on the one that called last.
@@ -81,76 +118,18 @@ func (a *Analysis) concludeRuns() {
 		}
 	}
 	for _, p := range a.processes {
-		run := p.Run()
-		how, severity := death(run)
-		inMainThread := slices.ContainsFunc(p.inFlight, func(c *model.Call) bool { return c.TID == p.PID })
+		end := fateOf(p.Run())
 		switch {
-		case how != "" && (p.inFlight != nil || blamed[run] == p):
-			p.crash(how, severity)
-		case p.inFlight != nil && run != nil && run.Status != 0:
-			p.crash(fmt.Sprintf("ended with status %d", run.Status), finding.Error)
-		case p.inFlight != nil && (run == nil || inMainThread):
-			p.crash("ended, or still is,", finding.Warning)
-		}
-	}
-}
-
-func (p *process) crash(how, severity string) {
-	p.died = true
-	var at model.Origin
-	where := "outside any OpenCL call"
-	if p.inFlight != nil {
-		c := p.inFlight[len(p.inFlight)-1]
-		at = c.Origin()
-		where = "in " + at.String()
-		if c.Platform() != nil {
-			where += fmt.Sprintf(", on %q", c.Platform().Name)
-		}
-	}
-	f, isNew := p.findings.At(at, "crash", severity, how)
-	if !isNew {
-		return
-	}
-	f.Say("the program %s %s", how, where)
-	launching := false
-	for _, c := range slices.Backward(p.inFlight) {
-		if c.Is(api.Launches) {
-			launching = true
-			for _, line := range describeLaunch(c) {
-				f.Say("%s", line)
+		case p.concludeWaits(end):
+		case end.kind == exited:
+			// Other threads may be anywhere when a program exits. A callback may exit, or leave its call by an exception.
+			if !p.HasCallbacks && slices.ContainsFunc(p.inFlight, p.isOnMainThread) {
+				p.crash(end)
 			}
-			break
+		case p.inFlight != nil || end.bySignal && blamed[p.Run()] == p:
+			p.crash(end)
 		}
 	}
-	p.threads.sayLastCalls(f)
-	f.SayList("Launches that were not seen to finish:", p.unfinishedLaunches())
-	for _, platform := range p.Platforms {
-		f.Say("Loaded: %s", describeDriver(platform))
-	}
-	f.Fix = p.adviseOnCrash(launching || len(p.BusyQueues()) > 0)
 }
 
-func describeDriver(platform *model.Platform) string {
-	version := platform.Version
-	if len(platform.Devices) > 0 {
-		version += ", driver " + platform.Devices[0].DriverVersion
-	}
-	return fmt.Sprintf("%q (%s), %s", platform.Name, version, platform.Library)
-}
-
-func (p *process) adviseOnCrash(launched bool) string {
-	if p.findings.Any(func(f *draft.Finding) bool { return f.Severity == finding.Error && f.Kind != "crash" }) {
-		return "mend the errors above first\nTo have calls refused that would crash: " + p.rerun("trace", "--check")
-	}
-	advice := "have calls refused that would crash: " + p.rerun("trace", "--check")
-	if launched {
-		advice += "\nTo pin it on one launch: " + p.rerun("trace", "--sync") +
-			"\nTo find a bad access by its source line, install Oclgrind: " + p.rerun("run", "--platform", "oclgrind")
-	}
-	for _, platform := range p.Platforms {
-		if len(p.Platforms) > 1 {
-			advice += "\nTo run with no other driver loaded: " + p.rerun("trace", "--platform", platform.Name)
-		}
-	}
-	return advice
-}
+func (p *process) isOnMainThread(c *model.Call) bool { return c.TID == p.PID }

@@ -3,6 +3,7 @@ package mistakes
 import (
 	"fmt"
 
+	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -11,18 +12,11 @@ import (
 
 // A kernel that goes wrong on a GPU does not make its own launch fail. A later call fails in its place, and so do all after it.
 
-// faults is what a process has shown of the health of its devices.
-type faults struct {
-	deviceLost bool
-	// failedUserEvent is set once the program has made a user event fail. The commands that waited for it fail too.
-	failedUserEvent bool
-}
-
 // checkSync looks at the wait that --sync has added to an enqueue. Only the first that fails counts.
 func (p *process) checkSync(c *model.Call) {
 	word, waited := c.Raw.Word(record.WaitedItem)
 	status := api.Status(word)
-	if !waited || status == api.CL_SUCCESS || p.deviceLost || p.failedUserEvent || c.Queue == nil {
+	if !waited || status == api.CL_SUCCESS || p.deviceLost || p.FailedUserEvent || c.Queue == nil {
 		return
 	}
 	if !c.Is(api.Launches) || c.Queue.Queue.UnfinishedLaunches() > 1 {
@@ -35,16 +29,14 @@ func (p *process) checkSync(c *model.Call) {
 		return
 	}
 	f.Headline(c.Origin(), "launches %q, which failed on %s", c.KernelName(), deviceName(c.Queue.Platform, c.Queue.Device))
-	for _, line := range describeLaunch(c) {
-		f.Say("%s", line)
-	}
+	sayLaunch(f, c)
 	f.Say("The wait for it returned %s. The cause may be %s.", statusName(status), api.FaultCauses)
-	f.Fix = "check the kernel's indexes against those sizes\n" + p.adviseOnFault(c.Queue.Device)
+	f.Fix = "check the kernel's indexes against those sizes" + p.adviseOnFault(c.Queue.Device)
 }
 
 // checkFault takes a call that has failed though its objects are sound.
 func (p *process) checkFault(c *model.Call) {
-	waitFailed := c.Status == api.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && !p.failedUserEvent
+	waitFailed := c.Status == api.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && !p.FailedUserEvent
 	queueIsUnknown := c.Status == api.CL_INVALID_COMMAND_QUEUE && c.First(api.Queue) == nil
 	switch {
 	case p.deviceLost:
@@ -71,7 +63,7 @@ func (p *process) lateFault(c *model.Call, status api.Status) {
 	f.Headline(c.Origin(), "meets %s, because %s failed during an earlier launch", statusName(status), deviceName(platform, device))
 	f.SayList("Launches since the last good wait:", p.unfinishedLaunches())
 	f.Say("The cause may be %s. Later errors follow from this one.", api.FaultCauses)
-	f.Fix = "find the launch, with its arguments: " + p.rerun("trace", "--sync") + "\n" + p.adviseOnFault(device)
+	f.Fix = "check the indexes in those kernels" + p.suggest("To find the launch, with its arguments", "--sync") + p.adviseOnFault(device)
 }
 
 func (p *process) unfinishedLaunches() (lines []string) {
@@ -81,17 +73,16 @@ func (p *process) unfinishedLaunches() (lines []string) {
 	return lines
 }
 
-// describeLaunch returns lines with a launch's work size, and the arguments that its kernel has now.
-func describeLaunch(c *model.Call) (lines []string) {
+// sayLaunch adds lines with a launch's work size, and the arguments that its kernel has now.
+func sayLaunch(f *draft.Finding, c *model.Call) {
 	if c.ID == api.EnqueueNDRangeKernel {
-		lines = append(lines, fmt.Sprintf("global size %s, local size %s", c.Arg("global_work_size"), c.Arg("local_work_size")))
+		f.Say("global size %s, local size %s", c.Arg("global_work_size"), c.Arg("local_work_size"))
 	}
 	if c.Kernel != nil {
 		for i, arg := range c.Kernel.Arguments {
-			lines = append(lines, fmt.Sprintf("argument %d: %s", i, arg))
+			f.Say("argument %d: %s", i, arg)
 		}
 	}
-	return lines
 }
 
 // statusName also names the status that NVIDIA returns after a fault, which is not in the specification.
@@ -110,7 +101,7 @@ func deviceName(platform *model.Platform, device *model.Device) string {
 }
 
 func (p *process) adviseOnFault(failed *model.Device) string {
-	advice := "To find a bad access by its source line, install Oclgrind: " + p.rerun("run", "--platform", "oclgrind")
+	advice := p.suggestOclgrind()
 	other := ""
 	for _, platform := range p.Platforms {
 		for i, d := range platform.Devices {

@@ -17,6 +17,7 @@ func (p *process) checkHostRange(c *model.Call) {
 	if !isNew {
 		return
 	}
+	f.Rule = check.BadHostRange.Rule()
 	access := "mapped"
 	if c.Func.Moves.Direction == api.Read {
 		access = "writable"

@@ -4,31 +4,40 @@ package mistakes
 
 import (
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
+	"github.com/cleat-cl/cleat/internal/analysis/refusals"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// Analysis is a model.Analysis. It sets Reported in each call whose failure it explains.
+// Diagnose totals traces, and adds what is wrong with their calls. It shows the calls to some more analyses on the way.
+func Diagnose(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
+	rules := refusals.New(s)
+	return report.Summarize(s, append(more, &Analysis{source: s, findings: &s.Findings, rules: rules}, rules)...)
+}
+
+// Analysis is a model.Analysis. It sets Reported in each call whose failure it explains, so that the rules leave that alone.
 type Analysis struct {
 	source    *report.Source
 	findings  *draft.List
+	rules     *refusals.Analysis
 	states    model.Attachment[process]
 	processes []*process // in the order of their first calls
 	current   *process
 }
 
-// New returns an analysis that adds to the findings of a source.
-func New(s *report.Source) *Analysis { return &Analysis{source: s, findings: &s.Findings} }
-
 // process is what the analysis remembers about a process, apart from its objects.
 type process struct {
 	*model.Process
 	findings *draft.List
+	rules    *refusals.Analysis
+	// mayBeNumbers has the findings about released objects whose handles a kernel may have taken as mere numbers.
+	mayBeNumbers   []*draft.Finding
+	forkIsReported bool
+	deviceLost     bool // a fault of a device has been reported
 
 	listing
 	searches
-	faults
 	ending
 }
 
@@ -42,6 +51,9 @@ func (a *Analysis) Add(c *model.Call) {
 	}
 	p := a.current
 	p.remember(c)
+	if p.Parent != nil && !p.forkIsReported {
+		p.checkFork(c)
+	}
 	objectsAreSound := p.checkLifetimes(c) && p.checkOwners(c)
 	if c.Func.Since > 100 || !c.Succeeded() {
 		p.checkEntryPoint(c)
@@ -68,18 +80,15 @@ func (p *process) noteSuccess(c *model.Call) {
 		p.checkSync(c)
 	case c.Func.Creates == api.Context:
 		p.noteContext(c)
-	case c.ID == api.SetUserEventStatus && int32(c.Raw.Args[1]) < 0:
-		p.failedUserEvent = true
 	}
 }
 
 func (a *Analysis) processOf(c *model.Call) *process {
 	p := a.states.OfProcess(c.Process)
 	if p.Process == nil {
-		p.Process, p.findings = c.Process, a.findings
+		p.Process, p.findings, p.rules = c.Process, a.findings, a.rules
 		p.mayHaveDied = p.Run() == nil || p.Run().Status != 0
 		a.processes = append(a.processes, p)
-		p.checkFork(c)
 	}
 	return p
 }
@@ -90,6 +99,7 @@ func (a *Analysis) Finish() {
 	a.concludeRuns()
 	for _, p := range a.processes {
 		p.concludeSearches()
+		p.concludeLifetimes()
 		p.concludeLeaks()
 	}
 }

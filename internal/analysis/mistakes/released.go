@@ -5,14 +5,22 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // checkLifetimes reports whether a call uses only objects that are alive.
 func (p *process) checkLifetimes(c *model.Call) bool {
+	certain := true
+	if c.ID == api.SetKernelArg && len(c.Uses) > 1 && (c.Uses[1].AfterRelease || c.Uses[1].Platform != c.Uses[0].Platform) {
+		var isNumber bool
+		if isNumber, certain = p.takesNumber(c, int(c.Number("arg_index"))); isNumber {
+			c.Uses = c.Uses[:1] // for the other checks too
+		}
+	}
 	for i := range c.Uses {
 		if u := &c.Uses[i]; u.AfterRelease && !p.mayBeNewObject(c) {
-			p.usedAfterRelease(c, u.Object, u.Parameter())
+			p.usedAfterRelease(c, u.Object, u.Parameter(), certain || i == 0)
 			return false
 		}
 	}
@@ -20,12 +28,39 @@ func (p *process) checkLifetimes(c *model.Call) bool {
 		return true
 	}
 	for i := range c.Kernel.Arguments {
-		if arg := &c.Kernel.Arguments[i]; arg.Object != nil && arg.Object.DeletedBefore(c.Start) {
-			p.usedAfterRelease(c, arg.Object, fmt.Sprintf("argument %d of %q, set by %s,", i, c.Kernel.Name, arg.Set))
+		arg := &c.Kernel.Arguments[i]
+		if arg.Object == nil || !arg.Object.DeletedBefore(c.Start) || p.mayBeNewObject(c) {
+			continue
+		}
+		if isNumber, certain := p.takesNumber(c, i); !isNumber {
+			p.usedAfterRelease(c, arg.Object, fmt.Sprintf("argument %d of %q, set by %s,", i, c.Kernel.Name, arg.Set), certain)
 			return false
 		}
 	}
 	return true
+}
+
+// takesNumber reports whether a parameter of a call's kernel is a number such as a ulong, which may equal a handle
+// without being one. It also reports whether that is certain.
+func (p *process) takesNumber(c *model.Call, index int) (isNumber, certain bool) {
+	switch {
+	case c.Refused() || c.Kernel == nil:
+		return false, true
+	case c.Succeeded() && p.Uses("--check"): // it has asked the driver
+		return true, true
+	}
+	isNumber, certain = p.rules.TakesNumber(p.Process, c.Kernel, index)
+	return isNumber, certain || !c.Succeeded()
+}
+
+// concludeLifetimes spares a program that has only perhaps passed a released object, if nothing went wrong afterwards.
+func (p *process) concludeLifetimes() {
+	for _, f := range p.mayBeNumbers {
+		f.Say("The trace does not show the type of that parameter. If it is a number, such as a ulong, nothing is wrong.")
+		if !p.died && (p.Run() == nil || p.endedWell()) {
+			f.Severity = finding.Note
+		}
+	}
 }
 
 // mayBeNewObject reports whether a released handle in a call may stand for a new object that the trace has not shown.
@@ -35,19 +70,23 @@ func (p *process) mayBeNewObject(c *model.Call) bool {
 	return c.Succeeded() && (p.MayHaveMissedObjects || mayPrecedeLink)
 }
 
-// usedAfterRelease takes the object, and words for its place in the call.
-func (p *process) usedAfterRelease(c *model.Call, o *model.Object, place string) {
-	f, isNew := p.findings.About(c, "use-after-release", finding.Error, o.Kind.String())
+// usedAfterRelease takes the object, words for its place in the call, and whether the call certainly takes an object there.
+func (p *process) usedAfterRelease(c *model.Call, o *model.Object, place string, certain bool) {
+	f, isNew := p.findings.About(c, "use-after-release", finding.Error, fmt.Sprint(o.Kind, certain))
 	if !isNew {
 		return
 	}
-	f.NeedsWholeTrace = !c.Refused()
+	f.NeedsWholeTrace, f.Rule = !c.Refused(), check.Released.Rule()
+	if !certain {
+		p.mayBeNumbers = append(p.mayBeNumbers, f)
+	}
 	switch {
 	case c.Is(api.Releases):
 		f.Headline(c.Origin(), "releases %s that was already released", o.Noun())
 		f.Fix = "release it once for its creation, and once for each retain"
 	case c.Is(api.Launches) && o.Kind.Tracked() && o.Kind != api.Queue:
 		f.Headline(c.Origin(), "launches a kernel whose argument was released")
+		f.Rule = check.ReleasedArgument.Rule()
 		f.Fix = "a kernel does not retain its arguments: release this one after the last launch, or set another"
 	default:
 		f.Headline(c.Origin(), "uses %s that was released", o.Noun())

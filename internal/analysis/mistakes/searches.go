@@ -8,6 +8,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
@@ -69,6 +70,7 @@ func (p *process) nullPlatform(c *model.Call, receiver *model.Platform) {
 		return
 	}
 	f.Headline(c.Origin(), "is given NULL as its platform")
+	f.Rule = check.NullPlatform.Rule()
 	f.Fix = "pass a platform from clGetPlatformIDs"
 	if !refused {
 		if receiver != nil {

@@ -113,6 +113,9 @@ func (t *counter) count(c *model.Call) {
 		t.InFlight = append(t.InFlight, unfinishedCall{data, shown.String()})
 		return
 	}
+	if c.Kind == model.Abandoned { // it has no time and no status
+		return
+	}
 	f.Total += c.Duration
 	f.Longest = max(f.Longest, c.Duration)
 	f.Times.add(c.Duration)

@@ -82,8 +82,8 @@ func onlyIn(s, other *Summary) []finding.Finding {
 func Compare(a, b *Summary) *Diff {
 	d := &Diff{NewFindings: onlyIn(b, a), GoneFindings: onlyIn(a, b), Warnings: append(slices.Clone(a.Warnings), b.Warnings...)}
 	for i, s := range []*Summary{a, b} {
-		if s.Dropped > 0 {
-			d.Warnings = append(d.Warnings, fmt.Sprintf("in %c, %s", 'A'+i, DroppedNotice(s.Dropped)))
+		for _, gap := range s.Gaps() {
+			d.Warnings = append(d.Warnings, fmt.Sprintf("in %c, %s", 'A'+i, gap))
 		}
 	}
 	d.Run = compare([]*Summary{a}, []*Summary{b}, func(s *Summary) (string, Amount) { return "all calls", Amount{Count: s.Calls, Time: &s.Span} })[0]

@@ -18,7 +18,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// Call is a call as JSON shows it. One that is in flight has no duration and no status.
+// Call is a call as JSON shows it. One that is in flight or was abandoned has no duration and no status.
 type Call struct {
 	Function   string         `json:"function"`
 	PID        int            `json:"pid"`
@@ -34,13 +34,15 @@ type Call struct {
 	Bytes      uint64         `json:"bytes,omitempty"`
 	Site       *model.Site    `json:"site,omitempty"`
 	InFlight   bool           `json:"in_flight,omitempty"`
+	Abandoned  bool           `json:"abandoned,omitempty"` // an exception or a longjmp left it
+	Cuts       []CutArgument  `json:"cuts,omitempty"`
 }
 
-// NewCall decodes an event.
+// NewCall decodes a call.
 func NewCall(e *model.Call) Call {
 	c := Call{Function: e.Func.Name, PID: e.Process.PID, TID: e.TID, StartNS: e.Start, Args: e.Args(),
-		Kernel: e.KernelName(), Site: e.Site(), InFlight: e.Kind == model.InFlight}
-	if !c.InFlight {
+		Kernel: e.KernelName(), Site: e.Site(), InFlight: e.Kind == model.InFlight, Abandoned: e.Kind == model.Abandoned, Cuts: CutArguments(e)}
+	if !c.InFlight && !c.Abandoned {
 		c.DurationNS, c.Status = new(e.Duration), new(e.Status.String())
 	}
 	if p := e.Platform(); p != nil {
@@ -60,6 +62,8 @@ func (c Call) String() string {
 	switch {
 	case c.InFlight:
 		line.WriteString(") = ? <in flight>")
+	case c.Abandoned:
+		line.WriteString(") = ? <abandoned>")
 	case c.Result == nil:
 		fmt.Fprintf(&line, ") = %s <%s>", *c.Status, text.Duration(*c.DurationNS))
 	case *c.Status == "CL_SUCCESS":
@@ -68,6 +72,9 @@ func (c Call) String() string {
 		fmt.Fprintf(&line, ") = %s, %s <%s>", c.Result, *c.Status, text.Duration(*c.DurationNS))
 	}
 	line.WriteString(work(c.Kernel, c.Direction, c.Bytes))
+	for _, cut := range c.Cuts {
+		line.WriteString(" [" + cut.String() + "]")
+	}
 	if c.Platform != nil {
 		line.WriteString(" on " + text.Safe(*c.Platform))
 	}
@@ -111,7 +118,7 @@ type Command struct {
 	Bytes       uint64        `json:"bytes,omitempty"`
 }
 
-// NewCommand decodes an event of the kind [model.Executed].
+// NewCommand decodes a call of the kind [model.Executed].
 func NewCommand(e *model.Call) Command {
 	x := e.Execution()
 	c := Command{Command: e.Func.Name, PID: e.Process.PID, TID: e.TID, EnqueueNS: e.Start, QueuedNS: x.Queued, SubmittedNS: x.Submitted,
@@ -209,7 +216,7 @@ func printer(w io.Writer) func(fmt.Stringer) error {
 	}
 }
 
-// Log writes a line for each event that passes a filter.
+// Log writes a line for each call that passes a filter.
 func Log(w io.Writer, s *Source, filter Filter, asJSON bool) error {
 	out := bufio.NewWriter(w)
 	write := printer(out)

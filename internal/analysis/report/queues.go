@@ -74,7 +74,7 @@ func (t *counter) enqueue(c *model.Call) {
 	if c.ID == api.EnqueueMapBuffer {
 		t.process.pin(c.First(api.Mem), c.ResultHandle(), bytes)
 	}
-	if c.NumberAt(c.Func.Blocking) != 0 {
+	if c.Blocks() {
 		t.waitedOn(c.Queue, c)
 	}
 }

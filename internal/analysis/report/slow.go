@@ -81,7 +81,7 @@ func (p route) judge(best route, onGPU bool) (f finding.Finding, found bool) {
 	if found = crawls && lags || p.Smallest >= largeTransfer && (crawls || lags); !found {
 		return f, false
 	}
-	f = note("slow-transfer", fmt.Sprintf("%s moved %s at %s, in %s of %s", p, text.Bytes(p.timed.Bytes), text.Rate(rate),
+	f = note("slow-transfer", p.Site, p.timed.Count, fmt.Sprintf("%s moved %s at %s, in %s of %s", p, text.Bytes(p.timed.Bytes), text.Rate(rate),
 		text.Count(p.timed.Count, "transfer"), sizeRange(p.Smallest, p.Largest)), p.remedy()+"; cleat bench compares the paths")
 	if lags {
 		f.Message += fmt.Sprintf(", where %s reached %s", best, text.Rate(best.timed.rate()))
@@ -89,7 +89,7 @@ func (p route) judge(best route, onGPU bool) (f finding.Finding, found bool) {
 	// A busy machine slows any transfer now and then, and on a CPU every one. The first use of memory may allocate it.
 	always := float64(p.Largest) < crawling*float64(p.timed.Shortest)
 	if onGPU && always && p.Smallest >= largeTransfer && p.timed.Time >= leastWarned && (p.timed.Count >= 3 || lags && p.crosses()) {
-		f.Severity = "warning"
+		f.Severity = finding.Warning
 	}
 	return f, true
 }
@@ -112,16 +112,17 @@ const pinning = "keep the data in pinned memory, which is a CL_MEM_ALLOC_HOST_PT
 
 // unpinnedTransfers gives one note for each device, since the remedy is the same for all its sites.
 func unpinnedTransfers(routes []route) []finding.Finding {
-	all, byRoute := map[string]uint64{}, map[string]uint64{}
+	all, calls, byRoute := map[string]uint64{}, map[string]uint64{}, map[string]uint64{}
 	for _, p := range routes {
 		all[p.Device] += p.Ordinary
+		calls[p.Device] += p.Count
 		byRoute[p.Device+p.String()] += p.Ordinary
 	}
 	heaviestFirst(routes, func(p route) int64 { return int64(byRoute[p.Device+p.String()]) })
 	var findings []finding.Finding
 	for _, p := range routes {
 		if device := p.Device; all[device] >= leastUnpinned {
-			findings = append(findings, note("slow-transfer", fmt.Sprintf("%s moved between ordinary memory and %s, which the driver has to copy once more; %s moved %s of it",
+			findings = append(findings, note("slow-transfer", p.Site, calls[device], fmt.Sprintf("%s moved between ordinary memory and %s, which the driver has to copy once more; %s moved %s of it",
 				text.Bytes(all[device]), device, p, text.Bytes(byRoute[device+p.String()])), pinning+"; cleat bench shows what that gains"))
 			delete(all, device)
 		}

@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
+	"github.com/cleat-cl/cleat/internal/trace/hang"
 	"github.com/cleat-cl/cleat/internal/trace/model"
+	"github.com/cleat-cl/cleat/internal/trace/symbol"
 )
 
 // Source is one or more traces, merged by the wall clock.
@@ -21,6 +22,8 @@ type Source struct {
 	Findings draft.List
 
 	model    model.Model
+	symbols  symbol.Files
+	cuts     groups[cutKey, cutTally]
 	inputs   []*input
 	terminal io.Writer // for the progress bar, or nil
 }
@@ -34,7 +37,11 @@ type input struct {
 }
 
 // newSource returns one that follows only the names of objects, until Summarize asks for more.
-func newSource() *Source { return &Source{model: model.Model{NamesOnly: true}} }
+func newSource() *Source {
+	s := new(Source)
+	s.model = model.Model{NamesOnly: true, Symbols: &s.symbols}
+	return s
+}
 
 // Open opens traces.
 func Open(paths ...string) (*Source, error) {
@@ -68,7 +75,8 @@ func follow(ctx context.Context, path string) (*Source, error) {
 }
 
 // Consume follows the trace of a collector that was planned with OnlyTotals. Calls are gone once they have been read.
-func Consume(ctx context.Context, c *collect.Collector) (*Source, error) {
+// Waits that hang are told of on the way.
+func Consume(ctx context.Context, c *collect.Collector, hangs *hang.Watcher) (*Source, error) {
 	s, err := follow(ctx, c.Path())
 	if err != nil {
 		return nil, err
@@ -76,6 +84,7 @@ func Consume(ctx context.Context, c *collect.Collector) (*Source, error) {
 	in := s.inputs[0]
 	in.path = c.Destination()
 	in.File.Consume(c.File())
+	hangs.WatchReader(in.Reader)
 	return s, nil
 }
 
@@ -84,7 +93,7 @@ func (s *Source) Close() (err error) {
 	for _, in := range s.inputs {
 		err = errors.Join(err, in.Close())
 	}
-	return err
+	return errors.Join(err, s.symbols.Close())
 }
 
 func (in *input) advance() (err error) {
@@ -123,6 +132,9 @@ func (s *Source) each(slack time.Duration, use func(*model.Call) error) error {
 		first := open[0]
 		until := first.next.End() + slack
 		for {
+			if first.next.Raw.HasCuts {
+				s.countCuts(first.next)
+			}
 			if err := use(first.next); err != nil {
 				return err
 			}
@@ -172,8 +184,10 @@ func (s *Source) mergeTotals(t *tally) {
 		in.badTotals = json.Unmarshal(in.File.TakeTotals(), &stored) != nil
 		if !in.badTotals {
 			t.merge(&stored, in.Offset)
+			s.cuts.merge(stored.Cuts, (*cutTally).merge)
 		}
 	}
+	t.Cuts = s.cuts
 }
 
 // Processes returns the processes that have recorded, with or without calls.
@@ -185,43 +199,4 @@ func (s *Source) Processes() (all []*model.Process) {
 		}
 	}
 	return all
-}
-
-// Warnings says which traces are cut or damaged, once they have been read.
-func (s *Source) Warnings() []string {
-	warnings := []string{}
-	for _, in := range s.inputs {
-		for _, warning := range in.File.Warnings() {
-			warnings = append(warnings, in.path+": "+warning)
-		}
-		if in.badTotals {
-			warnings = append(warnings, in.path+": the totals in the trace are damaged, and were left out")
-		}
-	}
-	return warnings
-}
-
-// Whole reports whether no call is missing from the traces, once they have been read.
-func (s *Source) Whole() bool { return s.Dropped() == 0 && len(s.Warnings()) == 0 }
-
-// Dropped returns the number of calls for which the traces had no room, once they have been read.
-func (s *Source) Dropped() (n uint64) {
-	for _, in := range s.inputs {
-		n += in.File.Dropped()
-	}
-	return n
-}
-
-// Gaps says which calls a source had no events for, once it has been read.
-func (s *Source) Gaps() (notices []string) {
-	counts := Summary{Dropped: s.Dropped()}
-	for _, in := range s.inputs {
-		if counts.Trimmed += in.File.Trimmed(); in.File.HasTotals() {
-			notices = append(notices, in.path+" has totals but no calls, because of --summary-only")
-		}
-	}
-	for line := range strings.Lines(counts.missing()) {
-		notices = append(notices, strings.TrimSpace(line))
-	}
-	return notices
 }

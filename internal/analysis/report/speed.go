@@ -16,8 +16,9 @@ func (t *tally) speedFindings(processes []*model.Process) []finding.Finding {
 	return slices.Concat(t.slowTransfers(), t.cpuFallbacks(processes), t.sharedDevices(processes), t.idleDevices(), t.rebuilds())
 }
 
-func note(kind, message, fix string) finding.Finding {
-	return finding.Finding{Kind: kind, Severity: "note", Message: message, Fix: fix}
+// note makes a finding about some calls, most of which came from one site.
+func note(kind, site string, calls uint64, message, fix string) finding.Finding {
+	return finding.Finding{Kind: kind, Severity: finding.Note, Site: site, Count: int(calls), Message: message, Fix: fix}
 }
 
 // at adds a call site to a sentence, if it is known.
@@ -41,6 +42,8 @@ func (f *folder) add(subject string, found finding.Finding) {
 	}
 	if f.repeats[subject]++; f.repeats[subject] == 1 {
 		f.findings, f.subjects = append(f.findings, found), append(f.subjects, subject)
+	} else {
+		f.findings[slices.Index(f.subjects, subject)].Count += found.Count
 	}
 }
 
@@ -77,7 +80,7 @@ func (t *tally) cpuFallbacks(processes []*model.Process) []finding.Finding {
 	var f folder
 	for k, d := range t.Devices.all {
 		if gpu := unused[k.Host]; gpu != "" && d.Launches > 0 && len(d.Users) > 0 {
-			f.add(d.Users[0].Site, note("cpu-fallback",
+			f.add(d.Users[0].Site, note("cpu-fallback", d.Users[0].Site, d.Launches,
 				fmt.Sprintf("%s ran on the CPU %s, through a queue made%s, and none on %s", text.Count(d.Launches, "launch"), k.Name, cmp.Or(at(d.Users[0].Site), " for it"), gpu),
 				"unless the CPU was meant, look through every platform for a CL_DEVICE_TYPE_GPU instead of taking the first device; cleat info lists them"))
 		}
@@ -118,7 +121,7 @@ func (t *tally) sharedDevices(processes []*model.Process) []finding.Finding {
 	for k, d := range t.Devices.all {
 		if spare, found := idle[siblings(k)]; found {
 			if n, u := mostAtOnce(d.Users); n > 1 {
-				f.add(u.Site, note("shared-device",
+				f.add(u.Site, note("shared-device", u.Site, d.Commands,
 					fmt.Sprintf("%d processes on %s shared GPU %d (%s), through queues made%s, while GPU %d (%s) stood idle", n, k.Host, k.Index, k.Name, cmp.Or(at(u.Site), " for it"), spare.Index, spare.Name),
 					"let each process take the device whose index is its rank on the node, modulo the number of devices (Open MPI has that rank in OMPI_COMM_WORLD_LOCAL_RANK)"))
 			}
@@ -152,7 +155,7 @@ func (t *tally) idleDevices() []finding.Finding {
 		if worst != "" {
 			message += ", above all for the commands enqueued at " + worst
 		}
-		f.add(worst, note("device-idle", message,
+		f.add(worst, note("device-idle", worst, d.Commands, message,
 			"enqueue the next commands before waiting for the last (fewer clFinish calls and blocking transfers), give each launch more work, and build and prepare while the device runs"))
 	}
 	return f.folded("device")
@@ -167,7 +170,7 @@ func (t *tally) rebuilds() []finding.Finding {
 	var f folder
 	for _, g := range repeated {
 		k, b := g.Key, g.Totals
-		f.add(k.Site, note("rebuild",
+		f.add(k.Site, note("rebuild", k.Site, b.Repeats,
 			fmt.Sprintf("%s%s built the program of %s %d times over, with the same source, options and device, which took %s",
 				k.Function, at(k.Site), programName(b.Kernel, k.Source), b.Repeats, text.Duration(b.Wasted)),
 			"build it once and keep the cl_program, or if its context has to go, keep its CL_PROGRAM_BINARIES"))

@@ -15,6 +15,8 @@ type Summary struct {
 	Calls     uint64            `json:"calls"`
 	Dropped   uint64            `json:"dropped"`
 	Trimmed   uint64            `json:"trimmed"` // those of Dropped that --max-size removed
+	Losses    []Loss            `json:"losses"`  // the rest of Dropped by cause, and the functions whose calls were not even counted
+	Cuts      []Cut             `json:"cuts"`
 	Span      time.Duration     `json:"span_ns"`
 	Waited    time.Duration     `json:"waited_ns"`
 	Processes []Process         `json:"processes"`
@@ -28,7 +30,8 @@ type Summary struct {
 	Findings  []finding.Finding `json:"findings"`
 	Warnings  []string          `json:"warnings"`
 
-	tally *tally
+	tally       *tally
+	triedTiming bool // --device-time was in use
 }
 
 // Process is a process that made calls.
@@ -113,13 +116,13 @@ func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
 func (s *Summary) Totals() ([]byte, error) { return json.Marshal(s.tally) }
 
 func (t *tally) summary(source *Source) *Summary {
-	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
+	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Trimmed: source.trimmed(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
 		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(),
-		InFlight: []Unfinished{}, Warnings: source.Warnings(), tally: t}
+		InFlight: []Unfinished{}, Warnings: source.Warnings(), Losses: source.losses(), Cuts: source.listCuts(), tally: t}
 	var processes []*model.Process
 	for _, in := range source.inputs {
 		s.Waited += in.File.Waited()
-		s.Trimmed += in.File.Trimmed()
+		s.triedTiming = s.triedTiming || slices.Contains(in.Flags, "--device-time")
 		processes = append(processes, in.Processes...)
 	}
 	slices.SortStableFunc(processes, func(a, b *model.Process) int { return cmp.Compare(a.Rank, b.Rank) })
@@ -136,7 +139,7 @@ func (t *tally) summary(source *Source) *Summary {
 		s.Findings = append(s.Findings, nothingTraced(source))
 	}
 	heaviestFirst(s.Findings, func(f finding.Finding) int64 {
-		return int64(slices.Index([]string{"note", "warning", "error"}, f.Severity))
+		return int64(slices.Index([]string{finding.Note, finding.Warning, finding.Error}, f.Severity))
 	})
 	return s
 }

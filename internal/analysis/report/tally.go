@@ -19,6 +19,7 @@ type tally struct {
 	Kernels   groups[kernelKey, commands]
 	Transfers groups[transferKey, transferTally]
 	Builds    groups[buildKey, buildTally]
+	Cuts      groups[cutKey, cutTally] // the Source counts and merges these
 	InFlight  []unfinishedCall
 	Findings  []finding.Finding // of the analyses
 }

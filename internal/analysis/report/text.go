@@ -65,7 +65,7 @@ func (p *page) addTables(tables []Table) {
 
 // addFindings leaves out nothing but notes.
 func (p *page) addFindings(heading string, findings []finding.Finding) {
-	serious := len(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == "note" }))
+	serious := len(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Note }))
 	shown, rest := first(p, findings, serious+shownRows, "note")
 	p.add(lines(heading, shown, finding.Finding.String) + rest)
 }
@@ -84,7 +84,7 @@ func (s *Summary) String() string { return s.Text(false) }
 // Text is String, or else all of the summary.
 func (s *Summary) Text(all bool) string {
 	p := &page{all: all}
-	p.add(fmt.Sprintf("%s in %s\n", text.Count(s.Calls, "OpenCL call"), text.Duration(s.Span)) + s.missing())
+	p.add(fmt.Sprintf("%s in %s\n", text.Count(s.Calls, "OpenCL call"), text.Duration(s.Span)) + lines("", s.Gaps(), text.Safe))
 	p.addFindings("", s.Findings)
 	calls, rest := first(p, s.InFlight, shownRows, "call")
 	p.add(lines("In flight when the recording ended:\n", calls, func(u Unfinished) string { return "  " + text.Safe(u.String()) }) + rest)
@@ -94,18 +94,11 @@ func (s *Summary) Text(all bool) string {
 
 	if len(s.Kernels) > 0 && !slices.ContainsFunc(s.Devices, func(d *DeviceUse) bool { return d.Busy != nil }) {
 		p.hint = "Kernels were not timed: cleat trace --device-time does that.\n"
+		if s.triedTiming {
+			p.hint = "Kernels were not timed: the driver gave no usable times, or none was seen to finish.\n"
+		}
 	}
 	return p.String()
-}
-
-// DroppedNotice tells of calls that are missing from a trace.
-func DroppedNotice(n uint64) string {
-	return "the trace had no room for " + text.Count(n, "more call")
-}
-
-func (s *Summary) missing() string {
-	return when(s.Trimmed > 0, text.Count(s.Trimmed, "earlier call")+" made way for these, because of --max-size\n") +
-		when(s.Dropped > s.Trimmed, DroppedNotice(s.Dropped-s.Trimmed)+"\n")
 }
 
 func (p *page) describe(process Process) string {

@@ -72,6 +72,8 @@ const (
 
 	// LossChunk is the kind of [Losses].
 	LossChunk ChunkKind = 32
+	// FlagsNote has the flags of cleat trace that are in use, without their values, in its CommandField.
+	FlagsNote ChunkKind = 33
 )
 
 // Chunk heads each part of the file.

@@ -23,7 +23,7 @@ func (c *Collector) OldestOpenCall() (age time.Duration) {
 	}
 	now := c.file.Snapshot()
 	for _, call := range c.stalls.Stalled() {
-		if call.Thread == 0 || threadExists(call.Thread) {
+		if call.Thread == 0 || ThreadExists(call.Thread) {
 			age = max(age, c.stalls.Age(call, now))
 		}
 	}

@@ -19,5 +19,5 @@ func isRemote(path string) bool {
 	return unix.Statfs(path, &fs) != nil || slices.Contains(remoteTypes, uint32(fs.Type))
 }
 
-// threadExists tells a call that hangs from one whose process has died in it.
-func threadExists(id uint32) bool { return !errors.Is(unix.Kill(int(id), 0), unix.ESRCH) }
+// ThreadExists tells a call that hangs from one whose process has died in it.
+func ThreadExists(id uint32) bool { return !errors.Is(unix.Kill(int(id), 0), unix.ESRCH) }

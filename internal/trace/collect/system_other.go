@@ -5,5 +5,5 @@ package collect
 // isRemote has nothing to decide here, since only cleat trace records in one place and delivers to another.
 func isRemote(string) bool { return false }
 
-// threadExists is always true here, where only a Go program collects, and only for itself.
-func threadExists(uint32) bool { return true }
+// ThreadExists is always true here, where only a Go program collects, and only for itself.
+func ThreadExists(uint32) bool { return true }

@@ -61,11 +61,13 @@ func effectOf(id api.ID) func(*Process, *Call) {
 		return (*Process).free
 	case id == api.GetExtensionFunctionAddress || id == api.GetExtensionFunctionAddressForPlatform:
 		return (*Process).fetchFunction
-	case slices.ContainsFunc(f.Params, func(p api.Param) bool { return strings.HasPrefix(p.Name, "pfn_") }):
+	case slices.ContainsFunc(f.Params, isCallback):
 		return (*Process).lendToCallback
 	}
 	return progressEffectOf(id)
 }
+
+func isCallback(p api.Param) bool { return strings.HasPrefix(p.Name, "pfn_") }
 
 // apply finds the objects of a call, and then changes them as the call did.
 func (p *Process) apply(c *Call) {
@@ -89,6 +91,8 @@ func (p *Process) apply(c *Call) {
 		p.findUses(c, r.uses)
 		if c.Succeeded() || c.Kind == Returned && c.Func.Yields(c.Status, uintptr(c.ResultHandle())) {
 			p.applyEffects(c, r)
+		} else if c.Kind != Returned {
+			p.applyUnreturned(c)
 		}
 	}
 	if c.Is(api.Enqueues) && c.Succeeded() {
@@ -110,6 +114,24 @@ func (p *Process) applyEffects(c *Call, r *role) {
 	}
 }
 
+// applyUnreturned takes a call that is in flight or was abandoned. It may have had its effect, so nothing
+// that would follow from the lack of that effect can be held against the program.
+func (p *Process) applyUnreturned(c *Call) {
+	switch subject := c.subject(); {
+	case c.ID == api.SetUserEventStatus:
+		p.setUserEvent(c)
+	case c.Is(api.Waits) || c.Blocks() || c.ID == api.Flush || c.ID == api.ReleaseCommandQueue || c.Is(api.Enqueues) && p.Uses("--sync"):
+		c.flushQueues()
+	case c.Is(api.Releases) && subject != nil:
+		subject.Uncounted = true
+	case c.Func.Creates != api.NoObject && c.Kind == Abandoned: // its callback may have been given the object
+		p.MayHaveMissedObjects = true
+	}
+	if c.ID != Unknown {
+		p.lendToCallback(c)
+	}
+}
+
 func (p *Process) fetchFunction(c *Call) {
 	name, _ := c.Raw.Captured(record.Item(len(c.Func.Params) - 1))
 	_, known := api.Find(string(name))
@@ -123,6 +145,7 @@ func (p *Process) lendToCallback(c *Call) {
 	var args api.Args
 	for i, arg := range c.Raw.Args {
 		args[i] = uintptr(arg)
+		p.HasCallbacks = p.HasCallbacks || arg != 0 && isCallback(c.Func.Params[i]) && c.Func.Creates != api.Context
 	}
 	if subject := c.subject(); subject != nil && check.Lends(c.ID, &args) {
 		subject.lent = true

@@ -31,13 +31,13 @@ type Call struct {
 	// Reported is set when an analysis has made a finding about this call, so that later analyses can leave it alone.
 	Reported bool
 	ID       api.ID
-	Status   api.Status // 0 if in flight
+	Status   api.Status // 0 if in flight or abandoned
 	Func     *api.Func
 	Raw      *tracefile.Call
 	Process  *Process
 	TID      int
 	Start    time.Duration // since the recording began
-	Duration time.Duration // 0 if in flight
+	Duration time.Duration // 0 if in flight or abandoned
 
 	// Queue and Kernel are those that the call is about, or nil. They may be [Object.Unseen].
 	Queue, Kernel *Object

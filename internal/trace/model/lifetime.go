@@ -61,6 +61,9 @@ func (p *Process) release(c *Call) {
 	if o == nil || o.References == 0 {
 		return
 	}
+	if o.Kind == api.Queue && o.Queue != nil {
+		o.Queue.flush()
+	}
 	o.References--
 	o.changedAt = max(o.changedAt, c.End())
 	if o.References == 0 {

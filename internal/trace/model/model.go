@@ -33,6 +33,8 @@ type Model struct {
 	// NamesOnly makes reading faster for those who only print calls. A Call then has its Queue, its Kernel and its
 	// sizes, but its lists of objects may be empty. Events, kernel arguments and the progress of queues are not followed.
 	NamesOnly bool
+	// Symbols may be nil. A call site that its trace does not name is then known only by its module and offset.
+	Symbols Symbols
 
 	lastID        uint64
 	live          [kinds]int

@@ -36,7 +36,7 @@ type Object struct {
 
 	Arguments []Argument // of a live kernel, up to the last that has been set
 	Queue     *Queue     // of a queue, or of the command that an event stands for
-	command   command    // of such an event
+	event     eventState
 
 	PixelSize  uint32 // of an image, in bytes
 	References int32  // that the program holds

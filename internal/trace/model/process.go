@@ -28,17 +28,23 @@ type Process struct {
 	// MayHaveMissedObjects is set once the program has fetched a function that cleat does not know, and that may
 	// create objects. From then on a released handle may stand for a new object.
 	MayHaveMissedObjects bool
+	// HasCallbacks is set once the program has registered a callback, other than a context's for errors.
+	HasCallbacks bool
+	// FailedUserEvent is set once the program has given a user event an error. The commands that waited for it fail too.
+	FailedUserEvent bool
 
-	trace       *Reader
-	model       *Model
-	platforms   map[uint32]*Platform // by their numbers in the trace
-	sites       map[uint64]*site     // by return address
-	lastSite    *site
-	objects     handleTable
-	allocations map[uint64]*Object // shared and unified memory, by address
-	busyQueues  []*Queue           // that may have unfinished launches
-	executions  executions
-	attached    *attached
+	trace          *Reader
+	model          *Model
+	platforms      map[uint32]*Platform // by their numbers in the trace
+	sites          map[uint64]*site     // by return address
+	lastSite       *site
+	objects        handleTable
+	allocations    map[uint64]*Object // shared and unified memory, by address
+	busyQueues     []*Queue           // that may have unfinished commands
+	finishedEvents []*Object          // whose consequences have yet to be drawn
+	synced         bool               // a call has shown that --sync is in use
+	executions     executions
+	attached       *attached
 }
 
 // Platform is a platform that a process had open.
@@ -73,6 +79,8 @@ type Run struct {
 	Signal  int    // that ended it, or 0
 	// If no call was seen, Reason is the likely one, and Fix is what to try.
 	Reason, Fix string
+
+	endTicks uint64
 }
 
 // Run returns the command that cleat trace ran for this process. It is nil if the program made the trace
@@ -82,6 +90,27 @@ func (p *Process) Run() *Run {
 		return &runs[len(runs)-1]
 	}
 	return nil
+}
+
+// Uses reports whether a flag of cleat trace, such as "--sync", was in effect. It is false if the trace does not tell.
+func (p *Process) Uses(flag string) bool {
+	return slices.Contains(p.trace.Flags, flag) || flag == "--sync" && p.synced
+}
+
+// End returns when the process's run ended. Without a run, it is the last time at which the recording is known to have been going on.
+func (p *Process) End() time.Duration {
+	ticks := p.trace.File.End()
+	if run := p.Run(); run != nil {
+		ticks = run.endTicks
+	}
+	return p.trace.File.Since(ticks) + p.trace.Offset
+}
+
+// MayLackCalls reports whether calls may be missing that are later than the first in the trace.
+func (p *Process) MayLackCalls() bool {
+	file := p.trace.File
+	isBeingWritten := file.Idle != nil || file.HasTotals() // its warnings then say nothing about the calls that were read
+	return len(file.Losses()) > 0 || !isBeingWritten && len(file.Warnings()) > 0
 }
 
 func newProcess(trace *Reader) *Process {
@@ -99,7 +128,7 @@ func newRun(n tracefile.Note) Run {
 	return Run{
 		Command: commandOf(n), Attach: n.Text(record.NameField),
 		Status: int(n.Number(record.NumberField)), Signal: int(n.Number(record.SignalField)),
-		Reason: n.Text(record.ReasonField), Fix: n.Text(record.FixField),
+		Reason: n.Text(record.ReasonField), Fix: n.Text(record.FixField), endTicks: n.Ticks,
 	}
 }
 
@@ -137,6 +166,9 @@ func (p *Process) applyNote(n tracefile.Note) {
 			Handle: n.Number(record.HandleField), Name: n.Text(record.NameField), Type: api.DeviceKind(n.Number(record.TypeField)),
 			DriverVersion: n.Text(record.VersionField), Discrete: n.Number(record.DiscreteField) != 0,
 		})
+	case record.UnrecordedNote:
+		p.MayHaveMissedObjects = true
+		fallthrough
 	default:
 		p.Notes = append(p.Notes, n)
 	}

@@ -1,42 +1,47 @@
 package model
 
 import (
+	"slices"
+	"time"
+
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// Queue is how far a command queue has got, as far as the program's own waits show.
-// Its commands are numbered from 1, in the order of their enqueues.
+// Queue is how far a command queue has got, as far as the program's own calls prove.
+// Its commands are numbered from 1, in the order in which their enqueues returned.
 type Queue struct {
 	Object *Object
 	// OutOfOrder is also set for a queue whose properties are not known.
 	OutOfOrder bool
 
-	enqueued position
-	finished position // every command up to here has finished
-	// In an out-of-order queue, finishedAlone counts the later commands that have finished,
-	// and barrier is the last command that all later ones wait for.
-	finishedAlone, barrier position
-
-	launches [keptLaunches]launchGroup
-	newest   int  // in launches
-	busy     bool // it is among its process's busyQueues
+	pending []Command // in order; the first has not finished, but a later one may have
+	// The numbers of the last command that was enqueued, the last that was flushed,
+	// and the last up to which all have finished.
+	enqueued, flushed, finished uint64
+	// barrier stands for the last barrier of an out-of-order queue. All later commands wait for it.
+	barrier *Object
+	busy    bool // it is among its process's busyQueues
 }
 
-// position counts a queue's commands, and the launches among them.
-type position struct{ commands, launches uint64 }
-
-// command is what an event stands for.
-type command struct {
-	position // its own number, and the launches up to and including it
-	// follows is the part of the queue that has finished once this command has.
-	follows  position
-	isLaunch bool
-	finished bool // by a wait of its own
+// eventState is what an event stands for.
+type eventState struct {
+	number  uint64 // of its command
+	follows uint64 // the commands of the queue up to this number finish no later than it does
+	// finished is set for a user event that has a status, and for a command whose own event a wait has seen.
+	finished bool
 }
 
-// IsEmpty reports whether waits have seen all of the queue's commands finish.
-func (q *Queue) IsEmpty() bool { return q.finished.commands == q.enqueued.commands }
+// IsEmpty reports whether all of the queue's commands are known to have finished.
+func (q *Queue) IsEmpty() bool { return len(q.pending) == 0 }
+
+// isPending reports whether an event is a user event without a status, or stands for a command that may not have finished.
+func (o *Object) isPending() bool {
+	if o.Queue == nil {
+		return !o.event.finished && o.Made.Func == &api.Funcs[api.CreateUserEvent]
+	}
+	return !o.event.finished && o.event.number > o.Queue.finished
+}
 
 func (p *Process) describeQueue(c *Call, queue *Object) {
 	const deviceParam, propertiesParam = 1, 2 // in all the functions that create queues
@@ -63,27 +68,6 @@ func (p *Process) queueOf(c *Call) *Object {
 	return queue
 }
 
-// progressEffectOf returns the effect of a function that tells how far commands have got, or nil.
-func progressEffectOf(id api.ID) func(*Process, *Call) {
-	switch id {
-	case api.Finish:
-		return func(_ *Process, c *Call) {
-			if c.Queue != nil {
-				c.Queue.Queue.finishThrough(c.Queue.Queue.enqueued)
-			}
-		}
-	case api.WaitForEvents:
-		return func(_ *Process, c *Call) { finishEvents(c) }
-	case api.SetCommandQueueProperty:
-		return func(_ *Process, c *Call) {
-			if c.Queue != nil && c.Number("enable") != 0 && c.Number("properties")&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-				c.Queue.Queue.OutOfOrder = true
-			}
-		}
-	}
-	return nil
-}
-
 // enqueue adds a call's command to its queue.
 func (p *Process) enqueue(c *Call) {
 	if c.ID == api.EnqueueCommandBufferKHR {
@@ -93,22 +77,60 @@ func (p *Process) enqueue(c *Call) {
 		return
 	}
 	q := c.Queue.Queue
-	q.enqueued.commands++
-	cmd := command{isLaunch: c.Is(api.Launches) && c.Kernel != nil}
-	if cmd.isLaunch {
-		p.addLaunch(c, q)
+	follows, waitsFor := q.predecessors(c)
+	q.enqueued++
+	if follows == q.enqueued-1 {
+		follows++
 	}
-	cmd.position, cmd.follows = q.enqueued, q.enqueued
-	if q.OutOfOrder {
-		cmd.follows = q.orderOutOfOrder(c)
-	}
-	if c.NumberAt(c.Func.Blocking) != 0 || c.syncSucceeded() {
-		q.finish(&cmd)
-		finishEvents(c)
-	}
+	status, synced := c.Raw.Word(record.WaitedItem) // --sync has waited for the command
+	p.synced = p.synced || synced
+	state := eventState{q.enqueued, follows, c.Blocks() || synced && api.Status(status) == api.CL_SUCCESS}
 	for _, event := range c.Made {
-		event.Queue, event.command, event.Name = q, cmd, c.KernelName()
+		event.Queue, event.event, event.Name = q, state, c.KernelName()
 	}
+	if state.finished {
+		q.flush()
+		p.finishThrough(q, follows)
+		p.finishEvents(waitsFor...)
+		return
+	}
+	if q.OutOfOrder && isBarrier(c.ID) {
+		q.barrier = &Object{Kind: api.Event, Queue: q, event: state}
+		if len(c.Made) > 0 {
+			q.barrier = c.Made[0]
+		}
+	}
+	p.addCommand(q, c, waitsFor)
+}
+
+func isBarrier(id api.ID) bool {
+	return id == api.EnqueueBarrier || id == api.EnqueueBarrierWithWaitList || id == api.EnqueueWaitForEvents
+}
+
+// predecessors returns what a call's command has to wait for: the queue's commands up to a number, and some pending events.
+func (q *Queue) predecessors(c *Call) (follows uint64, events []*Object) {
+	isMarker := c.ID == api.EnqueueMarker || c.ID == api.EnqueueMarkerWithWaitList
+	if !q.OutOfOrder || (isMarker || isBarrier(c.ID)) && c.Number("num_events_in_wait_list")+c.Number("num_events") == 0 {
+		follows = q.enqueuedBefore(c.Start)
+	} else if b := q.barrier; b != nil && b.isPending() && b.event.number <= q.enqueuedBefore(c.Start) {
+		events = append(events, b)
+	}
+	for i := range c.Uses {
+		if e := c.Uses[i].Object; e.Kind == api.Event && e.isPending() && (e.Queue != q || e.event.number > follows) {
+			events = append(events, e)
+		}
+	}
+	return follows, events
+}
+
+// enqueuedBefore returns the number of the last command that was surely in the queue at some time.
+// Two calls that overlap may have reached the driver in either order.
+func (q *Queue) enqueuedBefore(t time.Duration) uint64 {
+	number := q.enqueued
+	for i := len(q.pending) - 1; i >= 0 && q.pending[i].returned > t; i-- {
+		number = q.pending[i].first - 1
+	}
+	return number
 }
 
 // commandBufferQueue returns the queue that a command buffer is enqueued on: the first that the call
@@ -123,61 +145,27 @@ func commandBufferQueue(c *Call) *Object {
 	return nil
 }
 
-// syncSucceeded reports whether --sync has waited for the call's command, and that has run well.
-func (c *Call) syncSucceeded() bool {
-	status, waited := c.Raw.Word(record.WaitedItem)
-	return waited && api.Status(status) == api.CL_SUCCESS
+// maxBusyQueues is how many queues of a process keep their commands in detail.
+const maxBusyQueues = 128
+
+func (p *Process) addBusyQueue(q *Queue) {
+	p.busyQueues = slices.DeleteFunc(p.busyQueues, func(other *Queue) bool {
+		other.busy = !other.IsEmpty()
+		return !other.busy
+	})
+	if len(p.busyQueues) == maxBusyQueues {
+		oldest := p.busyQueues[0]
+		oldest.summarize(len(oldest.pending))
+		oldest.pending, oldest.busy = slices.Clone(oldest.pending), false
+		p.busyQueues = slices.Delete(p.busyQueues, 0, 1)
+	}
+	q.busy = true
+	p.busyQueues = append(p.busyQueues, q)
 }
 
-// orderOutOfOrder returns the part of an out-of-order queue that its newest command waits for.
-func (q *Queue) orderOutOfOrder(c *Call) position {
-	switch c.ID {
-	case api.EnqueueBarrier, api.EnqueueBarrierWithWaitList:
-		if c.Number("num_events_in_wait_list") == 0 {
-			q.barrier = q.enqueued
-		}
-	case api.EnqueueMarker, api.EnqueueMarkerWithWaitList:
-		if c.Number("num_events_in_wait_list") == 0 {
-			return q.enqueued
-		}
-	}
-	return q.barrier
-}
-
-// finishEvents notes that the commands of all the events in a call's arguments have finished.
-func finishEvents(c *Call) {
-	for _, u := range c.Uses {
-		if u.Kind == api.Event && u.Queue != nil {
-			u.Queue.finish(&u.command)
-		}
-	}
-}
-
-func (q *Queue) finish(cmd *command) {
-	q.finishThrough(cmd.follows)
-	if cmd.finished || cmd.commands <= q.finished.commands {
-		return
-	}
-	cmd.finished = true
-	q.finishedAlone.commands++
-	if cmd.isLaunch {
-		q.finishLaunch(cmd.launches)
-	}
-	if q.finished.commands+q.finishedAlone.commands == q.enqueued.commands {
-		q.finishThrough(q.enqueued)
-	}
-}
-
-func (q *Queue) finishThrough(to position) {
-	if to.commands <= q.finished.commands {
-		return
-	}
-	q.finished = to
-	// The commands that finished alone may lie on either side. Forgetting them errs towards "unfinished".
-	if q.finishedAlone.commands > 0 {
-		q.finishedAlone = position{}
-		for i := range q.launches {
-			q.launches[i].finishedAlone = 0
-		}
-	}
+// BusyQueues returns the last few queues that have unfinished launches.
+func (p *Process) BusyQueues() []*Queue {
+	const shown = 8
+	busy := slices.DeleteFunc(slices.Clone(p.busyQueues), func(q *Queue) bool { return q.UnfinishedLaunches() == 0 })
+	return busy[max(len(busy)-shown, 0):]
 }

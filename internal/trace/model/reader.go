@@ -2,13 +2,11 @@ package model
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
-	"github.com/cleat-cl/cleat/internal/trace/symbol"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
@@ -21,12 +19,13 @@ type Reader struct {
 	Processes []*Process
 	// Runs has the commands that cleat trace has run for this trace.
 	Runs []Run
+	// Flags has the flags that cleat trace was given, such as "--check", without their values.
+	Flags []string
 	// NotesRead counts the notes that have been applied. Processes, platforms and runs change only when it does.
 	NotesRead int
 
 	model         *Model
 	processes     map[uint32]*Process // by their numbers in the trace
-	modules       symbol.Files
 	call          Call
 	processNumber uint32 // of call
 }
@@ -57,14 +56,17 @@ func (m *Model) newReader(file *tracefile.Reader) *Reader {
 	return r
 }
 
-// Close closes the trace, and the programs that were opened to name call sites.
-func (r *Reader) Close() error { return errors.Join(r.modules.Close(), r.File.Close()) }
+// Close closes the trace.
+func (r *Reader) Close() error { return r.File.Close() }
 
 func (r *Reader) applyNotes() {
 	for _, n := range r.File.Notes {
-		if n.Kind == record.RunNote {
+		switch n.Kind {
+		case record.RunNote:
 			r.Runs = append(r.Runs, newRun(n))
-		} else {
+		case record.FlagsNote:
+			r.Flags = append(r.Flags, commandOf(n)...)
+		default:
 			r.process(n.Process).applyNote(n)
 		}
 		r.NotesRead++
@@ -114,6 +116,28 @@ func (r *Reader) Next() (*Call, error) {
 	}
 }
 
+// WhenIdle has a function called several times a second, whenever a Reader that follows a trace has caught up.
+// It can list the calls that are open, and is told how long the oldest has been. The calls last until it returns.
+func (r *Reader) WhenIdle(idle func(oldest time.Duration, list func() []*Call)) {
+	r.File.Idle = func(open []*tracefile.Call, now uint64) {
+		var oldest time.Duration
+		for _, raw := range open {
+			oldest = max(oldest, r.File.Duration(now-raw.Start))
+		}
+		idle(oldest, func() (calls []*Call) {
+			r.applyNotes()
+			for _, raw := range open {
+				c := &Call{Process: r.process(raw.Process)}
+				r.fill(c, raw)
+				c.Process.apply(c)
+				c.Process.Calls-- // it comes again when it returns
+				calls = append(calls, c)
+			}
+			return calls
+		})
+	}
+}
+
 // fill sets the fields that do not depend on objects.
 func (r *Reader) fill(c *Call, raw *tracefile.Call) {
 	c.Raw, c.TID, c.Status = raw, int(raw.Thread), raw.Status
@@ -122,7 +146,7 @@ func (r *Reader) fill(c *Call, raw *tracefile.Call) {
 		c.Kind, c.Duration = Returned, max(r.File.Duration(raw.End-raw.Start), 0)
 	}
 	if raw.Abandoned {
-		c.Kind = Abandoned
+		c.Kind, c.Duration = Abandoned, 0 // its end was noticed only at the thread's next call
 	}
 	if raw.Known() {
 		c.ID, c.Func = raw.Func, &api.Funcs[raw.Func]

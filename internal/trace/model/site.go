@@ -6,7 +6,6 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
-	"github.com/cleat-cl/cleat/internal/trace/symbol"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
@@ -31,6 +30,13 @@ func (s *Site) String() string {
 	default:
 		return fmt.Sprintf("%s+%#x", module, s.Offset)
 	}
+}
+
+// Symbols looks call sites up in programs and libraries. Package symbol implements it. It is an interface because
+// every Go program on cleat links the model, and should not have to link a reader of debugging information.
+type Symbols interface {
+	// Complete takes a site that has only its module and its offset there, and the record.Stamp of that module.
+	Complete(s *Site, stamp uint64)
 }
 
 // Origin says which function was called, and from where. The zero value stands for no call.
@@ -68,8 +74,8 @@ func (o Origin) String() string {
 type site struct {
 	Site
 	address uint64
-	stamp   uint64        // of the module's file
-	files   *symbol.Files // nil once the Site is complete
+	stamp   uint64  // of the module's file
+	symbols Symbols // nil once the Site is complete
 	text    string
 }
 
@@ -77,15 +83,11 @@ func (s *site) resolve() *Site {
 	if s == nil {
 		return nil
 	}
-	if s.files != nil {
-		s.complete(s.files.Find(s.Module, s.stamp, s.Offset))
+	if s.symbols != nil {
+		s.symbols.Complete(&s.Site, s.stamp)
+		s.symbols = nil
 	}
 	return &s.Site
-}
-
-func (s *site) complete(p symbol.Place) {
-	s.Function, s.Offset, s.File, s.Line = p.Function, p.Offset, p.File, p.Line
-	s.files, s.text = nil, ""
 }
 
 func (p *Process) siteAt(address uint64) *site {
@@ -103,15 +105,14 @@ func (p *Process) applySiteNote(n tracefile.Note) {
 		p.sites[address] = s
 		if n.Kind == record.SiteNote {
 			s.Module, s.Offset = n.Text(record.PathField), n.Number(record.OffsetField)
-			s.stamp, s.files = n.Number(record.StampField), &p.trace.modules
+			s.stamp, s.symbols = n.Number(record.StampField), p.model.Symbols
 		} else if len(p.Command) > 0 { // a Go program writes only the place
 			s.Module = p.Command[0]
 		}
 	}
 	if n.Kind == record.PlaceNote {
-		s.complete(symbol.Place{
-			Function: n.Text(record.NameField), Offset: n.Number(record.OffsetField),
-			File: n.Text(record.PathField), Line: int(n.Number(record.LineField)),
-		})
+		s.Function, s.Offset = n.Text(record.NameField), n.Number(record.OffsetField)
+		s.File, s.Line = n.Text(record.PathField), int(n.Number(record.LineField))
+		s.symbols, s.text = nil, ""
 	}
 }

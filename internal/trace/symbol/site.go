@@ -1,0 +1,9 @@
+package symbol
+
+import "github.com/cleat-cl/cleat/internal/trace/model"
+
+// Complete implements model.Symbols.
+func (f *Files) Complete(s *model.Site, stamp uint64) {
+	p := f.Find(s.Module, stamp, s.Offset)
+	s.Function, s.Offset, s.File, s.Line = p.Function, p.Offset, p.File, p.Line
+}
