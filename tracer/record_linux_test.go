@@ -1,7 +1,9 @@
 package tracer_test
 
 import (
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"testing"
 
@@ -31,6 +33,34 @@ func TestLimitOnFileSizeCountsTheLoss(t *testing.T) {
 	if result.Exit != 0 || kept == 0 || r.Dropped() == 0 || kept+r.Dropped() != calls || r.Warnings() != nil {
 		t.Errorf("%d kept, %d dropped, %q; %s", kept, r.Dropped(), r.Warnings(), result)
 	}
+}
+
+func TestGoProgramKeepsItsDescriptorsAndSurvivesACut(t *testing.T) {
+	if !Alone(t, Only(t, mock.New(t, mock.Config{}).Path)...) {
+		return
+	}
+	path := filepath.Join(t.TempDir(), "t")
+	Check(t, syscall.Close(0))
+	Check(t, tracer.Start(path))
+	s := newSession(t)
+	if fd := Got(syscall.Dup(1)); fd != 0 {
+		t.Errorf("the lowest free descriptor is %d", fd)
+	}
+	Check(t, os.Truncate(path, 0))
+	for i := range uint64(1000) {
+		s.set(t, i)
+	}
+	Fails(t, tracer.Stop(), nil, "cut or overwritten")
+
+	// Go still gets the faults that are the program's.
+	defer func() {
+		if recover() == nil {
+			t.Error("no fault")
+		}
+	}()
+	debug.SetPanicOnFault(true)
+	empty := Got(os.Create(path))
+	t.Log(Got(syscall.Mmap(int(empty.Fd()), 0, 1, syscall.PROT_READ, syscall.MAP_SHARED))[0])
 }
 
 func TestFIFOIsRefused(t *testing.T) {

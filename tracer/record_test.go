@@ -352,3 +352,70 @@ func TestCallSitesAreTheProgramsOwn(t *testing.T) {
 		t.Errorf("%v were not recorded", want)
 	}
 }
+
+// values lists what the calls of set have passed, and checks that each launch of work has its site and its times.
+func values(t *testing.T, path string) (list []uint64) {
+	t.Helper()
+	launches, executed := 0, 0
+	readWhole(t, path, func(e *tracer.Event) {
+		switch {
+		case e.Kind == tracer.Executed && e.Function == "clEnqueueNDRangeKernel":
+			executed++
+		case e.Function == "clEnqueueNDRangeKernel":
+			if launches++; e.Site() == nil || e.Kernel() != "fill" || e.Platform() == nil || e.TID == 0 {
+				t.Errorf("a launch is %+v", e)
+			}
+		case e.Function == "clSetKernelArg" && e.Arg("arg_index").Uint() == 1 && e.Arg("arg_size").Uint() == 8:
+			list = append(list, e.Arg("arg_value").Uint())
+		}
+	})
+	if launches != 1 || executed != 1 {
+		t.Errorf("%s has %d launches, and the times of %d", path, launches, executed)
+	}
+	return list
+}
+
+func TestStartWithinAnOuterRecording(t *testing.T) {
+	if IsChild() {
+		own, outer := os.Getenv("OWN"), os.Getenv("CLEAT_TRACE")
+		s := newSession(t)
+		s.set(t, 1)
+		if os.Getenv("CLEAT_TRACE_APPEND") != "" {
+			Check(t, tracer.Stop())
+		}
+		Check(t, tracer.Start(own, tracer.DeviceTime(1)))
+		Fails(t, tracer.Start(own+"2"), nil, "already recording", own)
+		s.set(t, 2)
+		timed := newSession(t)
+		timed.work(t)
+		Check(t, loader.BuildProgram(newSession(t).program, 0, nil, "", func(loader.Program, unsafe.Pointer) {
+			s.set(t, 3)
+			Check(t, loader.Finish(timed.queue))
+		}, nil))
+		Check(t, tracer.Stop())
+		Check(t, tracer.Stop())
+		runtime.GC()
+		s.set(t, 4)
+		Check(t, tracer.Start(outer))
+		s.set(t, 5)
+		Check(t, tracer.Stop())
+		runtime.GC()
+		s.set(t, 6)
+		return
+	}
+	for _, flags := range []string{"by hand", "--quiet", "--device-time"} {
+		if flags != "by hand" && runtime.GOOS != "linux" {
+			continue
+		}
+		own, outer := filepath.Join(t.TempDir(), "own"), filepath.Join(t.TempDir(), "outer")
+		variables := append(Only(t, mock.New(t, mock.Config{}).Path), "OWN="+own)
+		cmd := Child(t, append(variables, "CLEAT_TRACE="+outer)...)
+		if flags != "by hand" {
+			cmd = With(Cleat(t, nil, append([]string{"trace", flags, "-o", outer, "--", cmd.Path}, cmd.Args[1:]...)...), cmd.Env...)
+		}
+		Must(t, cmd)
+		if inner, all := values(t, own), values(t, outer); !slices.Equal(inner, []uint64{2, 3}) || !slices.Equal(all, []uint64{1, 2, 3, 4, 5, 6}) {
+			t.Errorf("%s: the program's trace has %v, and the outer one %v", flags, inner, all)
+		}
+	}
+}

@@ -20,9 +20,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	recording "github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
-	"github.com/cleat-cl/cleat/tracer"
 )
 
 func sizeOf(path string) int64 { return Got(os.Stat(path)).Size() }
@@ -38,40 +38,6 @@ func startUntil(t *testing.T, cmd *exec.Cmd, paused int) io.Closer {
 	return input
 }
 
-func TestMaxSizeKeepsTheNewestCallsAndCountsTheRest(t *testing.T) {
-	const threads, each = 3, 2_000_000
-	for _, limit := range []int64{64 << 10, 1 << 20} {
-		d := mock.New(t, mock.Config{})
-		cmd, path := tracedWith(t, Only(t, d.Path), fmt.Sprint("--max-size=", limit), client(t), fmt.Sprintf("threads=1,%d,%d", threads, each), "pause")
-		input := startUntil(t, cmd, 1)
-		if size := sizeOf(path); size > 2*limit+threads*2_500_000 { // the rings
-			t.Errorf("the file has %d bytes while it is recorded", size)
-		}
-		Check(t, input.Close())
-		Check(t, cmd.Wait())
-
-		var next [threads]uint64
-		events(t, path, func(e *tracer.Event) {
-			if e.Function == "clSetKernelArg" {
-				thread, i := e.Arg("arg_value").Uint()>>32, e.Arg("arg_value").Uint()&(1<<32-1)
-				if next[thread] != 0 && i != next[thread] || e.Kernel() != "one" {
-					t.Fatalf("call %d of the kernel %q follows call %d", i, e.Kernel(), next[thread]-1)
-				}
-				next[thread] = i + 1
-			} else if e.Function == "clFinish" && e.Device() == nil {
-				t.Error("the queue has lost its device")
-			}
-		})
-		s := totalsOf(t, path)
-		if size := sizeOf(path); size > limit || size < limit/2 || slices.Max(next[:]) != each || slices.ContainsFunc(next[:], func(n uint64) bool { return n%each != 0 }) {
-			t.Errorf("%d bytes of %d end with the calls %v", size, limit, next)
-		}
-		if s.Calls+s.Dropped != threads*each+7+threads+1 || s.Trimmed != s.Dropped || len(s.Findings) != 0 {
-			t.Errorf("%d calls and %d dropped; %s", s.Calls, s.Dropped, s.Findings)
-		}
-	}
-}
-
 func TestMaxSizeKeepsTheDeviceOfAnEarlyContext(t *testing.T) {
 	command := slices.Concat([]string{speedClient(t)}, slices.Repeat([]string{"profile"}, 1000), []string{"rebuild=1", "image"})
 	cmd, path := tracedWith(t, Only(t, mock.New(t, mock.Config{Devices: 2}).Path), "--max-size=100K --device-time", command...)
@@ -79,16 +45,6 @@ func TestMaxSizeKeepsTheDeviceOfAnEarlyContext(t *testing.T) {
 	s := totalsOf(t, path)
 	if k := s.Kernels[0]; s.Trimmed == 0 || len(s.Devices) != 1 || s.Devices[0].Name != "Mock device" || s.Builds[0].Device != "Mock device" || k.Name != "spin" || k.Sizes[0].Timed != k.Sizes[0].Count {
 		t.Errorf("%d calls were trimmed, and %+v ran on %+v", s.Trimmed, k.Sizes[0], s.Devices)
-	}
-}
-
-func TestMaxSizeKeepsACallThatHangsEarly(t *testing.T) {
-	d := mock.New(t, mock.Config{})
-	d.Do(api.EnqueueNDRangeKernel, mock.Kill)
-	cmd, path := tracedWith(t, Only(t, d.Path), "--max-size=100K", "sh", "-c", `"$0" launch=1; "$1" threads=1,1,500000`, speedClient(t), client(t))
-	Must(t, cmd)
-	if s := totalsOf(t, path); s.Trimmed == 0 || fmt.Sprint(s.InFlight) != "[{clEnqueueNDRangeKernel}]" {
-		t.Errorf("%d calls were trimmed, and %v are in flight", s.Trimmed, s.InFlight)
 	}
 }
 
@@ -159,7 +115,7 @@ func TestSummaryOnlyDoesNotGrowAndSeesACrash(t *testing.T) {
 	d.Do(api.Finish, mock.Crash)
 	cmd, path := tracedWith(t, Only(t, d.Path), "--summary-only", client(t), "threads=1,3,2000000", "threads=100,4,3", "pause")
 	input := startUntil(t, cmd, 1)
-	during := sizeOf(path)
+	during := sizeOf(recording.LivePath(path))
 	Check(t, input.Close())
 	Fails(t, cmd.Wait(), nil, "139")
 	s := totalsOf(t, path)

@@ -70,12 +70,22 @@ func (c *Collector) deliver(alone, compacted bool) (err error) {
 	case !alone && c.scratch != "":
 		return fmt.Errorf("%q has the calls so far; those that are still to come go to %q", c.destination, c.path)
 	case alone:
-		_, _ = os.Remove(c.path), os.Remove(c.scratch) // either may be gone
+		c.removeLiveFile()
 	}
 	if c.displaced != "" {
 		return fmt.Errorf("%q has become another file, which was left alone: the trace is in %q", c.displaced, c.destination)
 	}
 	return nil
+}
+
+// removeLiveFile leaves alone another run's, which may have taken the place of one that was removed.
+func (c *Collector) removeLiveFile() {
+	if c.isAt(c.path) {
+		_ = os.Remove(c.path) // the trace is safe either way
+	}
+	if c.scratch != "" {
+		_ = os.Remove(c.scratch)
+	}
 }
 
 // move renames the live file, which needs no room on the disk. From another file system it copies.
