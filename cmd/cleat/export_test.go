@@ -12,15 +12,17 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/cleat-cl/cleat/internal/testing/clients"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
 func TestViewsOfARealRun(t *testing.T) {
 	directory := t.TempDir()
 	trace, page := directory+"/t", directory+"/page.html"
-	Must(t, cleat(Only(t, Drivers()[0].Path(t)), "trace", "--device-time", "-o", trace, "--", client(t), "compute"))
-	view := func(args ...string) string { return Must(t, cleat(nil, append(args, trace)...)).Stdout }
-	calls := int(summarize(t, trace).Calls)
+	Must(t, Cleat(t, Only(t, Drivers()[0].Path(t)), "trace", "--device-time", "-o", trace, "--", clients.Build(t, "client"), "compute"))
+	view := func(args ...string) string { return Must(t, Cleat(t, nil, append(args, trace)...)).Stdout }
+	calls := int(traced.Summarize(t, trace).Calls)
 	const commands = 2 // a launch and a read
 
 	chrome := view("export", "--format", "chrome", "-o", "-")
@@ -49,10 +51,10 @@ func TestViewsOfARealRun(t *testing.T) {
 
 func TestViewsSayThatATraceHasOnlyTotals(t *testing.T) {
 	trace := t.TempDir() + "/t"
-	Must(t, cleat(Only(t, PoCL.Path(t)), "trace", "--summary-only", "-o", trace, "--", client(t), "compute"))
-	Contains(t, Must(t, cleat(nil, "log", trace)).Stderr, "totals but no calls")
-	Contains(t, Must(t, cleat(nil, "export", "--format", "csv", "-o", "-", trace)).Stderr, "totals but no calls")
-	Contains(t, Must(t, cleat(nil, "report", "--html", "-", trace)).Stdout, "totals but no calls", "<td>clEnqueueReadBuffer</td>")
+	Must(t, Cleat(t, Only(t, PoCL.Path(t)), "trace", "--summary-only", "-o", trace, "--", clients.Build(t, "client"), "compute"))
+	Contains(t, Must(t, Cleat(t, nil, "log", trace)).Stderr, "totals but no calls")
+	Contains(t, Must(t, Cleat(t, nil, "export", "--format", "csv", "-o", "-", trace)).Stderr, "totals but no calls")
+	Contains(t, Must(t, Cleat(t, nil, "report", "--html", "-", trace)).Stdout, "totals but no calls", "<td>clEnqueueReadBuffer</td>")
 }
 
 func TestViewsRefuseBadInputAndLoseNothing(t *testing.T) {
@@ -72,7 +74,7 @@ func TestViewsRefuseBadInputAndLoseNothing(t *testing.T) {
 		"such as 1.5 or 200ms":        {"log", "--from", "soon"},
 		"later than":                  {"log", "--from", "2", "--to", "1500ms"},
 	} {
-		r := Run(t, cleat(nil, append(args, trace)...))
+		r := Run(t, Cleat(t, nil, append(args, trace)...))
 		if Contains(t, r.Stderr, want); r.Exit != 1 {
 			t.Errorf("%v: %s", args, r)
 		}
@@ -81,6 +83,6 @@ func TestViewsRefuseBadInputAndLoseNothing(t *testing.T) {
 		t.Errorf("something has changed in %v", files)
 	}
 	cut := Write(t, directory, "cut", string(whole[:len(whole)-100]))
-	Contains(t, Must(t, cleat(nil, "report", "--html", out, cut)).Stderr, "cut short")
+	Contains(t, Must(t, Cleat(t, nil, "report", "--html", out, cut)).Stderr, "cut short")
 	Contains(t, Got(os.ReadFile(out)), "cut short")
 }

@@ -21,8 +21,10 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	recording "github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
 func sizeOf(path string) int64 { return Got(os.Stat(path)).Size() }
@@ -94,12 +96,12 @@ func TestSummaryOnlyReportsAndMergesLikeAWholeTrace(t *testing.T) {
 			t.Error(cmp.Diff(want.counts(), got.counts()))
 		}
 	}
-	Contains(t, Must(t, cleat(nil, "log", brief)).Stderr, "made with --summary-only")
+	Contains(t, Must(t, Cleat(t, nil, "log", brief)).Stderr, "made with --summary-only")
 
 	data, random := Got(os.ReadFile(brief)), rand.New(rand.NewPCG(1, 2))
 	start := bytes.Index(data, []byte(`{"Calls"`))
 	data[start+random.IntN(1000)] ^= 1
-	Contains(t, Must(t, cleat(nil, "report", Write(t, t.TempDir(), "t", string(data)))).Stderr, "the totals in the trace are damaged")
+	Contains(t, Must(t, Cleat(t, nil, "report", Write(t, t.TempDir(), "t", string(data)))).Stderr, "the totals in the trace are damaged")
 }
 
 func TestSummaryOnlyKeepsTheOrderOfThreads(t *testing.T) {
@@ -113,23 +115,23 @@ func TestSummaryOnlyKeepsTheOrderOfThreads(t *testing.T) {
 func TestSummaryOnlyDoesNotGrowAndSeesACrash(t *testing.T) {
 	d := mock.New(t, mock.Config{})
 	d.Do(api.Finish, mock.Crash)
-	cmd, path := tracedWith(t, Only(t, d.Path), "--summary-only", client(t), "threads=1,3,2000000", "threads=100,4,3", "pause")
+	cmd, path := tracedWith(t, Only(t, d.Path), "--summary-only", clients.Build(t, "client"), "threads=1,3,2000000", "threads=100,4,3", "pause")
 	input := startUntil(t, cmd, 1)
 	during := sizeOf(recording.LivePath(path))
 	Check(t, input.Close())
 	Fails(t, cmd.Wait(), nil, "139")
 	s := totalsOf(t, path)
-	if sets := summarize(t, path).count("clSetKernelArg"); sets != d.Count(api.SetKernelArg) || during > 9<<20 || sizeOf(path) > 100<<10 || len(s.Findings) != 1 {
+	if sets := traced.Summarize(t, path).Count("clSetKernelArg"); sets != d.Count(api.SetKernelArg) || during > 9<<20 || sizeOf(path) > 100<<10 || len(s.Findings) != 1 {
 		t.Errorf("%d calls took %d bytes, and then %d; %s", sets, during, sizeOf(path), s.Findings)
 	}
 	Contains(t, s.finding("crash"), "SIGSEGV", "clFinish")
-	Contains(t, Must(t, cleat(nil, "report", path)).Stdout, "In flight when the recording ended:", "<in flight> on Mock at client.c:")
+	Contains(t, Must(t, Cleat(t, nil, "report", path)).Stdout, "In flight when the recording ended:", "<in flight> on Mock at client.c:")
 }
 
 // mpiJob returns a command that traces ranks of a program into a directory.
 func mpiJob(t *testing.T, ranks int, variables []string, directory, flags string, command ...string) *exec.Cmd {
 	link := filepath.Join(t.TempDir(), "cleat")
-	Check(t, os.Symlink(Got(os.Executable()), link))
+	Check(t, os.Symlink(Build(t, "cmd/cleat"), link))
 	args := []string{"--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo", "-np", fmt.Sprint(ranks),
 		link, "trace", "--quiet", "-o", directory + "/t.%h.%p"}
 	return With(exec.Command(Program(t, "mpirun"), slices.Concat(args, strings.Fields(flags), command)...), append(variables, "TMPDIR="+t.TempDir())...)
@@ -172,8 +174,8 @@ func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
 		cmd, path = tracedWith(t, append(variables, "TMPDIR="+t.TempDir()), "--scratch="+scratch, program, step, "launch=100000", "pause")
 		cmd.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
 		startUntil(t, cmd, 1)
-		Contains(t, Must(t, cleat(nil, "report", path)).Stderr, "its calls are in "+scratch)
-		Contains(t, Run(t, cleat(nil, "trace", "--scratch", scratch, "-o", path, "true")).Stderr, "another process is recording")
+		Contains(t, Must(t, Cleat(t, nil, "report", path)).Stderr, "its calls are in "+scratch)
+		Contains(t, Run(t, Cleat(t, nil, "trace", "--scratch", scratch, "-o", path, "true")).Stderr, "another process is recording")
 		Check(t, cmd.Process.Signal(unix.SIGTERM))
 		return cmd, path, scratch
 	}
@@ -197,12 +199,12 @@ func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
 }
 
 func TestProgressShowsOnlyOnATerminal(t *testing.T) {
-	_, path := record(t, "preload", Only(t, mock.New(t, mock.Config{Quirks: mock.Idle}).Path), client(t), "threads=1,1,1000000")
+	_, path := traced.Record(t, "preload", Only(t, mock.New(t, mock.Config{Quirks: mock.Idle}).Path), clients.Build(t, "client"), "threads=1,1,1000000")
 	paths := slices.Repeat([]string{path}, 10) // no machine reads them within the bar's delay
 	screen := Got(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
 	Check(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
 	terminal := Got(os.OpenFile(fmt.Sprint("/dev/pts/", Got(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
-	cmd := cleat(nil, append([]string{"report"}, paths...)...)
+	cmd := Cleat(t, nil, append([]string{"report"}, paths...)...)
 	cmd.Stderr = terminal
 	Check(t, cmd.Start())
 	Check(t, terminal.Close())
@@ -212,7 +214,7 @@ func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 	if Contains(t, shown, "\rreading [", "%"); !bytes.HasSuffix(shown, []byte("\r\x1b[K")) {
 		t.Errorf("the bar was not erased: %q", shown)
 	}
-	if r := Must(t, cleat(nil, cmd.Args[1:]...)); r.Stderr != "" {
+	if r := Must(t, Cleat(t, nil, cmd.Args[1:]...)); r.Stderr != "" {
 		t.Error(r.Stderr)
 	}
 }

@@ -10,46 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
-// The test binary stands in for the command when it is called by that name.
-func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "cleat" {
-		main()
-		return
-	}
-	os.Exit(m.Run())
-}
-
-func cleat(variables []string, args ...string) *exec.Cmd {
-	cmd := With(exec.Command(Got(os.Executable()), args...), variables...)
-	cmd.Args[0] = "cleat"
-	return cmd
-}
-
-// summary holds what programs rely on in the JSON of cleat report.
-type summary struct {
-	Calls, Dropped uint64
-	Processes      []report.Process
-	Platforms      []report.Platform
-	Functions      []report.Function
-	Kernels        []report.Kernel
-	Transfers      []report.Transfer
-	InFlight       []struct{ Function, Platform string } `json:"in_flight"`
-	Findings       []finding.Finding
-	Warnings       []string
-}
-
-func summarize(t testing.TB, paths ...string) (s summary) {
-	t.Helper()
-	Check(t, json.Unmarshal([]byte(Must(t, cleat(nil, append([]string{"report", "--json"}, paths...)...)).Stdout), &s))
-	return s
-}
+func shell(script string) *exec.Cmd { return exec.Command("sh", "-c", script) }
 
 func TestMatmulOnEveryDeviceIsTraced(t *testing.T) {
 	trace, n := filepath.Join(t.TempDir(), "matmul.trace"), len(Drivers())
@@ -57,17 +24,17 @@ func TestMatmulOnEveryDeviceIsTraced(t *testing.T) {
 	if strings.Count(out, "ok ") != n {
 		t.Errorf("want %d answers:\n%s", n, out)
 	}
-	s, log := summarize(t, trace), Must(t, cleat(nil, "log", trace)).Stdout
+	s, log := traced.Summarize(t, trace), Must(t, Cleat(t, nil, "log", trace)).Stdout
 	if len(s.Kernels) != 1 || s.Kernels[0].Name != "matmul" || s.Kernels[0].Count != uint64(n) || s.Kernels[0].Device != nil {
 		t.Errorf("kernels: %+v", s.Kernels)
 	}
 	if bytes := uint64(n * 40 * 40 * 4); len(s.Transfers) != 2 || s.Transfers[0].Bytes != 2*bytes || s.Transfers[1].Bytes != bytes {
 		t.Errorf("transfers: %+v", s.Transfers)
 	}
-	if lines := strings.Count(log, "\n"); uint64(lines) != s.Calls || summarize(t, trace, trace).Calls != 2*s.Calls {
+	if lines := strings.Count(log, "\n"); uint64(lines) != s.Calls || traced.Summarize(t, trace, trace).Calls != 2*s.Calls {
 		t.Errorf("%d lines for %d calls", lines, s.Calls)
 	}
-	text, lines := Must(t, cleat(nil, "report", trace)).Stdout, Must(t, cleat(nil, "log", "--json", trace)).Stdout
+	text, lines := Must(t, Cleat(t, nil, "report", trace)).Stdout, Must(t, Cleat(t, nil, "log", "--json", trace)).Stdout
 	for _, d := range Drivers() {
 		Contains(t, log, "kernel matmul on "+d.Platform)
 		Contains(t, text, "platform "+d.Platform)
@@ -75,28 +42,28 @@ func TestMatmulOnEveryDeviceIsTraced(t *testing.T) {
 	}
 	Contains(t, log, "global_work_size=[40, 40], local_work_size=[8, 8]")
 	Contains(t, lines, `{"function":"clBuildProgram","pid":`, `"tid":`, `"start_ns":`, `"duration_ns":`)
-	Contains(t, Must(t, cleat(nil, "report", "--json", trace)).Stdout, `"calls"`, `"dropped": 0`, `"total_ns"`, `"device_ns": null`, `"in_flight": []`, `"findings": [`)
+	Contains(t, Must(t, Cleat(t, nil, "report", "--json", trace)).Stdout, `"calls"`, `"dropped": 0`, `"total_ns"`, `"device_ns": null`, `"in_flight": []`, `"findings": [`)
 }
 
 func TestCrashShowsTheFatalCallAndEveryDriver(t *testing.T) {
 	nvidia, ati, trace := mock.New(t, mock.NVIDIA), mock.New(t, mock.ATIStream), filepath.Join(t.TempDir(), "t")
 	nvidia.Do(api.CreateContext, mock.Crash)
 	Run(t, With(exec.Command(Build(t, "examples/matmul")), append(Only(t, nvidia.Path, ati.Path), "CLEAT_TRACE="+trace, "CLEAT_DEVICE=0:0")...))
-	Contains(t, Must(t, cleat(nil, "report", trace)).Stdout, "clCreateContext(properties={CL_CONTEXT_PLATFORM=", "<in flight> on NVIDIA CUDA",
+	Contains(t, Must(t, Cleat(t, nil, "report", trace)).Stdout, "clCreateContext(properties={CL_CONTEXT_PLATFORM=", "<in flight> on NVIDIA CUDA",
 		mock.NVIDIA.Version, mock.ATIStream.Version)
 }
 
 func TestInfo(t *testing.T) {
 	d := mock.New(t, mock.Config{Name: "Evil\x1b[2J", Devices: 2})
 	variables := Only(t, "libgone.so", d.Path)
-	Contains(t, Must(t, cleat(variables, "info")).Stdout, `Platform 0: Evil\x1b[2J`, d.Path, "aa.icd", "Device 0:1: Mock device", `Skipped "libgone.so"`)
+	Contains(t, Must(t, Cleat(t, variables, "info")).Stdout, `Platform 0: Evil\x1b[2J`, d.Path, "aa.icd", "Device 0:1: Mock device", `Skipped "libgone.so"`)
 	var info struct {
 		Platforms []struct {
 			Name, Version, Library string
 			Devices                []struct{ Name, Type string }
 		}
 	}
-	Check(t, json.Unmarshal([]byte(Must(t, cleat(variables, "info", "--json")).Stdout), &info))
+	Check(t, json.Unmarshal([]byte(Must(t, Cleat(t, variables, "info", "--json")).Stdout), &info))
 	if p := info.Platforms[0]; p.Name != d.Name || p.Library != d.Path || p.Version == "" || len(p.Devices) != 2 || p.Devices[1].Type != "GPU" {
 		t.Errorf("got %+v", info)
 	}
@@ -111,19 +78,10 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"not a cleat trace":              {"report", Write(t, directory, "text", "some text")},
 		"Usage:":                         {"report"},
 	} {
-		r := Run(t, cleat(Only(t), args...))
+		r := Run(t, Cleat(t, Only(t), args...))
 		if Contains(t, r.Stderr, want); r.Exit != 1 {
 			t.Errorf("%v: %s", args, r)
 		}
 	}
-	Contains(t, Must(t, cleat(nil, "log", cut)).Stderr, "cut short")
-}
-
-func (s summary) count(function string) uint64 {
-	for _, f := range s.Functions {
-		if f.Name == function {
-			return f.Count
-		}
-	}
-	return 0
+	Contains(t, Must(t, Cleat(t, nil, "log", cut)).Stderr, "cut short")
 }

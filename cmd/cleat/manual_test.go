@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleat-cl/cleat/internal/testing/clients"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 )
 
@@ -45,8 +46,8 @@ func TestTheManualsCommands(t *testing.T) {
 	t.Parallel()
 	Program(t, "go")
 	tools, copied := t.TempDir(), checkout(t)
-	Check(t, os.Symlink(Got(os.Executable()), filepath.Join(tools, "cleat")))
-	Compile(t, "PROGRAM", "-O0", "-o", filepath.Join(tools, "PROGRAM"), "testdata/commands.c", systemLoader(t), `-Dmain(...)=run(__VA_ARGS__)`,
+	Check(t, os.Symlink(Build(t, "cmd/cleat"), filepath.Join(tools, "cleat")))
+	Compile(t, "PROGRAM", "-O0", "-o", filepath.Join(tools, "PROGRAM"), clients.Source("commands.c"), SystemLoader(t), `-Dmain(...)=run(__VA_ARGS__)`,
 		Write(t, tools, "main.c", "#undef main\nint run(int, char **);\nint main(void) { return run(3, (char *[]){0, \"plain\", \"\"}); }\n"))
 	variables := append(Only(t, PoCL.Path(t)), "PATH="+tools+":"+os.Getenv("PATH"), "GOBIN="+t.TempDir(), "CGO_ENABLED=", "GOFLAGS=-buildvcs=false -trimpath",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_plm=isolated", "OMPI_MCA_oob_tcp_if_include=lo")
@@ -104,8 +105,8 @@ func TestTheManualAndTheCommandsAgree(t *testing.T) {
 			}
 		}
 	}
-	for _, row := range regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`).FindAllStringSubmatch(Must(t, cleat(nil, "--help")).Stdout, -1) {
-		offered[row[1]] = Must(t, cleat(nil, row[1], "--help")).Stdout
+	for _, row := range regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`).FindAllStringSubmatch(Must(t, Cleat(t, nil, "--help")).Stdout, -1) {
+		offered[row[1]] = Must(t, Cleat(t, nil, row[1], "--help")).Stdout
 		for _, f := range flag.FindAllStringSubmatch(offered[row[1]], -1) {
 			if !strings.Contains(manual, f[1]) && !slices.Contains([]string{"--help", "--output"}, f[1]) { // the manual says -o
 				t.Errorf("the manual lacks cleat %s %s", row[1], f[1])

@@ -14,6 +14,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
 // sameWhenTraced runs a program with and without tracing, and compares what remains of its output without the noise.
@@ -29,12 +30,12 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 	want := clean(Run(t, With(exec.Command(command[0], command[1:]...), variables...)))
 	for _, mode := range modes {
 		var cmd *exec.Cmd
-		cmd, path = traced(t, mode, variables, command...)
+		cmd, path = traced.Command(t, mode, variables, command...)
 		got := clean(Run(t, cmd))
-		if s := summarize(t, path); got != want || want.Stdout == "" || s.Calls == 0 || len(s.Warnings) != 0 {
+		if s := traced.Summarize(t, path); got != want || want.Stdout == "" || s.Calls == 0 || len(s.Warnings) != 0 {
 			t.Errorf("%s: %d calls, %q (-plain +traced):\n%s", mode, s.Calls, s.Warnings, gocmp.Diff(want, got))
 		} else if !mistaken {
-			s.isClean(t)
+			s.IsClean(t)
 		}
 	}
 	return path
@@ -43,13 +44,13 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 func TestClinfo(t *testing.T) {
 	// NVIDIA leaves the buffer for a LUID unwritten, and clinfo prints what was in it.
 	noise := map[bool]string{true: `(Device LUID|CL_DEVICE_LUID_KHR) +[0-9a-f]{4}-.*`}[Drivers()[0] == NVIDIA]
-	sameWhenTraced(t, modes, append(Only(t, Libraries(t)...), "LD_LIBRARY_PATH="+filepath.Dir(systemLoader(t))), noise, Program(t, "clinfo"))
+	sameWhenTraced(t, traced.Modes, append(Only(t, Libraries(t)...), "LD_LIBRARY_PATH="+filepath.Dir(SystemLoader(t))), noise, Program(t, "clinfo"))
 	sameWhenTraced(t, []string{"preload", "icd"}, nil, noise, Program(t, "clinfo"), "--raw")
 }
 
 func TestClpeak(t *testing.T) {
-	path := sameWhenTraced(t, modes[:1], Only(t, PoCL.Path(t)), `[\d.]+ us`, Program(t, "clpeak"), "--kernel-latency")
-	s := summarize(t, path)
+	path := sameWhenTraced(t, traced.Modes[:1], Only(t, PoCL.Path(t)), `[\d.]+ us`, Program(t, "clpeak"), "--kernel-latency")
+	s := traced.Summarize(t, path)
 	if perCall := float64(Got(os.Stat(path)).Size()) / float64(s.Calls); s.Kernels[0].Count != 20002 || perCall > 12 {
 		t.Errorf("%+v, at %.1f bytes per call", s.Kernels, perCall)
 	} else {
@@ -58,26 +59,26 @@ func TestClpeak(t *testing.T) {
 }
 
 func TestCLBlast(t *testing.T) {
-	sameWhenTraced(t, modes[:1], Only(t, PoCL.Path(t)), "", Program(t, "clblast_test_xaxpy"))
+	sameWhenTraced(t, traced.Modes[:1], Only(t, PoCL.Path(t)), "", Program(t, "clblast_test_xaxpy"))
 }
 
 func TestHashcat(t *testing.T) {
 	home := t.TempDir()
 	variables := append(Only(t, PoCL.Path(t)), "XDG_DATA_HOME="+home, "XDG_CACHE_HOME="+home)
-	sameWhenTraced(t, modes[:3], variables, `Memory\.Free.*`, Program(t, "hashcat"), "-I")
+	sameWhenTraced(t, traced.Attachments, variables, `Memory\.Free.*`, Program(t, "hashcat"), "-I")
 }
 
 func TestPyOpenCL(t *testing.T) {
 	const python = "/usr/bin/python3"
 	Need(t, "PyOpenCL", exec.Command(python, "-c", "import pyopencl").Run() == nil)
-	path := sameWhenTraced(t, modes, append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1"), "", python, "-c", `
+	path := sameWhenTraced(t, traced.Modes, append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1"), "", python, "-c", `
 import numpy, pyopencl, pyopencl.array
 queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
 x = pyopencl.array.to_device(queue, numpy.arange(1000, dtype=numpy.int32))
 for _ in range(7):
     x = x + x
 print(x.get().sum())`)
-	if s := summarize(t, path); s.count("clEnqueueNDRangeKernel") != 7 {
+	if s := traced.Summarize(t, path); s.Count("clEnqueueNDRangeKernel") != 7 {
 		t.Errorf("%+v", s.Kernels)
 	}
 }
@@ -93,10 +94,10 @@ func TestPiglit(t *testing.T) {
 	for _, program := range programs {
 		t.Run(strings.TrimPrefix(filepath.Base(program), "cl-"), func(t *testing.T) {
 			t.Parallel()
-			sameWhenTraced(t, modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
+			sameWhenTraced(t, traced.Modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
 			const pass = `{"result": "pass"`
 			if strings.Contains(Run(t, With(exec.Command(program), variables...)).Stdout, pass) {
-				r := Run(t, cleat(variables, "run", program))
+				r := Run(t, Cleat(t, variables, "run", program))
 				Contains(t, r.Stdout+r.Stderr, pass)
 			}
 		})

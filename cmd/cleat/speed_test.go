@@ -14,10 +14,11 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
 func speedClient(t testing.TB) string {
-	return Compile(t, "speed", "testdata/speed.c", systemLoader(t), "-Wl,-rpath,"+filepath.Dir(systemLoader(t)))
+	return Compile(t, "speed", "testdata/speed.c", SystemLoader(t), "-Wl,-rpath,"+filepath.Dir(SystemLoader(t)))
 }
 
 // totals is the JSON of cleat report, but for the calls in flight.
@@ -28,7 +29,7 @@ type totals struct {
 
 func totalsOf(t testing.TB, paths ...string) (s totals) {
 	t.Helper()
-	Check(t, json.Unmarshal([]byte(Must(t, cleat(nil, append([]string{"report", "--json"}, paths...)...)).Stdout), &s))
+	Check(t, json.Unmarshal([]byte(Must(t, Cleat(t, nil, append([]string{"report", "--json"}, paths...)...)).Stdout), &s))
 	return s
 }
 
@@ -40,7 +41,7 @@ func (s *totals) finding(kind string) string {
 // tracedWith returns a command that records a program with some flags, and the path of its trace.
 func tracedWith(t testing.TB, variables []string, flags string, command ...string) (*exec.Cmd, string) {
 	path := filepath.Join(t.TempDir(), "test.trace")
-	return cleat(variables, slices.Concat([]string{"trace", "--quiet", "-o", path}, strings.Fields(flags), command)...), path
+	return Cleat(t, variables, slices.Concat([]string{"trace", "--quiet", "-o", path}, strings.Fields(flags), command)...), path
 }
 
 func TestReportAgreesWithTheProgramsOwnProfiling(t *testing.T) {
@@ -60,7 +61,7 @@ func TestReportAgreesWithTheProgramsOwnProfiling(t *testing.T) {
 			}
 		}
 		Contains(t, s.finding("rebuild"), "clBuildProgram at speed.c:", "spin 2 times over")
-		Must(t, cleat(nil, "report", "--fail-on=warning", path))
+		Must(t, Cleat(t, nil, "report", "--fail-on=warning", path))
 	}
 }
 
@@ -70,13 +71,13 @@ func TestIdleDeviceAndDiff(t *testing.T) {
 	after, b := tracedWith(t, variables, "--device-time", program, "dawdle=8")
 	Must(t, before)
 	Must(t, after)
-	Contains(t, Must(t, cleat(nil, "report", "--diff", a, b)).Stdout, "Only in B:", "enqueued at speed.c:26 [device-idle]", "2 -> 8")
+	Contains(t, Must(t, Cleat(t, nil, "report", "--diff", a, b)).Stdout, "Only in B:", "enqueued at speed.c:26 [device-idle]", "2 -> 8")
 	var d report.Diff
-	Check(t, json.Unmarshal([]byte(Must(t, cleat(nil, "report", "--diff", "--json", a, b)).Stdout), &d))
+	Check(t, json.Unmarshal([]byte(Must(t, Cleat(t, nil, "report", "--diff", "--json", a, b)).Stdout), &d))
 	if k := d.Kernels[0]; k.Name != "spin" || k.A.Count != 2 || k.B.Count != 8 || k.Percent == nil {
 		t.Errorf("got %+v", k)
 	}
-	Contains(t, Run(t, cleat(nil, "report", "--diff", a)).Stderr, "--diff compares two traces")
+	Contains(t, Run(t, Cleat(t, nil, "report", "--diff", a)).Stderr, "--diff compares two traces")
 }
 
 // A layer makes a real driver write images at 20 MB/s.
@@ -97,7 +98,7 @@ func TestSlowImageIsFoundWithoutDeviceTimes(t *testing.T) {
 			return CL_SUCCESS;
 		}`)
 	d := Drivers()[0]
-	_, path := record(t, "preload", append(Only(t, d.Path(t)), "OPENCL_LAYERS="+layer), speedClient(t), "image")
+	_, path := traced.Record(t, "preload", append(Only(t, d.Path(t)), "OPENCL_LAYERS="+layer), speedClient(t), "image")
 	s, severity := totalsOf(t, path), map[Driver]string{PoCL: "note", NVIDIA: "warning"}[d]
 	Contains(t, s.finding("slow-transfer"), severity+": clEnqueueWriteImage at speed.c:46 moved 12.0 MiB at ", " MB/s, in 3 transfers", "clEnqueueCopyBufferToImage")
 }

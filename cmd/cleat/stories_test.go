@@ -7,15 +7,17 @@ import (
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
 
 // oldMachine has the two drivers of 2010.
 func oldMachine(t *testing.T) (nvidia, ati *mock.Driver, variables []string, stories string) {
 	t.Parallel()
 	nvidia, ati = mock.New(t, mock.NVIDIA), mock.New(t, mock.ATIStream)
-	return nvidia, ati, Only(t, ati.Path, nvidia.Path), program(t, "stories")
+	return nvidia, ati, Only(t, ati.Path, nvidia.Path), clients.Build(t, "stories")
 }
 
 // follow runs the command that a fix offers after some words.
@@ -27,33 +29,33 @@ func follow(t *testing.T, variables []string, fix, words string) Result {
 	}
 	line, _, _ = strings.Cut(line, "\n")
 	args := Must(t, shell("printf '%s\\n' "+line)).Stdout
-	cmd := cleat(variables, strings.Split(strings.TrimSuffix(args, "\n"), "\n")...)
+	cmd := Cleat(t, variables, strings.Split(strings.TrimSuffix(args, "\n"), "\n")...)
 	cmd.Dir = t.TempDir()
 	return Run(t, cmd)
 }
 
 func TestStoryOfTheRequestThatReachesTheWrongDriver(t *testing.T) {
 	nvidia, _, variables, stories := oldMachine(t)
-	f := traceOf(t, variables, stories, "1").finds(t, "wrong-platform", "error",
-		place(t, "stories.c", "the search")+`: clGetDeviceIDs asks "NVIDIA CUDA" for a CPU`, `"ATI Stream" has the CPU "Intel Core i7"`, "CL_DEVICE_NOT_FOUND")
+	f := traced.Of(t, variables, stories, "1").Finds(t, "wrong-platform", "error",
+		clients.Place(t, "stories.c", "the search")+`: clGetDeviceIDs asks "NVIDIA CUDA" for a CPU`, `"ATI Stream" has the CPU "Intel Core i7"`, "CL_DEVICE_NOT_FOUND")
 	Contains(t, follow(t, variables, f.Fix, "unchanged:").Stdout, "Intel Core i7, without libcuda")
-	Contains(t, Run(t, cleat(variables, "run", stories, "1")).Stderr, `found no such device on "NVIDIA CUDA", but "ATI Stream" has one`)
+	Contains(t, Run(t, Cleat(t, variables, "run", stories, "1")).Stderr, `found no such device on "NVIDIA CUDA", but "ATI Stream" has one`)
 
 	nvidia.Do(api.CreateContext, mock.Crash)
-	traceOf(t, variables, stories, "1", "NVIDIA").finds(t, "crash", "error", "died of SIGSEGV in clCreateContext at common.h:", `on "NVIDIA CUDA"`, "<in flight>",
+	traced.Of(t, variables, stories, "1", "NVIDIA").Finds(t, "crash", "error", "died of SIGSEGV in clCreateContext at common.h:", `on "NVIDIA CUDA"`, "<in flight>",
 		mock.NVIDIA.Version+", driver 260.19", mock.ATIStream.Version, "cleat trace --platform 'ATI Stream' -- ")
 	nvidia.Do(api.GetDeviceIDs, mock.Crash)
-	for _, mode := range modes[:3] {
-		d := traceOf(t, variables, "--attach", mode, "--platform", "ati", stories, "1")
-		d.isClean(t)
+	for _, mode := range traced.Attachments {
+		d := traced.Of(t, variables, "--attach", mode, "--platform", "ati", stories, "1")
+		d.IsClean(t)
 		Contains(t, d.Stdout, "Intel Core i7, without libcuda")
 	}
 }
 
 func TestStoryOfTheNullPlatform(t *testing.T) {
 	_, _, variables, stories := oldMachine(t)
-	d := traceOf(t, variables, stories, "2")
-	f := d.finds(t, "null-platform", "error", place(t, "stories.c", "the old sample"), "No platform received the call", "CL_INVALID_PLATFORM (-32)")
+	d := traced.Of(t, variables, stories, "2")
+	f := d.Finds(t, "null-platform", "error", clients.Place(t, "stories.c", "the old sample"), "No platform received the call", "CL_INVALID_PLATFORM (-32)")
 	r := follow(t, variables, f.Fix, "the device:")
 	if Contains(t, r.Stderr, `clCreateContextFromType was given no platform, so it went to "ATI Stream"`); d.Stdout != "-32\n" || r.Stdout != "Intel Core i7\n" {
 		t.Errorf("traced: %s\nrun: %s", d.Stdout, r)
@@ -63,17 +65,17 @@ func TestStoryOfTheNullPlatform(t *testing.T) {
 func TestStoryOfTheTableThatEnds(t *testing.T) {
 	_, _, variables, stories := oldMachine(t)
 	const reason = "it needs OpenCL 1.2, and the platform has OpenCL 1.1"
-	traceOf(t, variables, stories, "3", "ATI").finds(t, "missing-entry-point", "error",
-		place(t, "stories.c", "the new call")+`: clCreateImage is missing from "ATI Stream"`, reason, "The call never returned.")
-	gets(t, traceOf(t, variables, "--check", stories, "3", "ATI").Result, api.CL_INVALID_OPERATION, reason)
-	gets(t, Run(t, cleat(variables, "run", stories, "3", "ATI")), api.CL_INVALID_OPERATION, reason)
+	traced.Of(t, variables, stories, "3", "ATI").Finds(t, "missing-entry-point", "error",
+		clients.Place(t, "stories.c", "the new call")+`: clCreateImage is missing from "ATI Stream"`, reason, "The call never returned.")
+	traced.Gets(t, traced.Of(t, variables, "--check", stories, "3", "ATI").Result, api.CL_INVALID_OPERATION, reason)
+	traced.Gets(t, Run(t, Cleat(t, variables, "run", stories, "3", "ATI")), api.CL_INVALID_OPERATION, reason)
 }
 
 func TestStoryOfTheSlowImage(t *testing.T) {
 	nvidia, _, variables, stories := oldMachine(t)
 	nvidia.Do(api.EnqueueWriteImage, mock.Dawdle)
-	d := traceOf(t, variables, stories, "4", "NVIDIA")
-	d.finds(t, "slow-transfer", "warning", place(t, "stories.c", "the slow write"), "clEnqueueWriteImage", "MB/s")
+	d := traced.Of(t, variables, stories, "4", "NVIDIA")
+	d.Finds(t, "slow-transfer", "warning", clients.Place(t, "stories.c", "the slow write"), "clEnqueueWriteImage", "MB/s")
 }
 
 func TestStoryOfTheLateErrors(t *testing.T) {
@@ -88,16 +90,16 @@ func TestFaultOnTheGPU(t *testing.T) {
 	if Drivers()[0] != NVIDIA {
 		t.Skip("this test needs an NVIDIA GPU")
 	}
-	lateErrors(t, Only(t, Libraries(t)...), program(t, "stories"), `of "NVIDIA CUDA"`)
+	lateErrors(t, Only(t, Libraries(t)...), clients.Build(t, "stories"), `of "NVIDIA CUDA"`)
 }
 
 func lateErrors(t *testing.T, variables []string, stories, device string) (fix string) {
-	fault := place(t, "stories.c", "the fault")
-	d := traceOf(t, variables, stories, "5", "NVIDIA")
-	f := d.finds(t, "kernel-fault", "error", device+" failed during an earlier launch", `"fill" on [256]`, `"fault" on [1048576], by clEnqueueNDRangeKernel at `+fault,
+	fault := clients.Place(t, "stories.c", "the fault")
+	d := traced.Of(t, variables, stories, "5", "NVIDIA")
+	f := d.Finds(t, "kernel-fault", "error", device+" failed during an earlier launch", `"fill" on [256]`, `"fault" on [1048576], by clEnqueueNDRangeKernel at `+fault,
 		api.FaultCauses, "cleat trace --sync -- ")
-	synced := traceOf(t, variables, "--sync", stories, "5", "NVIDIA")
-	one := synced.finds(t, "kernel-fault", "error", fault+`: clEnqueueNDRangeKernel launches "fault"`, "global size [1048576], local size NULL",
+	synced := traced.Of(t, variables, "--sync", stories, "5", "NVIDIA")
+	one := synced.Finds(t, "kernel-fault", "error", fault+`: clEnqueueNDRangeKernel launches "fault"`, "global size [1048576], local size NULL",
 		"argument 0: a buffer of 1024 bytes, from clCreateBuffer", "argument 1: 1048576")
 	if strings.Contains(f.Message, "spin") || strings.Contains(one.Message, "fill") || strings.Count(d.Stderr+synced.Stderr, "[kernel-fault]") != 2 {
 		t.Errorf("good launches are blamed:\n%s\n%s", d.Stderr, synced.Stderr)

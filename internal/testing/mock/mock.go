@@ -58,10 +58,11 @@ const (
 	SlowClock
 	CustomDeviceNotInAll // CL_DEVICE_TYPE_ALL leaves out its last device, which is a custom one
 	SameNames            // its platforms are not numbered
+	FilledTable          // with ICD2, its table has functions as well as the tags
 )
 
 var quirkNames = []string{"ICD2", "OneTag", "NoDispatchData", "InfoByLookup", "InfoByExport", "NoInfo", "ListByExport",
-	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll", "SameNames"}
+	"NoPlatforms", "NoDevices", "NoImages", "SeparateTables", "ReadOnlyTable", "Idle", "FastClock", "SlowClock", "CustomDeviceNotInAll", "SameNames", "FilledTable"}
 
 // NVIDIA and ATIStream are the drivers of a machine from 2010. Modern is an ICD 2 driver.
 var (

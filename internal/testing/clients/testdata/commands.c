@@ -40,6 +40,23 @@ static void look(struct side s) {
 	}
 }
 
+static void note_end(cl_event event, cl_int status, void *ended) { __atomic_store_n((int *)ended, 1, __ATOMIC_SEQ_CST); }
+
+// It prints the queue's reference count after commands have ended, with no wait that cleat could see.
+static void references(struct side s) {
+	cl_event last;
+	cl_uint count;
+	int ended = 0;
+	for (int i = 0; i < 20; i++)
+		OK(LAUNCH(s.queue, s.kernel, 1, 0, NULL, i == 19 ? &last : NULL));
+	OK(clSetEventCallback(last, CL_COMPLETE, note_end, &ended) | clFlush(s.queue));
+	while (!__atomic_load_n(&ended, __ATOMIC_SEQ_CST))
+		usleep(100);
+	OK(clGetCommandQueueInfo(s.queue, CL_QUEUE_REFERENCE_COUNT, sizeof count, &count, NULL));
+	puts(count < 10 ? "few" : "many"); // the driver lets go of the last commands in its own time
+	OK(clReleaseEvent(last));
+}
+
 static void chain(cl_event event, cl_int status, void *side) {
 	struct side *s = side;
 	OK(LAUNCH(s->queue, s->kernel, 1, 0, NULL, NULL) | clFlush(s->queue));
@@ -67,6 +84,8 @@ int main(int argc, char **argv) {
 		profile(s);
 	else if (!strcmp(way, "look"))
 		look(s);
+	else if (!strcmp(way, "references"))
+		references(s);
 	else if (!strcmp(way, "gate"))
 		gate(s);
 	else {

@@ -130,11 +130,11 @@ static word rubbish(void) {
 }
 
 static void **make_table(void) {
-	int slots = state->Quirks & ICD2 ? UnloadCompiler + 1 : state->Slots;
+	int only_tags = (state->Quirks & (ICD2 | FilledTable)) == ICD2, slots = only_tags ? UnloadCompiler + 1 : state->Slots;
 	char *cliff = make_cliff();
 	void **table = (void **)cliff - slots;
 	for (int id = 0; id < slots; id++)
-		table[id] = state->Missing[id] ? NULL : offered(id) && !(state->Quirks & ICD2) ? functions[id].thunk : (void *)rubbish;
+		table[id] = state->Missing[id] ? NULL : offered(id) && !only_tags ? functions[id].thunk : (void *)rubbish;
 	void *tag = (void *)0x4F50454E434C3331;
 	if (state->Quirks & ICD2)
 		table[GetPlatformIDs] = tag;

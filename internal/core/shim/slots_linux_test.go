@@ -1,4 +1,4 @@
-package cleat_test
+package shim_test
 
 import (
 	"path/filepath"

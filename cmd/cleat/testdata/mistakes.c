@@ -1,1 +1,0 @@
-../../../internal/testing/clients/testdata/mistakes.c
