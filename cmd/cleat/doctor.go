@@ -12,10 +12,11 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [flags] [-- PROGRAM]",
 		Short: "Say what is wrong with this OpenCL installation, and how to fix it",
-		Long: "Say what is wrong with this OpenCL installation, and how to fix it. It changes nothing.\n" +
+		Long: "Say what is wrong with this OpenCL installation, and how to fix it. The doctor applies no fix itself.\n" +
 			"Each driver must run a test kernel: first alone in a child process, and then with the other drivers loaded.\n\n" +
 			"On Linux, PROGRAM may be a program or a shared library. The doctor then also says which OpenCL loader\n" +
-			"(libOpenCL) it would get and which platforms it would see. It does not run the program.\n\n" +
+			"(libOpenCL) it would get, and tries each driver with the program's libraries loaded.\n" +
+			"That runs the constructors of those libraries, but not the program itself.\n\n" +
 			"The exit status is 1 if any finding is an error.",
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -107,22 +107,11 @@ func (e *exam) findConflicts() (conflicts []*conflict) {
 	return conflicts
 }
 
-// usefulness ranks a driver with a GPU above one with other devices, and that above one with none.
-func (d driver) usefulness() int {
-	switch {
-	case slices.ContainsFunc(d.Platforms, inventory.Platform.HasGPU):
-		return 2
-	case slices.ContainsFunc(d.Platforms, inventory.Platform.HasDevice):
-		return 1
-	}
-	return 0
-}
-
 // leastUseful returns the driver to disable. Among equals it is the last loaded, which is the one that fails.
 func (c conflict) leastUseful() driver {
 	least := c.drivers[0]
 	for _, d := range c.drivers {
-		if d.usefulness() <= least.usefulness() {
+		if compareDrivers(d, least) <= 0 {
 			least = d
 		}
 	}

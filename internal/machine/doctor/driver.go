@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/machine/inventory"
@@ -29,9 +30,7 @@ func describeEnding(o *inventory.Outcome) string {
 // checkDriver reports what went wrong when a driver was probed alone.
 func (e *exam) checkDriver(d driver) {
 	if d.Ending != "" {
-		e.report(pick(d.Hung, "driver-hang", "driver-crash"), finding.Error, d.disableCommand(),
-			"%s %s\n  A program that lists platforms loads every driver, so update this one or disable it.%s",
-			d, describeEnding(d.Outcome), pick(d.Hung, " If it is only slow, raise --timeout.", ""))
+		e.reportEnding(d)
 	}
 	for _, skip := range d.Skips {
 		switch {
@@ -60,6 +59,33 @@ func (e *exam) checkDriver(d driver) {
 			}
 		}
 	}
+}
+
+// reportEnding reports a driver that crashed or hung.
+func (e *exam) reportEnding(d driver) {
+	if cause, fix := e.whyBroken(d); cause != "" && !d.Hung && d.usefulness() > 0 {
+		e.report("cannot-run", finding.Error, fix, "%s cannot run a kernel%s\n  It %s", d, cause, describeEnding(d.Outcome))
+		return
+	}
+	advice, fix := "Every program that lists platforms loads this driver, so update it or disable it.", d.disableCommand()
+	if e.isOnlyDriver(d) {
+		advice, fix = "No other driver has a device.", e.repairCommand(d)
+	}
+	e.report(pick(d.Hung, "driver-hang", "driver-crash"), finding.Error, fix, "%s %s\n  %s%s",
+		d, describeEnding(d.Outcome), advice, pick(d.Hung, " If it is only slow, raise --timeout.", ""))
+}
+
+// isOnlyDriver reports whether disabling a driver would leave the machine without a device.
+func (e *exam) isOnlyDriver(d driver) bool {
+	return d.usefulness() > 0 && !slices.ContainsFunc(e.drivers, func(other driver) bool { return other != d && other.usefulness() > 0 })
+}
+
+// giveUpCommand disables a driver that nothing is known to mend, unless it is the only one.
+func (e *exam) giveUpCommand(d driver) string {
+	if e.isOnlyDriver(d) {
+		return "# update or reinstall the driver: disabling it would leave no device"
+	}
+	return d.disableCommand()
 }
 
 // reportEmpty reports a driver that has no platform, or a platform that has no devices.

@@ -21,15 +21,11 @@ import (
 func TestPassesRealDrivers(t *testing.T) {
 	in := newInstallation(t)
 	in.register("pocl.icd", PoCL.Path(t))
-	for _, d := range []*diagnosis{in.diagnose(), in.asOrdinaryUser().with("HOME=" + writable(t)).diagnose()} {
-		d.runs(PoCL.Platform)
-		for _, f := range d.Findings {
-			if f.Severity != "note" && !hasNVIDIA() {
-				t.Errorf("a healthy installation has: %s", f)
-			}
-		}
+	r := Must(t, in.asOrdinaryUser().with("HOME="+writable(t)).command())
+	Contains(t, r.Stdout, "0:0  CPU", ": works", "which wins", "0    "+PoCL.Platform+" (1 CPU)")
+	if strings.Contains(r.Stdout, "warning:") && !hasNVIDIA() {
+		t.Errorf("a healthy installation has a warning: %s", r)
 	}
-	Contains(t, Must(t, in.command()).Stdout, "0:0  CPU", ": works", "which wins", "0    "+PoCL.Platform+" (1 CPU)")
 
 	in = newInstallation(t)
 	for i, library := range Libraries(t) {
@@ -84,25 +80,29 @@ func TestWithNoOpenCLAtAll(t *testing.T) {
 }
 
 func TestICDFile(t *testing.T) {
-	in, library := newInstallation(t), sound(t, "Sound")
+	in, library := newInstallation(t).with(searching(oclICD(t))), sound(t, "Sound")
 	for content, evidence := range map[string]string{
-		library + "\r\n":          `\r\n"`,
-		"\ufeff" + library:        `"\ufeff/`,
-		library + " \t\n":         ` \t\n"`,
-		"\n" + library + "\n":     `"\n/`,
-		"# ours\n" + library:      `"# ours\n/`,
-		library + "\nlibtwo.so\n": "more than",
+		library + "\r\n":      `\r\n"`,
+		"\ufeff" + library:    `"\ufeff/`,
+		library + " \t\n":     ` \t\n"`,
+		"\n" + library + "\n": `"\n/`,
+		"# ours\n" + library:  `"# ours\n/`,
 	} {
 		Write(t, in.vendors, "a.icd", content)
 		d := in.diagnose()
 		d.runs("Sound")
-		d.mends("icd-file", "warning", "other loaders", evidence).runs("Sound")
+		if strings.Contains(d.finds("icd-file", "error").Message, " may ") {
+			t.Errorf("the loader was seen to skip the file: %s", d.findingsText())
+		}
+		d.mends("icd-file", "error", "ocl-icd", `skips `, `the platform "Sound"`, evidence).runs("Sound")
 	}
+	Write(t, in.vendors, "a.icd", library+"\nlibtwo.so\n") // ocl-icd reads the first line
+	in.diagnose().mends("icd-file", "warning", "other loaders may", "more than").runs("Sound")
 	Write(t, in.vendors, "a.icd", library)
 	in.diagnose().lacks("icd-file")
-	for _, name := range []string{"a.ICD", "a.icd.txt"} {
+	for name, severity := range map[string]string{"a.ICD": "error", "a.icd.txt": "warning"} {
 		Check(t, os.Rename(in.vendors+"/a.icd", in.vendors+"/"+name))
-		in.diagnose().mends("icd-file", "warning", name).runs("Sound")
+		in.diagnose().mends("icd-file", severity, name).runs("Sound")
 	}
 
 	latin1 := filepath.Join(t.TempDir(), "lib\xe9.so")
@@ -215,7 +215,6 @@ func TestNotAnICD(t *testing.T) {
 		d.lacks("driver-hang")
 		d.lacks("loader-mismatch", "cleat can load")
 		d.mends("not-an-icd", "error", library, reason)
-		Check(t, os.Remove(in.vendors+"/a.icd.disabled"))
 	}
 }
 
@@ -278,10 +277,10 @@ func TestPermission(t *testing.T) {
 	d.finds("permission", "error", "sudo chmod a+rX "+closed)
 	d.finds("icd-file", "error", "cannot read", "secret.icd", "sudo chmod a+rX")
 
-	in = in.with("OCL_ICD_VENDORS="+in.register("pocl.icd", PoCL.Path(t)), "POCL_CACHE_DIR="+writable(t))
-	in.diagnose().finds("permission", "note", "/dev/kfd") // no driver wants it
-	in = in.with("POCL_CACHE_DIR=/proc/none", "TMPDIR="+writable(t))
-	in.diagnose().mends("no-devices", "error", "cannot write to its cache").runs(PoCL.Platform)
+	in = in.with("OCL_ICD_VENDORS="+in.register("pocl.icd", PoCL.Path(t)), "POCL_CACHE_DIR=/proc/none", "TMPDIR="+writable(t))
+	d = in.diagnose().mends("no-devices", "error", "cannot write to its cache")
+	d.runs(PoCL.Platform)
+	d.finds("permission", "note", "/dev/kfd") // no driver wants it
 }
 
 func TestCannotRun(t *testing.T) {

@@ -18,10 +18,7 @@ var loaderVariables = []string{"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD
 
 // hiddenDrivers lists the .icd files in the system's directory that are not read, because a variable names another place.
 func (e *exam) hiddenDrivers() (variable string, hidden []string) {
-	variable = "OPENCL_VENDOR_PATH"
-	if strings.TrimSpace(os.Getenv("OCL_ICD_VENDORS")) != "" {
-		variable = "OCL_ICD_VENDORS"
-	}
+	variable = vendorsVariable()
 	for _, installed := range icd.Find(systemVendors + "/").Drivers {
 		inUse := slices.ContainsFunc(e.drivers, func(d driver) bool { return inventory.Stem(d.Library) == inventory.Stem(installed.Library) })
 		if os.Getenv(variable) != "" && installed.Err == nil && !inUse {
@@ -35,7 +32,7 @@ func (e *exam) hiddenDrivers() (variable string, hidden []string) {
 func setting(variable string) string { return variable + "=" + quote(os.Getenv(variable)) }
 
 func (e *exam) checkEnvironment() {
-	if variable, hidden := e.hiddenDrivers(); hidden != nil {
+	if variable, hidden := e.hiddenDrivers(); hidden != nil && !e.vendorsUnusable {
 		e.report("environment", finding.Note, "unset "+variable, "%s hides %s in %s", setting(variable), strings.Join(hidden, ", "), systemVendors)
 	}
 	e.checkSpelling()
@@ -45,6 +42,15 @@ func (e *exam) checkEnvironment() {
 	}
 	e.checkUnseenPlatforms(l)
 	e.checkFirstPlatform(l)
+}
+
+// loaderMisses reports whether the loader in use was seen not to list a platform, although its driver can be loaded.
+// Platforms are counted by name, because two versions of a driver share one.
+func (e *exam) loaderMisses(p inventory.Platform) bool {
+	withoutName := func(other inventory.Platform) bool { return other.Name != p.Name }
+	l := e.loader
+	return l != nil && l.answered() && !e.failsInProgram(p.Name) &&
+		len(slices.DeleteFunc(slices.Clone(l.Platforms), withoutName)) < len(slices.DeleteFunc(slices.Clone(e.Platforms), withoutName))
 }
 
 // checkUnseenPlatforms explains the platforms that cleat sees and a loader does not, and the variables that the loader ignores.
@@ -65,12 +71,15 @@ func (e *exam) checkUnseenPlatforms(l *Loader) {
 	} else if l.looksElsewhere() {
 		e.reportDirectory(l, finding.Note)
 	}
-	if len(e.Findings) > before || e.hasReported("icd-file") {
+	if len(e.Findings) > before || e.vendorsUnusable {
 		return
 	}
 	for _, p := range unseen {
-		e.report("loader-mismatch", severity, e.otherLoaderCommand(func(other *Loader) bool { return slices.Contains(other.names(), p.Name) }),
-			"the platform %q loads in cleat, but the loader %s does not list it: the loader may be too old for that driver", p.Name, l)
+		if slices.ContainsFunc(e.drivers, func(d driver) bool { return d.Source == p.Source && d.Warnings != nil }) {
+			continue // checkFile has reported it
+		}
+		e.report("loader-mismatch", finding.Error, e.otherLoaderCommand(func(other *Loader) bool { return slices.Contains(other.names(), p.Name) }),
+			"the platform %q loads in cleat, but the loader %s skips its driver, which %s names, and gives no reason", p.Name, l, quote(p.Source))
 	}
 }
 
@@ -144,17 +153,21 @@ func (e *exam) reportDirectory(l *Loader, severity string) {
 		"a loader looks for drivers in %s, and not in %s\n  %s", quote(l.Directory), quote(e.vendorDirectory()), l.listing())
 }
 
-// firstPlatformCommand makes the platform that cleat puts first the first of other loaders too.
+// firstPlatformCommand makes the most useful driver the first in every loader.
 func (e *exam) firstPlatformCommand() string {
-	i := slices.IndexFunc(e.drivers, func(d driver) bool { return len(d.Platforms) > 0 && d.Platforms[0].Name == e.Platforms[0].Name })
-	switch {
-	case i < 0:
-		return "# make the program choose its platform by name"
-	case e.loader.isOCLICD() && os.Getenv("OCL_ICD_PLATFORM_SORT") == "none":
+	const byName = "# make the program choose its platform by name"
+	if !e.hasDevice() {
+		return byName
+	}
+	if e.loader.isOCLICD() && os.Getenv("OCL_ICD_PLATFORM_SORT") == "none" {
 		return "unset OCL_ICD_PLATFORM_SORT"
 	}
 	// ocl-icd puts GPUs first by itself, and other loaders put the drivers of OCL_ICD_FILENAMES first.
-	best := e.drivers[i].Library
-	rest := slices.DeleteFunc(filepath.SplitList(os.Getenv("OCL_ICD_FILENAMES")), func(name string) bool { return name == best || name == "" })
+	best := slices.MaxFunc(e.drivers, compareDrivers).Library
+	names := filepath.SplitList(os.Getenv("OCL_ICD_FILENAMES"))
+	if len(names) > 0 && names[0] == best {
+		return byName
+	}
+	rest := slices.DeleteFunc(names, func(name string) bool { return name == best || name == "" })
 	return exportCommand("OCL_ICD_FILENAMES", strings.Join(append([]string{best}, rest...), ":"))
 }

@@ -24,6 +24,8 @@ type system struct {
 	machine *machine
 	// loader is the one in use: the program's, or else the one that a program without an RPATH gets. It may be nil.
 	loader *Loader
+	// vendorsUnusable is set if the variable that names the directory of .icd files has a wrong form, which has been reported.
+	vendorsUnusable bool
 
 	// host makes a probe imitate the program, and is nil if there is none. hostAlone is such a probe with no driver.
 	host      *inventory.Host
@@ -38,6 +40,7 @@ func (e *exam) readSystem(_ *icd.Set, options Options) (err error) {
 			return err
 		}
 	}
+	e.checkLists()
 	e.findLoaders()
 	e.prepareHost()
 	return nil
@@ -60,21 +63,24 @@ func (e *exam) isPlatform0(p inventory.Platform) bool {
 	return e.loader != nil && len(e.loader.Platforms) > 0 && e.loader.Platforms[0].Name == p.Name
 }
 
-// whyEmpty explains a well-known driver that has no device. The cause is to be appended to a message.
+// whyEmpty explains a driver that has no device, if it is a well-known one. The cause is to be appended to a message.
 // hasHardware is set if the machine has a GPU that the driver should serve.
 func (e *exam) whyEmpty(d driver) (cause, fix string, hasHardware bool) {
 	v := vendorOf(d.Library)
-	if v == nil {
-		return "", "", false
+	if v != nil {
+		cause, fix = v.whyEmpty(e.machine, d)
+		cause, hasHardware = ": "+cause, v.maker != nil && e.machine.has(v.maker)
 	}
-	cause, fix = v.whyEmpty(e.machine, d)
-	return ": " + cause, fix, v.maker != nil && e.machine.has(v.maker)
+	if fix == "" && !e.hasDevice() { // disabling it would not give programs a device
+		fix = e.otherDriverCommand()
+	}
+	return cause, fix, hasHardware
 }
 
 // whyBroken explains a well-known driver that cannot run a kernel.
 func (e *exam) whyBroken(d driver) (cause, fix string) {
 	if v := vendorOf(d.Library); v != nil && v.whyBroken != nil {
-		if cause, fix = v.whyBroken(); cause != "" {
+		if cause, fix = v.whyBroken(e.machine, d); cause != "" {
 			return ": " + cause, fix
 		}
 	}

@@ -38,7 +38,7 @@ func (e *exam) readSystem(set *icd.Set, options Options) error {
 	return nil
 }
 
-func (e *exam) repairCommand(d driver) string { return d.disableCommand() }
+func (e *exam) repairCommand(d driver) string { return e.giveUpCommand(d) }
 
 // removeCommand disables a driver that a file or a variable names, given this system's commands to rename and to unset.
 func (d driver) removeCommand(rename, unset string) string {

@@ -21,6 +21,7 @@ type vendor struct {
 	// atLoad and atExit are C statements for the driver's constructor and destructor.
 	atLoad, atExit string
 	linkFlags      []string
+	driverVersion  string
 }
 
 // compiled holds the files that compileOnce has built.
@@ -56,6 +57,7 @@ func (v vendor) build(t testing.TB) (string, *mock.Driver) {
 	name := cmp.Or(v.Library, "lib"+strings.ToLower(cmp.Or(v.Name, "vendor"))+".so")
 	v.Library = ""
 	d := mock.New(t, v.Config)
+	library = fillIn(library, "@DRIVER_VERSION@", cmp.Or(v.driverVersion, "1.0"))
 	return Write(t, t.TempDir(), name, string(fillIn(library, "@MOCK_PATH@", d.Path))), d
 }
 

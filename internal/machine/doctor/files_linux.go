@@ -42,11 +42,7 @@ func (e *exam) checkFile(d driver) {
 	switch {
 	case d.Err == nil && d.Warnings == nil:
 	case d.Err == nil:
-		fix, extension := writeCommand(d.Source, d.Library), filepath.Ext(d.Source)
-		if lower := strings.ToLower(extension); lower != extension {
-			fix += " && " + moveCommand(d.Source, strings.TrimSuffix(d.Source, extension)+lower)
-		}
-		e.report("icd-file", finding.Warning, fix, "cleat reads %s, but %s%s", quote(d.Source), strings.Join(d.Warnings, ", and "), firstBytes(d.Source))
+		e.reportUntidyFile(d)
 	case d.Library != "":
 		e.report("icd-file", finding.Warning, writeCommand(unusedFile(filepath.Dir(d.Source), inventory.Stem(d.Library)), d.Library),
 			"%s also names %s, but %v", quote(d.Source), quote(d.Library), d.Err)
@@ -70,6 +66,27 @@ func (e *exam) checkFile(d driver) {
 	}
 }
 
+// reportUntidyFile reports a file that cleat can read, but that breaks the format which other loaders insist on.
+func (e *exam) reportUntidyFile(d driver) {
+	fix, extension := writeCommand(d.Source, d.Library), filepath.Ext(d.Source)
+	if lower := strings.ToLower(extension); lower != extension {
+		fix += " && " + moveCommand(d.Source, strings.TrimSuffix(d.Source, extension)+lower)
+	}
+	i := slices.IndexFunc(d.Platforms, e.loaderMisses)
+	if i < 0 || e.loader.looksElsewhere() {
+		e.report("icd-file", finding.Warning, fix, "cleat reads %s, but %s%s", quote(d.Source), strings.Join(d.Warnings, ", and "), firstBytes(d.Source))
+		return
+	}
+	var faults []string
+	for _, warning := range d.Warnings {
+		_, fault, _ := strings.Cut(warning, "because ")
+		faults = append(faults, cmp.Or(fault, warning))
+	}
+	e.report("icd-file", pick(d.usefulness() > 0, finding.Error, finding.Warning), fix,
+		"the loader %s skips %s, so programs do not get the platform %q\n  cleat reads the file, but other loaders are stricter: %s%s",
+		e.loader, quote(d.Source), d.Platforms[i].Name, strings.Join(faults, ", and "), firstBytes(d.Source))
+}
+
 // checkDuplicateFiles looks for two files that name one library.
 // A variable that names it too is harmless, because a loader that reads both loads the library once.
 func (e *exam) checkDuplicateFiles() {
@@ -87,24 +104,21 @@ func (e *exam) checkDuplicateFiles() {
 	}
 }
 
-// checkDuplicatePlatforms looks for two libraries whose platforms have the same name.
+// checkDuplicatePlatforms looks for several versions of one driver. It keeps the newest of those that work.
 func (e *exam) checkDuplicatePlatforms() {
-	byName := map[string]driver{}
+	describe := func(d driver) string {
+		return fmt.Sprintf("%s has the driver version %q, and the platform version %q%s", d, d.driverVersion(), d.Platforms[0].Version,
+			pick(d.usefulness() < 2, ", and ran no kernel", ""))
+	}
 	for _, d := range e.drivers {
 		if len(d.Platforms) == 0 {
 			continue
 		}
-		p := d.Platforms[0]
-		other, seen := byName[p.Name]
-		byName[p.Name] = d
-		if seen {
-			older := other
-			if p.Version <= other.Platforms[0].Version {
-				older = d
-			}
-			e.report("duplicate-driver", finding.Warning, older.disableCommand(),
-				"two libraries offer the platform %q, so programs may see a device twice, or take the older\n  %s is %q\n  %s is %q",
-				p.Name, other, other.Platforms[0].Version, d, p.Version)
+		versions := slices.DeleteFunc(slices.Clone(e.drivers), func(other driver) bool { return !other.isVersionOf(d) })
+		if best := slices.MaxFunc(versions, compareDrivers); best != d {
+			e.report("duplicate-driver", finding.Warning, d.disableCommand(),
+				"two libraries offer the platform %q, so programs may see a device twice, or take the worse of the two\n  keep: %s\n  disable: %s",
+				d.Platforms[0].Name, describe(best), describe(d))
 		}
 	}
 }
@@ -121,6 +135,9 @@ func (e *exam) vendorDirectory() string {
 
 // checkRegistration looks for drivers that are installed, and that no file in use names.
 func (e *exam) checkRegistration() {
+	if e.vendorsUnusable {
+		return
+	}
 	directory := e.vendorDirectory()
 	entries, _ := os.ReadDir(directory)
 	for _, entry := range entries {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -87,9 +88,15 @@ const disabledSuffix = ".disabled"
 func (d driver) repointCommand(library string) string {
 	switch {
 	case d.inFile() && library == "":
-		return moveCommand(d.Source, d.Source+disabledSuffix)
+		disabled := d.Source + disabledSuffix
+		for n := 2; exists(disabled); n++ { // mv -n would do nothing
+			disabled = fmt.Sprint(d.Source, ".", n, disabledSuffix)
+		}
+		return moveCommand(d.Source, disabled)
 	case d.inFile():
 		return writeCommand(d.Source, library)
+	case d.Source == "OCL_ICD_VENDORS": // which is no list
+		return exportCommand(d.Source, library)
 	}
 	names := filepath.SplitList(os.Getenv(d.Source))
 	for i, name := range names {

@@ -51,50 +51,105 @@ func (m *machine) driverCommand(gpu *maker) string {
 	return m.packageCommand(gpu.packages, false)
 }
 
+// isInstalled reports whether the machine has the driver of these packages, or another for the same GPUs. It need not be registered.
+func (e *exam) isInstalled(p packages) bool {
+	return slices.ContainsFunc(vendors, func(v *vendor) bool {
+		if v.packages != p && (v.maker == nil || v.maker.packages != p) {
+			return false
+		}
+		return e.machine.IsInstalled(v.library) || slices.ContainsFunc(e.drivers, func(d driver) bool { return v.owns(d.Library) && d.Object != nil })
+	})
+}
+
+// gpusWithoutDriver returns a sentence for each GPU that has no platform, and a command for each driver that is not installed.
+func (e *exam) gpusWithoutDriver() (facts, commands []string) {
+	m := e.machine
+	for _, gpu := range m.gpus {
+		switch {
+		case e.hasDriverFor(gpu) || gpu == nvidia && m.isWSL():
+		case e.isInstalled(gpu.packages):
+			facts = append(facts, "This machine has an "+gpu.name+" GPU. A driver for such GPUs is installed, but offers no device.")
+		default:
+			facts, commands = append(facts, "This machine has an "+gpu.name+" GPU."), append(commands, m.driverCommand(gpu))
+		}
+	}
+	return facts, commands
+}
+
+// otherDriverCommand gets a driver with a device, or returns "" if all that might have one are in use.
+func (e *exam) otherDriverCommand() string {
+	if _, commands := e.gpusWithoutDriver(); commands != nil {
+		return strings.Join(commands, " && ")
+	}
+	if !e.isInstalled(poclPackages) {
+		return e.machine.packageCommand(poclPackages, false)
+	}
+	if variable, hidden := e.hiddenDrivers(); hidden != nil {
+		return "unset " + variable
+	}
+	return ""
+}
+
 // checkHardware names the driver for each GPU that has none, or for the CPU if there is no platform at all.
 func (e *exam) checkHardware() {
 	m := e.machine
-	var facts, fixes []string
-	for _, gpu := range m.gpus {
-		if !e.hasDriverFor(gpu) && (gpu != nvidia || !m.isWSL()) {
-			facts, fixes = append(facts, "This machine has an "+gpu.name+" GPU."), append(fixes, m.driverCommand(gpu))
-		}
-	}
+	facts, commands := e.gpusWithoutDriver()
+	lacksGPU, install := facts != nil || m.isWSL() && m.has(nvidia), strings.Join(commands, " && ")
 	if m.isWSL() {
 		facts = append(facts, wslFact+".")
 	}
 	if len(e.Platforms) > 0 {
-		if fixes != nil || m.isWSL() && m.has(nvidia) {
-			e.report("no-platform", finding.Note, cmp.Or(strings.Join(fixes, " && "), "# use CUDA for that GPU, or Linux outside WSL"), "a GPU has no OpenCL platform\n  %s", strings.Join(facts, " "))
+		if lacksGPU {
+			fix := cmp.Or(install, pick(m.isWSL(), "# use CUDA for that GPU, or Linux outside WSL", e.enableDriverCommand()))
+			e.report("no-platform", finding.Note, fix, "a GPU has no OpenCL platform\n  %s", strings.Join(facts, " "))
 		}
 		return
 	}
-	problem, fix := "no driver is registered", strings.Join(fixes, " && ")
-	if len(e.drivers) > 0 {
-		problem = "none of the drivers works"
+
+	if install == "" && !e.isInstalled(poclPackages) && !e.vendorsUnusable {
+		facts, install = append(facts, "PoCL runs OpenCL on the CPU."), m.packageCommand(poclPackages, false)
 	}
-	if fix == "" {
-		facts, fix = append(facts, "PoCL runs OpenCL on the CPU."), m.packageCommand(poclPackages, false)
+	fact, fix := e.smallerFix()
+	if fact != "" && install != "" && fix != install {
+		facts = append(facts, "To install a driver: "+install+"\n  But "+fact+".")
+	} else if fact != "" {
+		facts = append(facts, strings.ToUpper(fact[:1])+fact[1:]+".")
 	}
-	if fact, remedy := e.installedDriver(); fact != "" {
-		facts, fix = append(facts, "To install a driver: "+fix+"\n  But "+fact+"."), remedy
-	}
-	e.report("no-platform", finding.Error, fix, "there is no OpenCL platform, so programs get CL_PLATFORM_NOT_FOUND_KHR (-1001): %s\n  searched: %s\n  %s",
-		problem, strings.Join(e.Searched, ", "), strings.Join(facts, " "))
+	e.report("no-platform", finding.Error, cmp.Or(fix, install, "# update or reinstall the driver"),
+		"there is no OpenCL platform, so programs get CL_PLATFORM_NOT_FOUND_KHR (-1001): %s\n  searched: %s%s",
+		pick(len(e.drivers) > 0, "none of the drivers works", "no driver is registered"), strings.Join(e.Searched, ", "),
+		strings.TrimRight("\n  "+strings.Join(facts, " "), "\n "))
 }
 
-// installedDriver looks for a driver that is already installed, so that a smaller fix than installing one will do.
-func (e *exam) installedDriver() (fact, fix string) {
+// enableDriverCommand is for a GPU whose driver is installed. It repeats the fix of the finding that tells why that has no device.
+func (e *exam) enableDriverCommand() string {
+	for _, f := range e.Findings {
+		if (f.Kind == "unregistered-driver" || f.Kind == "no-devices") && !disables(f.Fix) {
+			return f.Fix
+		}
+	}
+	if variable, hidden := e.hiddenDrivers(); hidden != nil {
+		return "unset " + variable
+	}
+	return "# update the driver, or use another: this release does not offer that GPU"
+}
+
+func disables(fix string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(fix, "'"), disabledSuffix)
+}
+
+// smallerFix looks for a driver that is already installed, and that a smaller fix than installing one would make work.
+func (e *exam) smallerFix() (fact, fix string) {
 	if i := slices.IndexFunc(e.Findings, func(f finding.Finding) bool { return f.Kind == "unregistered-driver" }); i >= 0 {
-		return "one is installed, and only needs to be registered", e.Findings[i].Fix
+		return "a driver is installed, and only needs to be registered", e.Findings[i].Fix
 	}
 	for _, f := range e.Findings {
-		if f.Severity == finding.Error && !strings.HasSuffix(strings.TrimSuffix(f.Fix, "'"), disabledSuffix) {
+		if f.Severity == finding.Error && !disables(f.Fix) {
 			return "mending the first error may be enough", f.Fix
 		}
 	}
 	if variable, hidden := e.hiddenDrivers(); hidden != nil {
-		return variable + " hides those in " + systemVendors, "unset " + variable
+		return variable + " hides the drivers in " + systemVendors, "unset " + variable
 	}
 	return "", ""
 }

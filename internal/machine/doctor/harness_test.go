@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/machine/doctor"
 	"github.com/cleat-cl/cleat/internal/machine/inventory"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
@@ -205,8 +206,14 @@ func (in *installation) diagnose() *diagnosis {
 	if failed && d.Exit != 1 || !failed && d.Exit != 0 {
 		in.Errorf("the status does not fit the findings: %s", d.Result)
 	}
-	if slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Fix == "" }) {
-		in.Errorf("a finding has no fix: %s", d.Result)
+	for _, f := range d.Findings {
+		setsAgain := func(entry string) bool {
+			name, value, _ := strings.Cut(entry, "=")
+			return f.Fix == "export "+name+"="+text.ShellWord(value)
+		}
+		if f.Fix == "" || slices.ContainsFunc(in.environment(), setsAgain) {
+			in.Errorf("this fix changes nothing: %s", f)
+		}
 	}
 	return d
 }

@@ -29,7 +29,7 @@ func (e *exam) checkLinking(d driver, loadError string) {
 	case m.Foreign != nil:
 		twin := e.hasTwin(d)
 		e.report("wrong-architecture", pick(twin, finding.Note, finding.Error), d.disableCommand(), "%s is a %s library, and this is a %s process%s%s", d, m.Foreign.Architecture, ldso.Native,
-			pick(twin, ": its twin works, so disable it only if no program here needs it", ": install the vendor's other build"), loadError)
+			pick(twin, ": its twin for this architecture works, so disable it only if no program here needs it", ": install the vendor's other build"), loadError)
 	case errors.Is(m.Err, ldso.ErrNotELF):
 		e.report("not-an-icd", finding.Error, e.repairCommand(d), "%s cannot be loaded from %s: %v%s", d, quote(m.Path), m.Err, firstBytes(m.Path))
 	case errors.Is(m.Err, fs.ErrPermission):
@@ -113,7 +113,7 @@ func (e *exam) replacedLibraries(object *ldso.Object) string {
 }
 
 // repairCommand is the fix for a driver that fails for no known cause.
-// It reinstalls one that came from the distribution's packages, and disables any other.
+// It reinstalls one that came from the distribution's packages, and gives up on any other.
 func (e *exam) repairCommand(d driver) string {
 	if d.Object != nil && e.replacedLibraries(d.Object) != "" {
 		return "unset LD_LIBRARY_PATH LD_PRELOAD"
@@ -123,5 +123,5 @@ func (e *exam) repairCommand(d driver) string {
 			return command
 		}
 	}
-	return d.disableCommand()
+	return e.giveUpCommand(d)
 }

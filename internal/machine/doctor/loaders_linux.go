@@ -71,6 +71,14 @@ func (l *Loader) names() (names []string) {
 	return names
 }
 
+func (l *Loader) countDevices() (n int) {
+	for _, p := range l.Platforms {
+		n += len(p.Devices)
+	}
+	return n
+}
+
+// listing names the loader and its platforms, in a sentence.
 func (l *Loader) listing() string {
 	var summaries []string
 	for _, p := range l.Platforms {

@@ -134,7 +134,7 @@ func TestLoaderMismatch(t *testing.T) {
 	broken := Library(t, "libOpenCL.so.1", "")
 	in.with(searching(broken, oclICD(t))).diagnose().mends("loader-mismatch", "error", "is broken", "no clGetPlatformIDs")
 	blind := Library(t, "libOpenCL.so.1", `const char *reads = "OCL_ICD_VENDORS"; int clGetPlatformIDs(void) { return -1001; }`)
-	in.with(searching(blind)).diagnose().mends("loader-mismatch", "warning", `"Sound" loads in cleat`)
+	in.with(searching(blind)).diagnose().mends("loader-mismatch", "error", `"Sound" loads in cleat`)
 }
 
 func TestOnAProgram(t *testing.T) {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/launch/ldso"
 )
 
-// otherLoaderCommand switches to the first other loader that suits, or else installs the distribution's.
+// otherLoaderCommand switches to the first other loader that suits, or else installs the distribution's if that is absent or broken.
 func (e *exam) otherLoaderCommand(suits func(*Loader) bool) string {
 	for _, l := range e.Loaders {
 		if l != e.loader && l.answered() && e.hasSameLibc(l) && suits(l) {
@@ -19,12 +20,21 @@ func (e *exam) otherLoaderCommand(suits func(*Loader) bool) string {
 	if e.needsMusl() {
 		return muslFix
 	}
-	return e.machine.packageCommand(loaderPackages, e.loader != nil)
+	i := slices.IndexFunc(e.Loaders, func(l *Loader) bool { return l.Kind == "ocl-icd" && samePath(l.Path, ldso.Cached(loaderName)) })
+	if i >= 0 && e.Loaders[i].answered() {
+		return "# get a newer loader: the distribution's, " + quote(e.Loaders[i].Path) + ", does not suit either"
+	}
+	return e.machine.packageCommand(loaderPackages, ldso.Cached(loaderName) != "")
 }
 
 // preloadCommand makes every program use a loader.
 // LD_LIBRARY_PATH would do worse: it would bring in the directory's other libraries, and an RPATH would override it.
-func preloadCommand(l *Loader) string { return "export LD_PRELOAD=" + quotePath(l.Path) }
+func preloadCommand(l *Loader) string {
+	if l.Via == "LD_PRELOAD" {
+		return "# keep " + quote(l.Path) + " in LD_PRELOAD"
+	}
+	return "export LD_PRELOAD=" + quotePath(l.Path) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
+}
 
 // needsMusl reports whether the loader in use is for a program that runs on musl.
 func (e *exam) needsMusl() bool {
@@ -77,7 +87,7 @@ func (e *exam) compareLoaders(active, other *Loader) {
 	// A loader off the search path matters less: a program gets it only through its full path or an RPATH.
 	severity, both := pick(other.Via != "", finding.Warning, finding.Note), "\n  "+active.listing()+"\n  "+other.listing()
 	better, worse := active, other
-	if len(theirs) > len(ours) {
+	if cmp.Or(cmp.Compare(other.countDevices(), active.countDevices()), cmp.Compare(len(theirs), len(ours))) > 0 {
 		better, worse = other, active
 	}
 	fix := preloadCommand(better)
@@ -88,6 +98,7 @@ func (e *exam) compareLoaders(active, other *Loader) {
 		}
 	case other.Via == "" && other.looksElsewhere():
 		e.reportDirectory(other, finding.Note)
+		return
 	default:
 		cause := ""
 		if variable := "OCL_ICD_FILENAMES"; os.Getenv(variable) != "" && !slices.Contains(worse.reads, variable) {

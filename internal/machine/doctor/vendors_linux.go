@@ -20,6 +20,7 @@ var (
 	mesaPackages   = packages{"mesa-opencl-icd", "mesa-libOpenCL", "opencl-mesa"}
 	intelPackages  = packages{"intel-opencl-icd", "intel-compute-runtime", "intel-compute-runtime"}
 	nvidiaPackages = packages{"nvidia-opencl-icd", "xorg-x11-drv-nvidia-cuda", "opencl-nvidia"}
+	linkerPackages = packages{"binutils", "binutils", "binutils"}
 	loaderPackages = packages{"ocl-icd-libopencl1", "ocl-icd", "ocl-icd"}
 )
 
@@ -46,8 +47,7 @@ type vendor struct {
 	// maker is set if the driver should have a device whenever such a GPU is present.
 	maker *maker
 	// These say why it has no device, and why it cannot run a kernel. The fix is "" if no command helps.
-	whyEmpty  func(*machine, driver) (cause, fix string)
-	whyBroken func() (cause, fix string)
+	whyEmpty, whyBroken func(*machine, driver) (cause, fix string)
 }
 
 var vendors = []*vendor{
@@ -61,7 +61,7 @@ var vendors = []*vendor{
 }
 
 func (v *vendor) owns(library string) bool {
-	return inventory.Stem(library) == inventory.Stem(v.library)
+	return inventory.Stem(library) == inventory.Stem(v.library) || v.library == inventory.PoCLLibrary && inventory.IsPoCL(library)
 }
 
 func vendorOf(library string) *vendor {
@@ -81,8 +81,8 @@ func fileNameFor(library string) string {
 	return inventory.Stem(library)
 }
 
-// needs returns a whyEmpty function for a driver that needs a maker's GPU.
-// It blames a missing GPU, or else a device file that cannot be opened, or else gives the cause otherwise.
+// needs returns a whyEmpty function for a driver that needs a maker's GPU. The function blames
+// a missing GPU or a device file that cannot be opened. If it finds neither, its cause is otherwise.
 func needs(gpu *maker, otherwise string) func(*machine, driver) (string, string) {
 	return func(m *machine, _ driver) (string, string) {
 		if gpu != nil && !m.has(gpu) {
@@ -133,28 +133,6 @@ func whyNoAMD(m *machine, d driver) (cause, fix string) {
 	return needs(amd, "this release of it may not support this GPU, as Mesa's rusticl may")(m, d)
 }
 
-func whyNoPoCL(*machine, driver) (cause, fix string) {
-	if devices := os.Getenv("POCL_DEVICES"); devices != "" {
-		return "POCL_DEVICES=" + quote(devices) + " names none that it has", "unset POCL_DEVICES"
-	}
-	if cause, fix = whyPoCLFails(); cause != "" {
-		return cause, fix
-	}
-	return "it failed to start, and can tell why", "POCL_DEBUG=error,warning cleat doctor"
-}
-
-func whyPoCLFails() (cause, fix string) {
-	cache := "/tmp"
-	if home := os.Getenv("HOME"); home != "" {
-		cache = filepath.Join(home, ".cache")
-	}
-	cache = cmp.Or(os.Getenv("POCL_CACHE_DIR"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), cache), "pocl"))
-	if !canWrite(cache) {
-		return "it cannot write to its cache, " + quote(cache), `export POCL_CACHE_DIR="$(mktemp -d)"`
-	}
-	return "", ""
-}
-
 func whyNoRusticl(m *machine, _ driver) (cause, fix string) {
 	var wanted []string
 	for _, gpu := range m.gpus {
@@ -165,9 +143,9 @@ func whyNoRusticl(m *machine, _ driver) (cause, fix string) {
 	enabled, value := os.Getenv("RUSTICL_ENABLE"), cmp.Or(strings.Join(wanted, ","), "llvmpipe")
 	switch enabled {
 	case "":
-		return "it offers only those that RUSTICL_ENABLE names, which is not set", exportCommand("RUSTICL_ENABLE", value)
+		return "it offers only the devices that RUSTICL_ENABLE names, and that is not set", exportCommand("RUSTICL_ENABLE", value)
 	case value:
-		return "this release of Mesa has none for RUSTICL_ENABLE=" + value, ""
+		return "this release of Mesa has no device for RUSTICL_ENABLE=" + value, ""
 	}
-	return "RUSTICL_ENABLE=" + quote(enabled) + " names none that is here", exportCommand("RUSTICL_ENABLE", value)
+	return "RUSTICL_ENABLE=" + quote(enabled) + " names no device of this machine", exportCommand("RUSTICL_ENABLE", value)
 }

@@ -89,6 +89,15 @@ func (f *Finder) Find(name string, directories ...string) string {
 	return firstLoadable(candidates)
 }
 
+// IsInstalled reports whether a library lies in one of the system's or the vendors' directories.
+func (f *Finder) IsInstalled(name string) bool {
+	var candidates []string
+	for _, directory := range slices.Concat(f.Glob(ldso.Native.SystemDirectories()...), f.VendorDirectories) {
+		candidates = append(candidates, filepath.Join(directory, name))
+	}
+	return firstLoadable(candidates) != ""
+}
+
 // FindSimilar is like Find, but also tries packages' private directories, and accepts another version or letter case.
 func (f *Finder) FindSimilar(name string, directories ...string) string {
 	for _, place := range ldso.Plain().Places(filepath.Base(name)) {

@@ -23,7 +23,7 @@ type Platform struct {
 	Error      string     `json:"error,omitempty"`
 	Attributes Attributes `json:"attributes,omitempty"`
 	Devices    []Device   `json:"devices"`
-	// Index is its place in its driver's own list.
+	// Index is the platform's place in the list that its driver gives, before any sorting.
 	Index int `json:"-"`
 }
 

@@ -104,8 +104,9 @@ func (pr *probe) askDrivers() {
 		}
 	}
 	pr.step("listing platforms and devices")
-	_ = os.Setenv("OCL_ICD_PLATFORM_SORT", "none") // PlatformsOf sorts later, and Platform.Index needs the driver's order
-	_ = loader.Open(pr.Drivers...)                 // noteFaults takes each driver's own error
+	// Platform.Index needs the driver's own order. PlatformsOf sorts the platforms later.
+	_ = os.Setenv("OCL_ICD_PLATFORM_SORT", "none")
+	_ = loader.Open(pr.Drivers...) // noteFaults takes each driver's own error
 	pr.noteFaults(loader.Drivers().Drivers)
 
 	// Everything is listed before anything is examined, so that a crash leaves the whole list on record.

@@ -44,13 +44,14 @@ func (pr *probe) askLoader() {
 	})
 }
 
-func loaderDevices(ask *dispatch.Asker, library ccall.Library, platform uintptr) (devices []Device) {
-	list, handles, count := library.Symbol("clGetDeviceIDs"), new([dispatch.MaxDevices]uintptr), new(uint32)
-	if list == 0 || api.Status(ccall.Call(list, platform, api.CL_DEVICE_TYPE_ALL, dispatch.MaxDevices,
-		uintptr(unsafe.Pointer(handles)), uintptr(unsafe.Pointer(count)))) != api.CL_SUCCESS {
+func loaderDevices(ask *dispatch.Asker, library ccall.Library, handle uintptr) (devices []Device) {
+	version, _ := ask.Text(library.Symbol("clGetPlatformInfo"), handle, api.CL_PLATFORM_VERSION)
+	platform := &dispatch.Platform{Handle: handle, Version: dispatch.ParseVersion(version)}
+	platform.Entries[api.GetDeviceIDs] = library.Symbol("clGetDeviceIDs")
+	if platform.Entries[api.GetDeviceIDs] == 0 {
 		return nil
 	}
-	for _, handle := range handles[:min(*count, dispatch.MaxDevices)] {
+	for _, handle := range platform.ListDevices(ask, new([dispatch.MaxDevices]uintptr)) {
 		d := dispatch.Device{Handle: handle}
 		d.Describe(ask, library.Symbol("clGetDeviceInfo"), 100)
 		devices = append(devices, Device{Name: d.Name.String(), Type: api.DeviceKind(d.Type)})

@@ -64,6 +64,8 @@ func (p *Prober) Run(jobs []Job) []*Outcome {
 		group.Go(func() {
 			p.slots <- struct{}{}
 			defer func() { <-p.slots }()
+			job, removeCache := job.withEmptyCache()
+			defer removeCache()
 			if err := p.run(job, outcomes[i]); err != nil {
 				p.lock.Lock()
 				defer p.lock.Unlock()

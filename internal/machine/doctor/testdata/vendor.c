@@ -4,7 +4,9 @@
 #include <string.h>
 
 // The tests write the mock driver's path over this text, in a copy of the library.
-static char mock_path[1024] = "@MOCK_PATH@";
+__attribute__((visibility("hidden"))) char mock_path[1024] = "@MOCK_PATH@";
+// And over this, the answer to CL_DRIVER_VERSION.
+__attribute__((visibility("hidden"))) char version[64] = "@DRIVER_VERSION@";
 
 static cl_icd_dispatch real;
 static cl_uint input[64];
@@ -22,13 +24,23 @@ static cl_int compute(cl_command_queue queue, cl_mem buffer, cl_bool block, size
 	return status;
 }
 
+static cl_int describe(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *size_ret) {
+	if (name != CL_DRIVER_VERSION)
+		return real.clGetDeviceInfo(device, name, size, value, size_ret);
+	if (value)
+		strncpy(value, version, size);
+	if (size_ret)
+		*size_ret = strnlen(version, sizeof version) + 1;
+	return CL_SUCCESS;
+}
+
 void *clGetExtensionFunctionAddress(const char *name) {
 	void *(*lookup)(const char *) = dlsym(dlopen(mock_path, RTLD_NOW), "clGetExtensionFunctionAddress");
 	cl_icd_dispatch **platform = NULL;
 	((__typeof__(clGetPlatformIDs) *)lookup("clIcdGetPlatformIDsKHR"))(1, (cl_platform_id *)&platform, NULL);
 	if (platform && !real.clCreateBuffer) {
 		real = **platform;
-		(*platform)->clCreateBuffer = create, (*platform)->clEnqueueReadBuffer = compute;
+		(*platform)->clCreateBuffer = create, (*platform)->clEnqueueReadBuffer = compute, (*platform)->clGetDeviceInfo = describe;
 	}
 	return lookup(name);
 }
