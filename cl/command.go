@@ -62,8 +62,8 @@ func (c *command) listEvents(after []*Event) error {
 			}
 		default:
 			c.after, handles = append(c.after, e), append(handles, e.raw)
+			e.listed.Store(true)
 			if c.guarded {
-				e.listed.Store(true)
 				if status, _ := e.status(); status < 0 {
 					return errEarlierFailed(status)
 				}

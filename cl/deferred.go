@@ -7,7 +7,7 @@ import (
 )
 
 // afterCommands calls release once the commands that are now in some queues are over. Normally it waits for them.
-// While a gate is open that might take for ever, so it returns at once, and release is called later.
+// If a command waits for a gate, that might take for ever. Then it returns at once, and release is called later.
 func (c *Context) afterCommands(queues []*Queue, release func() error) error {
 	drainAndRelease := func() error {
 		for _, q := range queues {
@@ -28,21 +28,19 @@ func (c *Context) afterCommands(queues []*Queue, release func() error) error {
 	c.late.add()
 	c.mu.Unlock()
 
-	// Markers are used because draining would also wait for later commands, which may come after other gates.
+	// Draining would also wait for later commands, which may come after a gate. A marker does not.
+	if !c.anyGateAwaited() {
+		if markers := mark(queues); !c.anyGateAwaited() { // asked again, since another goroutine may have enqueued meanwhile
+			defer c.late.done(nil)
+			markers.await((*Event).wait)
+			return release()
+		}
+	}
 	marked := make(chan struct{})
 	go c.late.run(func() error {
-		markers := make([]*Event, len(queues))
-		for i, q := range queues {
-			markers[i] = q.markEvenIfClosed()
-		}
+		markers := mark(queues)
 		close(marked)
-		for i, q := range queues {
-			if markers[i] != nil {
-				q.awaitUpTo(markers[i])
-			} else {
-				q.drain()
-			}
-		}
+		markers.await(func(e *Event) { <-e.Done() })
 		return release()
 	})
 	select {
@@ -50,6 +48,41 @@ func (c *Context) afterCommands(queues []*Queue, release func() error) error {
 	case <-time.After(driverGrace): // a driver can block even an enqueue until a gate ends, as when its queue is full
 	}
 	return nil
+}
+
+// anyGateAwaited reports whether some command may be waiting for a gate. Nothing is known about an adopted event.
+func (c *Context) anyGateAwaited() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for e := range c.gates {
+		if !e.user || e.listed.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+// queueMarkers holds a marker for each of some queues, or nil if the queue refused it.
+type queueMarkers map[*Queue]*Event
+
+func mark(queues []*Queue) queueMarkers {
+	markers := queueMarkers{}
+	for _, q := range queues {
+		markers[q] = q.markEvenIfClosed()
+	}
+	return markers
+}
+
+// await waits until all the commands before the markers are over. It waits for each marker with waitFor.
+func (markers queueMarkers) await(waitFor func(*Event)) {
+	for q, marker := range markers {
+		if marker == nil {
+			q.drain()
+			continue
+		}
+		waitFor(marker)
+		q.awaitUpTo(marker)
+	}
 }
 
 // removeGate forgets a gate that has ended.
@@ -84,8 +117,9 @@ func (r *lateReleases) add() {
 }
 
 // run runs a release that add has announced.
-func (r *lateReleases) run(release func() error) {
-	err := release()
+func (r *lateReleases) run(release func() error) { r.done(release()) }
+
+func (r *lateReleases) done(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.err = cmp.Or(r.err, err)

@@ -29,7 +29,7 @@ type Event struct {
 	checkpoint checkpoint // what its success confirms
 	transfer   transfer
 
-	listed           atomic.Bool // a guarded command has it in its wait list
+	listed           atomic.Bool // it is in the wait list of a command, or Handle has lent it and it may be
 	hasThread        atomic.Bool // one of waitingThreads waits for it
 	watching, ending sync.Once
 
@@ -156,6 +156,7 @@ func (e *Event) Handle() loader.Event {
 		return 0
 	}
 	c, handle := e.life.context, e.raw
+	e.listed.Store(true)
 	if c.acquire() != nil {
 		return 0
 	}

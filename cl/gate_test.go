@@ -162,7 +162,11 @@ func TestSharedMemoryClosedBehindAGateIsFreedAfterIt(t *testing.T) {
 	// Each allocation holds a reference to the context on PoCL, as does each event.
 	held := func() uint32 { return Got(cl.Info[uint32](r.Context, loader.CL_CONTEXT_REFERENCE_COUNT)) }
 	Got(r.NewUserEvent()) // nothing waits for this one
+	Check(t, r.q.Finish())
 	before := held()
+	if Check(t, Got(cl.NewShared[byte](r.Context, 1)).Close()); held() != before {
+		t.Error("a user event that nothing waits for has put off the release")
+	}
 	for range 20 {
 		s, gate := Got(cl.NewShared[byte](r.Context, 1<<20)), Got(r.NewUserEvent())
 		Got(r.q.Marker(gate.Event))

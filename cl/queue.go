@@ -185,6 +185,6 @@ func (q *Queue) Barrier(after ...*Event) error {
 	return noEvent(c.end(err))
 }
 
-// Close waits for the queue's commands and releases it. While one of the context's user events is open,
+// Close waits for the queue's commands and releases it. While any command waits for an open user event,
 // Close does not wait: the queue is released later, when its commands are over.
 func (q *Queue) Close() error { return base(q).close() }

@@ -100,6 +100,6 @@ func (s *Shared[T]) Map(q *Queue, access Access, use func([]T) error, options ..
 	}, func() error { return use(part) }, func(c *command) error { return loader.EnqueueSVMUnmap(q.Handle(), all, 0, nil, c.out) })
 }
 
-// Close waits for the context's queues, and frees the memory. While one of the context's user events is open,
+// Close waits for the context's queues, and frees the memory. While any command waits for an open user event,
 // Close does not wait: the memory is freed later, when the commands that were queued before Close are over.
 func (s *Shared[T]) Close() error { return base(s).close() }
