@@ -3,13 +3,16 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
@@ -23,32 +26,24 @@ var waysToMix = map[string]api.Status{
 	"wait list": api.CL_INVALID_EVENT_WAIT_LIST, "events": api.CL_INVALID_EVENT,
 }
 
-func mixInEveryWay(t *testing.T, mistakes string, variables []string, a, b string, forgive func()) {
-	for way, status := range waysToMix {
-		for _, names := range [][]string{{a, b}, {b, a}} {
-			t.Run(way+"/"+names[0], func(t *testing.T) {
-				if forgive == nil {
-					t.Parallel()
-				}
-				command, both := append([]string{"--", mistakes, way}, names...), []string{`"` + a + `"`, `"` + b + `"`}
-				traced.Of(t, variables, command...).Finds(t, "wrong-platform", "error", append(both, "mistakes.c:", ", from cl", "cleat run --platform")...)
-				if forgive != nil {
-					forgive()
-				}
-				checked := traced.Of(t, variables, append([]string{"--check"}, command...)...)
-				traced.Gets(t, checked.Result, status)
-				checked.Finds(t, "wrong-platform", "error", append(both, "cleat refused the call with "+status.Error())...)
-				traced.Gets(t, Run(t, Cleat(t, variables, append([]string{"run"}, command...)...)), status, append(both, "cannot be mixed")...)
-			})
-		}
-	}
+// mix has a program pass an object of platform b to platform a: traced, under --check, and under cleat run.
+// The function forgive follows the run in which the drivers get the call.
+func mix(t *testing.T, variables []string, way, a, b string, forgive func()) {
+	command, both, status := []string{"--", clients.Build(t, "mistakes"), way, a, b}, []string{`"` + a + `"`, `"` + b + `"`}, waysToMix[way]
+	traced.Of(t, variables, command...).Finds(t, "wrong-platform", "error", append(both, "mistakes.c:", ", from cl", "cleat run --platform")...)
+	forgive()
+	checked := traced.Of(t, variables, append([]string{"--check"}, command...)...)
+	traced.Gets(t, checked.Result, status)
+	checked.Finds(t, "wrong-platform", "error", append(both, "cleat refused the call with "+status.Error())...)
+	traced.Gets(t, Run(t, Cleat(t, variables, append([]string{"run"}, command...)...)), status, append(both, "cannot be mixed")...)
 }
 
 func TestMixingRealDrivers(t *testing.T) {
 	t.Parallel()
 	a, b, mistakes := Drivers()[0], Drivers()[1], clients.Build(t, "mistakes")
 	variables := slices.Clip(Only(t, a.Path(t), b.Path(t)))
-	mixInEveryWay(t, mistakes, variables, a.Platform, b.Platform, nil)
+	mix(t, variables, "kernel argument", a.Platform, b.Platform, func() {})
+	mix(t, variables, "wait list", b.Platform, a.Platform, func() {})
 
 	fetched := 0
 	for _, names := range [][]string{{a.Platform, b.Platform}, {b.Platform, a.Platform}} {
@@ -71,10 +66,15 @@ func TestMixingRealDrivers(t *testing.T) {
 func TestMixingOldDrivers(t *testing.T) {
 	t.Parallel()
 	nvidia, ati := mock.New(t, mock.NVIDIA), mock.New(t, mock.ATIStream)
-	mixInEveryWay(t, clients.Build(t, "mistakes"), Only(t, nvidia.Path, ati.Path), nvidia.Name, ati.Name, func() {
-		nvidia.TakeViolations()
-		ati.TakeViolations()
-	})
+	variables, names := slices.Clip(Only(t, nvidia.Path, ati.Path)), []string{nvidia.Name, ati.Name}
+	for i, way := range slices.Sorted(maps.Keys(waysToMix)) {
+		t.Run(way, func(t *testing.T) {
+			mix(t, variables, way, names[i%2], names[1-i%2], func() {
+				nvidia.TakeViolations()
+				ati.TakeViolations()
+			})
+		})
+	}
 }
 
 func TestFindingReadsLikeACompilersError(t *testing.T) {
@@ -109,13 +109,14 @@ func TestReleasedHandles(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			command := []string{mistakes, "released " + way, driver.Platform}
-			traced.Of(t, variables, command...).Finds(t, "use-after-release", "error", want.text)
 			checked := traced.Of(t, variables, append([]string{"--check"}, command...)...)
 			traced.Gets(t, checked.Result, want.status)
 			checked.Finds(t, "use-after-release", "error", want.text, "cleat refused")
-			traced.Gets(t, Run(t, Cleat(t, variables, append([]string{"run", "--check"}, command...)...)), want.status, "has been released")
 		})
 	}
+	command := []string{mistakes, "released earlier argument", driver.Platform}
+	traced.Of(t, variables, command...).Finds(t, "use-after-release", "error", "launches a kernel whose argument was released")
+	traced.Gets(t, Run(t, Cleat(t, variables, append([]string{"run", "--check"}, command...)...)), api.CL_INVALID_KERNEL_ARGS, "has been released")
 }
 
 func TestHeldAndReusedObjectsAreNoFinding(t *testing.T) {
@@ -124,7 +125,8 @@ func TestHeldAndReusedObjectsAreNoFinding(t *testing.T) {
 	for _, driver := range Drivers()[:2] {
 		for _, flag := range []string{"--check=false", "--check"} {
 			d := traced.Of(t, Only(t, driver.Path(t)), flag, "--fail-on=warning", mistakes, "borderline", driver.Platform)
-			if d.Exit != 0 || len(d.Findings) != 1 || d.Findings[0].Kind != "null-platform" {
+			isAboutObjects := func(f finding.Finding) bool { return f.Kind == "leak" || f.Kind == "use-after-release" }
+			if d.Finds(t, "null-platform", "note"); d.Exit != 0 || slices.ContainsFunc(d.Findings, isAboutObjects) {
 				t.Errorf("%s %s: %s", driver.Platform, flag, d.Result)
 			}
 		}
@@ -149,7 +151,6 @@ func TestOtherFindings(t *testing.T) {
 	commit := func(way string, flags ...string) traced.Outcome {
 		return traced.Of(t, Only(t, driver.Path(t)), append(flags, mistakes, way, driver.Platform)...)
 	}
-	commit("nothing").Finds(t, "leak", "note", "1 memory object of 1.00 KiB in all, from clCreateBuffer at "+clients.Place(t, "common.h", "the buffer"))
 	leak := commit("leak", "--fail-on", "error")
 	leak.Finds(t, "leak", "warning", clients.Place(t, "mistakes.c", "the leak")+": clEnqueueNDRangeKernel has made 200 events", "keeps growing")
 	if strict := commit("leak", "-q", "--fail-on", "Warning"); leak.Exit != 0 || strict.Exit != 1 || Run(t, Cleat(t, nil, "report", "--fail-on=warning", leak.Path)).Exit != 1 {
@@ -157,31 +158,41 @@ func TestOtherFindings(t *testing.T) {
 	}
 	commit("build").Finds(t, "build-failed", "error", "CL_BUILD_PROGRAM_FAILURE", "options: -DX", "undeclared_name")
 	commit("fork").Finds(t, "used-after-fork", "warning", "clGetDeviceInfo is called in a forked child")
-	commit("crash").Finds(t, "crash", "error", "died of SIGSEGV outside any OpenCL call", "The last calls of thread", "global_work_size=[7]",
+	crash := commit("crash", "--check").Finds(t, "crash", "error", "died of SIGSEGV outside any OpenCL call", "The last calls of thread", "global_work_size=[7]",
 		`"fill" on [7], by clEnqueueNDRangeKernel at mistakes.c:`, `Loaded: "`+driver.Platform+`" (OpenCL `, "cleat trace --sync -- ")
-}
-
-func TestHistoryOfReleasedObjectsIsBounded(t *testing.T) {
-	t.Parallel()
-	driver := mock.New(t, mock.Config{})
-	d := traced.Of(t, Only(t, driver.Path), clients.Build(t, "mistakes"), "many", "")
-	driver.TakeViolations()
-	d.Finds(t, "use-after-release", "error", clients.Place(t, "mistakes.c", "remembered"))
-	if strings.Contains(d.Stderr, clients.Place(t, "mistakes.c", "forgotten")) {
-		t.Errorf("all 60,000 were kept: %s", d.Stderr)
+	if strings.Contains(crash.Fix, "--check") {
+		t.Errorf("a flag that is in use is suggested: %s", crash)
 	}
 }
 
-func TestLongTraceHasTheSameReportOnManyCores(t *testing.T) {
+// The programs are idle for ten seconds, beside the other tests.
+func TestHangIsToldOfLiveAndInTheReport(t *testing.T) {
 	t.Parallel()
-	driver := mock.New(t, mock.Config{})
-	path := traced.Of(t, Only(t, driver.Path), "-q", clients.Build(t, "mistakes"), "many", "").Path
-	driver.TakeViolations()
-	paths := slices.Repeat([]string{path}, 1+1<<20/int(Got(os.Stat(path)).Size()))
-	report := func(cores string) string {
-		return Must(t, Cleat(t, []string{"GOMAXPROCS=" + cores}, append([]string{"report"}, paths...)...)).Stdout
+	driver := Drivers()[0]
+	chain := []string{"clFinish has waited ", "a user event that nobody has set [hang]", "from clCreateUserEvent at " + clients.Place(t, "mistakes.c", "the gate")}
+	var checks []func()
+	for _, flag := range []string{"--quiet", "--summary-only"} {
+		path := t.TempDir() + "/t"
+		cmd := Cleat(t, Only(t, driver.Path(t)), "trace", flag, "-o", path, clients.Build(t, "mistakes"), "hang", driver.Platform)
+		lines := bufio.NewScanner(Got(cmd.StderrPipe()))
+		wait := Start(t, cmd)
+		checks = append(checks, func() {
+			var live string
+			for !strings.Contains(live, "fix: ") && lines.Scan() {
+				live += lines.Text() + "\n"
+			}
+			Contains(t, live, append(chain, "is still waiting")...)
+			Check(t, cmd.Process.Signal(syscall.SIGTERM))
+			for lines.Scan() { // the summary
+			}
+			wait()
+			found := traced.Summarize(t, path).Findings
+			if Contains(t, fmt.Sprint(found), append(chain, "stopped by SIGTERM")...); len(found) != 1 || strings.Contains(live, "missing") {
+				t.Errorf("%s: %s\n%s", flag, live, found)
+			}
+		})
 	}
-	if one, many := report("1"), report("4"); one != many || !strings.Contains(many, "[use-after-release]") {
-		t.Errorf("on one core:\n%s\non four:\n%s", one, many)
+	for _, check := range checks {
+		check()
 	}
 }

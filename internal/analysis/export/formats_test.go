@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
@@ -153,17 +153,31 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 }
 
 func TestPprofShowsTimeByCallSite(t *testing.T) {
-	pprof := func(name string, args ...string) string {
-		path := Write(t, t.TempDir(), "profile", string(exported(t, Pprof, synthetic.Sample(t, name))))
-		r := Must(t, exec.Command(Program(t, "go"), slices.Concat([]string{"tool", "pprof", "-nodefraction=0"}, args, []string{path})...))
-		equal(t, r.Stderr, "")
-		return regexp.MustCompile(`( +[\d.]+%)* +`).ReplaceAllString(r.Stdout, " ")
+	parse := func(name string) *profile.Profile {
+		p := Got(profile.ParseData(exported(t, Pprof, synthetic.Sample(t, name))))
+		Check(t, p.CheckValid())
+		return p
 	}
-	Contains(t, pprof("step", "-top", "-lines"), "Type: host", " 350us 350us clFinish", " 0 503us step step:7")
-	Contains(t, pprof("step", "-top", "-sample_index=device"), " 400us 400us kernel step", " 400us 400us clEnqueueWriteBuffer", " 0 800us step")
-	Contains(t, pprof("step", "-top", "-sample_index=bytes", "-unit=B"), " 1100000B clEnqueueWriteBuffer")
-	Contains(t, pprof("step", "-top", "-sample_index=calls", "-tagfocus=tid=^2$"), " 0 3 step")
-	inert(t, pprof(synthetic.Hostile, "-top", "-lines"))
+	p, totals := parse("step"), map[string]int64{}
+	for _, sample := range p.Sample {
+		for i, value := range sample.Value {
+			kind := p.SampleType[i].Type
+			totals[kind+" of thread "+sample.Label["tid"][0]] += value
+			for _, location := range sample.Location {
+				totals[fmt.Sprintf("%s in %s:%d", kind, location.Line[0].Function.Name, location.Line[0].Line)] += value
+			}
+		}
+	}
+	for name, want := range map[string]int64{
+		"host in clFinish:0": 350_000, "host in step:7": 502_997, "device in kernel step:0": 400_000, "device in clEnqueueWriteBuffer:0": 400_000,
+		"device in step:7": 800_000, "bytes in clEnqueueWriteBuffer:0": 1_100_000, "calls of thread 2": 3,
+	} {
+		if totals[name] != want {
+			t.Errorf("%s: %d, want %d", name, totals[name], want)
+		}
+	}
+	equal(t, p.DefaultSampleType, "host")
+	inert(t, parse(synthetic.Hostile).String())
 }
 
 func TestSources(t *testing.T) {

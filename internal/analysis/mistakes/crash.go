@@ -62,8 +62,14 @@ func (p *process) adviseOnCrash(launched bool) string {
 		advice += p.suggest("To pin it on one launch", "--sync") + p.suggestOclgrind()
 	}
 	for _, platform := range p.Platforms {
-		if len(p.Platforms) > 1 && len(platform.Devices) > 0 {
-			advice += "\nTo run with no other driver loaded: " + p.rerun("trace", "--platform", platform.Name)
+		command := p.rerun("trace", "--platform", platform.Name)
+		switch {
+		case len(p.Platforms) == 1:
+		case len(platform.Devices) > 0:
+			advice += "\nTo run with no other driver loaded: " + command
+		// A trace has only the devices that the program has asked for. One that died before its first context may have wanted these.
+		case len(p.usedTypes) == 0 && p.inFlight != nil && !p.asked[search{platform, ""}]:
+			advice += fmt.Sprintf("\nTo run on %q alone, if cleat info shows a device there: %s", platform.Name, command)
 		}
 	}
 	if advice == "" {

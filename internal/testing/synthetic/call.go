@@ -106,6 +106,24 @@ func (p *Trace) LaunchOn(queue, kernel uintptr, waitFor ...uintptr) (event uintp
 	return p.Enqueue(api.EnqueueNDRangeKernel, []uintptr{queue, kernel, 1, 0, p.Words(1)}, waitFor...)
 }
 
+// UserEvent makes a user event in the Context.
+func (p *Trace) UserEvent() uintptr { return p.Do(api.CreateUserEvent, p.Context) }
+
+// OutOfOrderQueue makes one on the first device.
+func (p *Trace) OutOfOrderQueue() uintptr {
+	return p.Do(api.CreateCommandQueue, p.Context, 1, api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+}
+
+// Poll records a query that finds an event in some state, such as CL_RUNNING.
+func (p *Trace) Poll(event uintptr, status int32) {
+	p.Do(api.GetEventInfo, event, api.CL_EVENT_COMMAND_EXECUTION_STATUS, 4, Address(p, status))
+}
+
+// Reuse records a creation to which the driver gives a handle that it has given before.
+func (p *Trace) Reuse(handle uintptr, id api.ID, args ...uintptr) {
+	p.Enter(id, args...).Return(time.Microsecond, api.CL_SUCCESS, handle)
+}
+
 // Wait records a clWaitForEvents that succeeds.
 func (p *Trace) Wait(events ...uintptr) {
 	p.Do(api.WaitForEvents, uintptr(len(events)), p.Words(events...))

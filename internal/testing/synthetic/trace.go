@@ -4,6 +4,7 @@ package synthetic
 
 import (
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -64,12 +65,15 @@ type (
 // Empty begins a trace that has no notes at all.
 func Empty(t testing.TB) *Trace {
 	start := record.Snapshot{Ticks: uint64(origin), Nanos: uint64(origin)}
-	header := &record.Header{Magic: [8]byte([]byte(record.Magic)), Version: record.Version, Start: start}
+	front := &record.Front{Header: record.Header{Magic: [8]byte([]byte(record.Magic)), Version: record.Version, Start: start}}
+	header, losses := &front.Header, &front.Losses
+	losses.Chunk = record.Chunk{Magic: record.ChunkMagic, Kind: record.LossChunk, Size: uint32(unsafe.Sizeof(losses.Calls)), Clock: start}
+	losses.Check = losses.Expected()
 	header.Soon = record.Snapshot{Ticks: start.Ticks + 1, Nanos: start.Nanos + 1}
 	header.Check = header.Expected()
-	header.End.Store(uint64(record.HeaderSize))
+	header.End.Store(uint64(record.FrontSize))
 	p := &Trace{Thread: 1, Line: 1, Platform: 1, lanes: map[int]*record.Lane{}, lastHandle: 0x10000}
-	p.Path = testenv.Write(t, t.TempDir(), "test.trace", string(record.Bytes(header)))
+	p.Path = testenv.Write(t, t.TempDir(), "test.trace", string(record.Bytes(front)))
 	p.File = &record.File{Monotonic: func(uintptr) uint64 { return p.ticks() }, Process: 1}
 	if problem, errno := p.File.Open([]byte(p.Path), record.Join); problem != record.NoProblem {
 		t.Fatal(problem, errno)
@@ -132,6 +136,9 @@ func (p *Trace) Note(kind record.ChunkKind, numbers Numbers, texts Texts) {
 
 // Exit notes that cleat trace, run with some flags, has seen the program end now. A status above 128 stands for a signal.
 func (p *Trace) Exit(status int, flags ...string) {
+	if flags != nil {
+		p.Note(record.FlagsNote, nil, Texts{record.CommandField: strings.Join(flags, "\x00")})
+	}
 	p.Note(record.RunNote, Numbers{record.NumberField: uint64(status), record.SignalField: uint64(max(status-128, 0))},
 		Texts{record.CommandField: "./main\x00"})
 }

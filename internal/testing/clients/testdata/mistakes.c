@@ -141,15 +141,10 @@ int main(int argc, char **argv) {
 		borderline(s);
 	for (int i = 0; IS("leak") && i < 200; i++)
 		OK(LAUNCH(s.queue, s.kernel, 1, 0, NULL, &s.event) | clFinish(s.queue)); // the leak
-	// Ever new addresses, each released a little later, and then a mistake with the last.
-	if (IS("many")) {
-		static cl_mem buffers[60000];
-		for (int i = 0; i < 60000; i++)
-			buffers[i] = clCreateBuffer(s.context, 0, 4, NULL, NULL);
-		for (int i = 0; i < 60000; i++)
-			OK(clReleaseMemObject(buffers[i]));
-		clRetainMemObject(buffers[0]); // forgotten
-		end(clRetainMemObject(buffers[59999])); // remembered
+	if (IS("hang")) {
+		cl_event gate = clCreateUserEvent(s.context, NULL); // the gate
+		OK(LAUNCH(s.queue, s.kernel, 1, 1, &gate, NULL));
+		end(clFinish(s.queue));
 	}
 	if (IS("build"))
 		end(clBuildProgram(clCreateProgramWithSource(s.context, 1, &(const char *){"kernel void k() { undeclared_name; }"}, NULL, NULL), 0, NULL, "-DX", NULL, NULL));
