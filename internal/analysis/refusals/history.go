@@ -102,9 +102,11 @@ func (h history) Object(handle uint64) (explain.Object, bool) {
 	return shown, true
 }
 
-// Live gives up once it has been through many more objects than there were calls, so that reading stays linear.
+// hasScannedEnough keeps reading linear, however often a program with many objects fails.
+func (h history) hasScannedEnough() bool { return h.p.scanned > 4*model.MaxObjects+16*int(h.p.Calls) }
+
 func (h history) Live(kind api.Object) (handles []uint64, ok bool) {
-	if h.p.scanned > 4*model.MaxObjects+16*int(h.p.Calls) {
+	if h.hasScannedEnough() {
 		return nil, false
 	}
 	var live []*model.Object
@@ -140,6 +142,25 @@ func (h history) Source(program uint64) string {
 		return h.p.objects.Of(o).source
 	}
 	return ""
+}
+
+func (h history) Allocation(address uint64) (start, size uint64, ok bool) {
+	for o := range h.p.Allocations() {
+		if h.p.scanned++; h.hasScannedEnough() {
+			return 0, 0, false
+		}
+		if address-o.Handle < o.Size {
+			return o.Handle, o.Size, true
+		}
+	}
+	return 0, 0, true
+}
+
+func (h history) Allocated(context uint64) uint64 {
+	if o := h.live(context); o != nil {
+		return o.BytesInUse
+	}
+	return 0
 }
 
 func (h history) Complete() bool {

@@ -91,11 +91,17 @@ func (a *Analysis) Add(c *model.Call) {
 
 // accepted takes a call that has succeeded, or that has never returned.
 func (p *process) accepted(c *model.Call) {
-	if p.checks[c.ID] && !c.Reported && p.needsCheck(c) {
-		p.checkPortability(c)
-	}
 	if c.Kind != model.Returned {
+		if c.Kind == model.InFlight && !c.Reported {
+			p.checkPortability(c, explain.Unfinished)
+		}
 		return
+	}
+	if p.checks[c.ID] && !c.Reported && p.needsCheck(c) {
+		p.checked.record(p.checkPortability(c, explain.Accepted))
+		if c.Is(api.Launches) {
+			p.noteLaunch(c)
+		}
 	}
 	if p.teaches[c.ID] {
 		p.learn(c)
@@ -108,23 +114,19 @@ func (p *process) accepted(c *model.Call) {
 	}
 }
 
-func (p *process) checkPortability(c *model.Call) {
-	if c.Is(api.Launches) {
-		p.noteLaunch(c)
-	}
-	e, broken := explain.Accepted(p.given(c, api.CL_SUCCESS))
+// checkPortability returns the finding for a call that breaks a rule, or else nil.
+func (p *process) checkPortability(c *model.Call, apply func(*explain.Call) (explain.Explanation, bool)) *draft.Finding {
+	e, broken := apply(p.given(c, api.CL_SUCCESS))
 	if !broken {
-		p.checked.record(nil)
-		return
+		return nil
 	}
 	severity := finding.Note
-	if e.Risky || c.Kind == model.InFlight {
+	if e.Risky {
 		severity = finding.Warning
 	}
-	f, isNew := p.source.Findings.At(c.Origin(), NotPortable, severity, e.Rule+" "+e.Subject)
-	p.checked.record(f)
+	f, isNew := p.source.Findings.At(c.Origin(), NotPortable, severity, fmt.Sprint(e.Rule, c.Kind, e.Subject))
 	if !isNew {
-		return
+		return f
 	}
 	f.NeedsWholeTrace = true
 	driver, subject := "the driver", ""
@@ -140,6 +142,7 @@ func (p *process) checkPortability(c *model.Call) {
 		f.Headline(c.Origin(), "breaks a rule%s, which %s does not check", subject, driver)
 	}
 	say(f, e)
+	return f
 }
 
 func say(f *draft.Finding, e explain.Explanation) {
@@ -210,8 +213,12 @@ func (p *process) refusedCall(c *model.Call, e explain.Explanation) *failure {
 		}
 	}
 	f := p.failureOf(shown)
-	if f != nil && e.Nature == explain.Limit {
+	switch {
+	case f == nil:
+	case e.Nature == explain.Limit:
 		p.awaitRetry(c, f)
+	case e.Nature == explain.Optional:
+		f.trial = didWithout
 	}
 	return f
 }

@@ -19,8 +19,9 @@ func (f *fingerprint) add(word uint64) {
 
 // checkedCalls is a cache of the verdicts on recent calls.
 type checkedCalls struct {
-	verdicts [4096]verdict
-	pending  fingerprint // of the call that is being checked
+	verdicts       [4096]verdict
+	usualArguments [1024]fingerprint // see isUnusualArgument
+	pending        fingerprint       // of the call that is being checked
 }
 
 type verdict struct {
@@ -40,7 +41,7 @@ func (p *process) needsCheck(c *model.Call) bool {
 	}
 	p.checked.pending = fingerprintOf(c)
 	known := p.checked.slot()
-	if known.fingerprint != p.checked.pending || c.Kind != model.Returned {
+	if known.fingerprint != p.checked.pending {
 		return true
 	}
 	if known.finding != nil {
@@ -49,13 +50,27 @@ func (p *process) needsCheck(c *model.Call) bool {
 	return false
 }
 
-// isUnusualArgument is true for an image, an object of another context, and a handle in the place of its address.
+// isUnusualArgument is true for an image, an object of another context, a handle in the place of its address,
+// and the first value of its size that a parameter gets. It is there because a fingerprint takes longer.
 func (p *process) isUnusualArgument(c *model.Call) bool {
-	const sizeParam, valueParam = 2, 3
-	if len(c.Uses) > 1 {
+	const indexParam, sizeParam, valueParam = 1, 2, 3
+	switch {
+	case len(c.Uses) > 1:
 		return c.Uses[1].PixelSize != 0 || c.Uses[1].Context != c.Uses[0].Context
+	case c.Kernel == nil || c.Raw.Args[valueParam] == 0:
+		return false
 	}
-	return c.Raw.Args[sizeParam] == 8 && p.Object(c.Raw.Args[valueParam]) != nil
+	f := fingerprint(c.Kernel.ID<<32 ^ c.Raw.Args[indexParam]<<20 ^ c.Raw.Args[sizeParam])
+	f.add(c.Raw.Site << 16)
+	usual := &p.checked.usualArguments[f%fingerprint(len(p.checked.usualArguments))]
+	if *usual == f {
+		return false
+	}
+	p.checked.pending = fingerprintOf(c)
+	if known := p.checked.slot(); known.fingerprint == p.checked.pending && known.finding == nil {
+		*usual = f
+	}
+	return true
 }
 
 func fingerprintOf(c *model.Call) (f fingerprint) {
@@ -70,8 +85,12 @@ func fingerprintOf(c *model.Call) (f fingerprint) {
 	for i := range c.Func.Params {
 		switch p, arg := &c.Func.Params[i], c.Raw.Args[i]; {
 		case p.Object != api.NoObject:
-		case p.Shape == api.Value && (api.Types[p.Type].Class != api.Address || c.ID == api.EnqueueSVMMemcpy), p.Shape == api.Argument:
+		case p.Shape == api.Value && (api.Types[p.Type].Class != api.Address || c.ID == api.EnqueueSVMMemcpy):
 			f.add(arg)
+		case p.Shape == api.Argument:
+			if c.Process.Object(arg) != nil {
+				f.add(arg)
+			}
 		case arg != 0:
 			f.add(uint64(i))
 			if c.Func.Inputs&(1<<i) != 0 {
@@ -102,6 +121,8 @@ func (f *fingerprint) addObject(o *model.Object) {
 // addLaunch leaves out the global size, which often changes, apart from whether the local size divides it.
 func (f *fingerprint) addLaunch(c *model.Call) {
 	const dimensionsParam, localSizeParam = 2, 5
+	list := c.Func.Event - 1 // which follows its count
+	f.add(min(c.Raw.Args[list-1], 1)<<1 | min(c.Raw.Args[list], 1))
 	if c.ID == api.EnqueueNDRangeKernel && c.Raw.Args[localSizeParam] != 0 {
 		global := c.GlobalSize()
 		for i, side := range c.LocalSize() {

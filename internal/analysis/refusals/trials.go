@@ -14,6 +14,7 @@ type evidenceOfTrial uint8
 
 const (
 	noTrial    evidenceOfTrial = iota
+	didWithout                 // the call needs an optional feature
 	endOfSweep                 // the same place had just tried other values, with success
 	fellBack                   // another place at once made the same request, with success
 	retried                    // the same place made it again, with success
@@ -190,6 +191,7 @@ func (f *failure) concludeTrial() {
 	switch {
 	case trial == noTrial, trial < retried && run != nil && run.Status != 0:
 		return
+	case trial == didWithout:
 	case trial == endOfSweep:
 		f.Say("The same call had just worked with other values, so the program seems to be looking for the limit.")
 	default:

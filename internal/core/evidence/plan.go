@@ -36,6 +36,7 @@ const (
 	argumentCalls // that name one argument of a kernel
 	builds
 	kernelCreation
+	imageCreation
 	featureUsers // creations whose valid values depend on the device
 )
 
@@ -71,6 +72,8 @@ var plan = [...]struct {
 	{api.CL_INVALID_IMAGE_DESCRIPTOR, anyCall, imageLimits},
 	{api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, anyCall, imageLimits | imageFormats},
 	{api.CL_IMAGE_FORMAT_NOT_SUPPORTED, anyCall, imageFormats},
+	{api.CL_INVALID_OPERATION, imageCreation, imageFormats}, // PoCL's status for a format that it lacks
+	{api.CL_INVALID_VALUE, imageCreation, imageLimits},
 
 	{api.CL_BUILD_PROGRAM_FAILURE, builds, buildStates},
 	{api.CL_COMPILE_PROGRAM_FAILURE, builds, buildStates},
@@ -85,6 +88,7 @@ var plan = [...]struct {
 	{api.CL_INVALID_ARG_VALUE, argumentCalls, kernelArguments},
 	{api.CL_INVALID_MEM_OBJECT, argumentCalls, kernelArguments},
 	{api.CL_INVALID_SAMPLER, argumentCalls, kernelArguments},
+	{api.CL_INVALID_DEVICE_QUEUE, argumentCalls, kernelArguments},
 	{api.CL_INVALID_KERNEL_ARGS, launches, kernelArguments},
 	{api.CL_INVALID_WORK_DIMENSION, launches, launchLimits},
 	{api.CL_INVALID_WORK_GROUP_SIZE, launches, launchLimits | kernelLimits},
@@ -121,6 +125,8 @@ func (s scope) includes(id api.ID) bool {
 		return f.Traits&api.Builds != 0
 	case kernelCreation:
 		return id == api.CreateKernel || id == api.CreateKernelsInProgram
+	case imageCreation:
+		return f.Index("image_format") != api.None
 	case featureUsers:
 		return f.Creates == api.Queue || id == api.CreateSubDevices || id == api.CreateProgramWithBuiltInKernels || id == api.CreateProgramWithIL
 	}

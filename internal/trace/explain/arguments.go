@@ -2,6 +2,8 @@ package explain
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -10,7 +12,7 @@ import (
 
 var (
 	setsArgument = only(api.SetKernelArg)
-	badArgument  = status(api.CL_INVALID_ARG_VALUE, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER)
+	badArgument  = status(api.CL_INVALID_ARG_VALUE, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER, api.CL_INVALID_DEVICE_QUEUE)
 )
 
 // argumentRules are about a kernel's arguments.
@@ -20,7 +22,7 @@ var argumentRules = []rule{
 	{name: "arg-info-unavailable", condition: "the program keeps no information about arguments", nature: Probe, trustsStatus: true,
 		on: only(api.GetKernelArgInfo), statuses: status(api.CL_KERNEL_ARG_INFO_NOT_AVAILABLE), check: argumentInfoUnavailable},
 	{name: "arg-size", condition: "arg_size differs from the size of the parameter's type",
-		on: setsArgument, statuses: status(api.CL_INVALID_ARG_SIZE), check: argumentSize},
+		on: setsArgument, statuses: status(api.CL_INVALID_ARG_SIZE), check: argumentSize, accepted: dataAtRisk},
 	{name: "arg-local", condition: "local memory is given a value, or a size of 0",
 		on: setsArgument, statuses: status(api.CL_INVALID_ARG_VALUE, api.CL_INVALID_ARG_SIZE), check: localArgument},
 	{name: "arg-null", condition: "arg_value is NULL for a parameter that needs a value",
@@ -33,6 +35,8 @@ var argumentRules = []rule{
 		on: setsArgument, statuses: status(api.CL_INVALID_CONTEXT, api.CL_INVALID_MEM_OBJECT, api.CL_INVALID_SAMPLER, api.CL_INVALID_ARG_VALUE), check: argumentContext, accepted: failsElsewhere},
 	{name: "arg-image-access", condition: "the image's flags forbid the access that the parameter declares",
 		on: setsArgument, statuses: badArgument, check: argumentImageAccess, accepted: dataAtRisk},
+	{name: "arg-size-restriction", condition: "the buffer or the local memory is larger than the kernel's code allows, as by MaxByteOffset", trustsStatus: true,
+		on: setsArgument, statuses: status(api.CL_MAX_SIZE_RESTRICTION_EXCEEDED), check: argumentRestricted},
 	{name: "args-unset", condition: "an argument of the kernel has not been set",
 		on: isLaunch, statuses: status(api.CL_INVALID_KERNEL_ARGS), check: argumentsUnset, accepted: dataAtRisk},
 }
@@ -78,20 +82,21 @@ func argumentInfoUnavailable(*call) *breach {
 
 func argumentSize(c *call) *breach {
 	p, size := c.target(), c.arg("arg_size")
+	if c.accepted() {
+		return c.acceptedValueSize(p, size)
+	}
 	needed, host := uint64(handleSize), "cl_mem"
 	switch p.passing() {
 	case asLocal:
 		return nil
 	case asSampler:
 		host = "cl_sampler"
+	case asQueue:
+		host = "cl_command_queue"
 	case asNumber:
 		needed, host = numberSize(p.kind), hostType(p.kind)
 	case unknownPassing:
-		if c.Status != api.CL_INVALID_ARG_SIZE || size == 0 && c.arg("arg_value") == 0 {
-			return c.undecided()
-		}
-		return broken("arg_size is %d, which is not the size of %s", size, p).
-			fixBy("pass the size that the type has on the device: 8 for a buffer's cl_mem, and for a struct its size with the device's padding")
+		return c.definedTypeSize(p, size)
 	}
 	if size == needed {
 		return nil
@@ -101,6 +106,42 @@ func argumentSize(c *call) *breach {
 		b.fixBy("pass sizeof(cl_mem) = 8 and the address of a cl_mem, whatever the size of the buffer")
 	}
 	return b
+}
+
+// definedTypeSize is argumentSize for a type that the program defines, or that is not known at all.
+func (c *call) definedTypeSize(p parameter, size uint64) *breach {
+	if c.Status != api.CL_INVALID_ARG_SIZE || size == 0 && c.arg("arg_value") == 0 {
+		return c.undecided()
+	}
+	l := c.layoutOf(p.kind)
+	if l.size == 0 || l.size == size {
+		return broken("arg_size is %d, which is not the size of %s", size, p).
+			fixBy("pass the size that the type has on the device: 8 for a buffer's cl_mem, and for a struct its size with the device's padding")
+	}
+	return l.sizeBreach(p, size)
+}
+
+// acceptedValueSize has no status to confirm what it reads in the source, so it wants to see all of that.
+func (c *call) acceptedValueSize(p parameter, size uint64) *breach {
+	if p.space != 0 || c.arg("arg_value") == 0 || strings.Contains(c.source(c.made(c.arg("kernel")).Parent), "include") {
+		return nil
+	}
+	if l := c.layoutOf(p.kind); l.size != 0 && l.size != size {
+		return l.sizeBreach(p, size)
+	}
+	return nil
+}
+
+func (l layout) sizeBreach(p parameter, size uint64) *breach {
+	b := broken("arg_size is %d, but %s takes %s", size, p, bytes(l.size))
+	switch {
+	case l.number == "":
+		return b.with("On the device the struct has "+enumerate(l.members, "and")+".").
+			fixBy("give the host's struct the same layout of %d bytes, with types such as cl_int and cl_float3", l.size)
+	case l.number != p.kind:
+		b.with(fmt.Sprintf("The program defines %s as %s.", p.kind, l.number))
+	}
+	return b.fixBy("pass a %[1]s, with sizeof(%[1]s) = %[2]d", hostType(l.number), l.size)
 }
 
 func localArgument(c *call) *breach {
@@ -168,6 +209,8 @@ func argumentObject(c *call) *breach {
 		wanted = "an " + p.kind
 	case passing == asSampler, passing == unknownPassing && c.Status == api.CL_INVALID_SAMPLER:
 		kind, wanted = api.Sampler, "a sampler"
+	case passing == asQueue, passing == unknownPassing && c.Status == api.CL_INVALID_DEVICE_QUEUE:
+		kind, wanted = api.Queue, "a queue on the device"
 	case passing != unknownPassing:
 		return nil
 	case c.Status != api.CL_INVALID_MEM_OBJECT:
@@ -185,6 +228,8 @@ func argumentObject(c *call) *breach {
 		given = fmt.Sprintf("%#x, which is no live object that any call has returned", value)
 	case o.Kind != kind:
 		given = aKind(o.Kind)
+	case kind == api.Queue && c.info(value, api.CL_QUEUE_PROPERTIES)&onDevice == 0:
+		given = "a queue on the host"
 	case kind == api.Mem && !p.takes(c.info(value, api.CL_MEM_TYPE)):
 		given = c.describeMemory(value)
 	default:
@@ -244,6 +289,16 @@ func argumentImageAccess(c *call) *breach {
 		fixBy("create the image with CL_MEM_READ_WRITE, or check the order of the arguments")
 }
 
+// argumentRestricted is the only cause of its status.
+func argumentRestricted(c *call) *breach {
+	size := c.arg("arg_size")
+	if value, ok := c.givenHandle(); ok {
+		size = c.info(value, api.CL_MEM_SIZE)
+	}
+	return broken("%s is given %s, which is more than the kernel's code allows for it", c.target(), bytes(size)).
+		fixBy("pass less memory, or raise the parameter's MaxByteOffset in the SPIR-V")
+}
+
 // arguments returns the values of the kernel's arguments, up to the last that is set.
 func (c *call) arguments() []Argument {
 	kernel := c.arg("kernel")
@@ -257,14 +312,20 @@ func (c *call) arguments() []Argument {
 
 func argumentsUnset(c *call) *breach {
 	kernel := c.arg("kernel")
-	count := c.info(kernel, api.CL_KERNEL_NUM_ARGS)
+	var count uint64
 	var values []Argument
-	if !c.optionally(func() { values = c.arguments() }) {
-		if c.Status != api.CL_INVALID_KERNEL_ARGS || count == 0 {
-			return c.undecided()
-		}
+	counted := c.optionally(func() { count = c.info(kernel, api.CL_KERNEL_NUM_ARGS) })
+	followed := c.optionally(func() { values = c.arguments() })
+	switch {
+	case counted && followed:
+	case c.Status != api.CL_INVALID_KERNEL_ARGS || count == 0 && !followed:
+		return c.undecided()
+	case counted:
 		return broken("not all of the kernel's %d arguments%s are set", count, signature(c.parameters())).
 			fixBy("set each with clSetKernelArg, from index 0 to %d, and check its status", count-1)
+	default: // the status has no other cause, so the first that has no value is a parameter
+		first := slices.IndexFunc(append(values, Argument{}), func(a Argument) bool { return !a.Set })
+		count = uint64(first) + 1
 	}
 	var unset []parameter
 	for i := range min(count, uint64(len(values))+maxListed+1) {
@@ -279,8 +340,11 @@ func argumentsUnset(c *call) *breach {
 	if len(unset) > 1 {
 		verb = "are"
 	}
-	b := broken("%s %s not set; the kernel has %s", enumerate(mapped(unset, parameter.String), "and"), verb, text.Count(count, "argument")).
-		fixBy("call clSetKernelArg with the index %d before the launch, and check its status", unset[0].index)
+	b := broken("%s %s not set", enumerate(mapped(unset, parameter.String), "and"), verb)
+	if counted {
+		b.cause += "; the kernel has " + text.Count(count, "argument")
+	}
 	b.Unset = mapped(unset, func(p parameter) uint64 { return p.index })
-	return b
+	indexes := mapped(b.Unset, func(i uint64) string { return strconv.FormatUint(i, 10) })
+	return b.fixBy("call clSetKernelArg for index %s before the launch, and check its status", enumerate(indexes, "and"))
 }

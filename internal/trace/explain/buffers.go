@@ -21,7 +21,6 @@ var bufferRules = []rule{
 		on:       only(api.CreateBuffer, api.CreateBufferWithProperties, api.SVMAlloc),
 		statuses: status(api.CL_INVALID_BUFFER_SIZE, api.CL_MEM_OBJECT_ALLOCATION_FAILURE, api.CL_OUT_OF_RESOURCES, api.CL_OUT_OF_HOST_MEMORY, api.CL_INVALID_VALUE),
 		check:    allocationSize, accepted: failsElsewhere},
-	{condition: "host_ptr is shared virtual memory that is smaller than size", on: createsBuffer, statuses: status(api.CL_INVALID_BUFFER_SIZE)},
 	{name: "sub-buffer-nested", condition: "the buffer is a sub-buffer itself",
 		on: only(api.CreateSubBuffer), statuses: status(api.CL_INVALID_MEM_OBJECT), check: subBufferNested, accepted: failsElsewhere},
 	{name: "sub-buffer-type", condition: "buffer_create_type is not valid",
@@ -33,7 +32,7 @@ var bufferRules = []rule{
 	{name: "sub-buffer-device-alignment", condition: "a sub-buffer's origin is not aligned for the queue's device",
 		on: taking("command_queue"), statuses: status(api.CL_MISALIGNED_SUB_BUFFER_OFFSET), trustsStatus: true, check: usedSubBufferAlignment},
 	{name: "inherited-flags", condition: "the flags allow more than those of the memory object that the new one is made from",
-		on: func(id api.ID) bool { return id == api.CreateSubBuffer || taking("image_desc")(id) }, statuses: invalidValue, check: inheritedFlags},
+		on: func(id api.ID) bool { return id == api.CreateSubBuffer || taking("image_desc")(id) }, statuses: invalidValue, check: inheritedFlags, accepted: failsElsewhere},
 	{name: "pipe-size", condition: "the packet size or the number of packets is 0, or a packet is too large",
 		on: only(api.CreatePipe), statuses: status(api.CL_INVALID_PIPE_SIZE), check: pipeSize},
 }
@@ -97,8 +96,9 @@ func hostPointerMissing(c *call) *breach {
 	if c.arg("host_ptr") != 0 || flags&fromHost == 0 {
 		return nil
 	}
-	return broken("flags has %s, but host_ptr is NULL", memoryFlags(flags&fromHost)).
-		fixBy("pass the data as host_ptr, or %s as the flags", memoryFlags(flags&^fromHost))
+	b := broken("flags has %s, but host_ptr is NULL", memoryFlags(flags&fromHost))
+	b.MissingPointer = true
+	return b.fixBy("pass the data as host_ptr, or %s as the flags", memoryFlags(flags&^fromHost))
 }
 
 func sizeZero(c *call) *breach {
@@ -124,8 +124,11 @@ func (c *call) withinAllocation(what string, size uint64) *breach {
 	if size <= limit {
 		return nil
 	}
-	return broken("%s %s, but %s allows %s in one allocation (CL_DEVICE_MAX_MEM_ALLOC_SIZE)", what, bytes(size), c.deviceName(device), bytes(limit)).
-		fixBy("split the data into pieces of at most %d bytes", limit)
+	b := broken("%s %s, but %s allows %s in one allocation (CL_DEVICE_MAX_MEM_ALLOC_SIZE)", what, bytes(size), c.deviceName(device), bytes(limit))
+	if int64(size) < 0 {
+		return b.fixBy("compute the size in size_t: an int that overflows or is negative gives such a number; at most %d bytes fit", limit).onAnyDevice()
+	}
+	return b.fixBy("split the data into pieces of at most %d bytes", limit)
 }
 
 func (c *call) subBufferRegion() (origin, size uint64) {

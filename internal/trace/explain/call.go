@@ -16,9 +16,10 @@ type call struct {
 	f       *api.Func
 	answers []answer
 
-	unknown   bool
-	anyStatus bool // the check should ignore the status
-	explained bool // an earlier rule is broken
+	unknown    bool
+	anyStatus  bool // the check should ignore the status
+	unfinished bool // the call never returned
+	explained  bool // an earlier rule is broken
 }
 
 // answer is a fact about an object, as a clGet*Info query would give it.

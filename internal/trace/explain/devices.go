@@ -23,7 +23,7 @@ var deviceRules = []rule{
 	{name: "device-unavailable", condition: "a device is not available", nature: Probe, trustsStatus: true,
 		on: only(api.CreateContext, api.CreateContextFromType), statuses: status(api.CL_DEVICE_NOT_AVAILABLE), check: deviceUnavailable},
 	{condition: "the device is busy, or reserved by another process", on: everyFunction, statuses: status(api.CL_DEVICE_NOT_AVAILABLE)},
-	{name: "feature-unsupported", condition: "the device lacks the optional feature that the function needs", nature: Limit, trustsStatus: true,
+	{name: "feature-unsupported", condition: "the device lacks the optional feature that the function needs", nature: Optional, trustsStatus: true,
 		on:       func(id api.ID) bool { return featureOf(id) != nil },
 		statuses: status(api.CL_INVALID_OPERATION, api.CL_COMPILER_NOT_AVAILABLE, api.CL_LINKER_NOT_AVAILABLE, api.CL_INVALID_VALUE), check: featureUnsupported},
 	{name: "optional-function", condition: "the driver does not support this optional function", nature: Probe, trustsStatus: true,

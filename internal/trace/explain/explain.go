@@ -32,9 +32,10 @@ type Nature uint8
 
 // The natures.
 const (
-	Mistake Nature = iota // it cannot
-	Limit                 // the program may be trying values until one suits the device
-	Probe                 // the call is how a program asks whether something exists
+	Mistake  Nature = iota // it cannot
+	Limit                  // the program may be trying values until one suits the device
+	Optional               // the program may be finding out whether the device has a feature
+	Probe                  // the call is how a program asks whether something exists
 )
 
 // Explanation says why a call failed, or why it should have.
@@ -83,6 +84,8 @@ type rule struct {
 	nature Nature
 	// trustsStatus marks a check that takes the status as part of its proof.
 	trustsStatus bool
+	// mayCrash marks such a check that also works for a call which never returned.
+	mayCrash bool
 	// accepted is what is at stake when a driver lets the call through.
 	accepted risk
 }
@@ -99,6 +102,8 @@ const (
 type breach struct {
 	cause, fix string
 	details    []string
+	// absurd is set for a value that no device takes, so that the program cannot have been looking for a limit.
+	absurd bool
 	Lack
 }
 
@@ -111,6 +116,11 @@ func (b *breach) fixBy(format string, args ...any) *breach {
 
 func (b *breach) with(details ...string) *breach {
 	b.details = append(b.details, details...)
+	return b
+}
+
+func (b *breach) onAnyDevice() *breach {
+	b.absurd = true
 	return b
 }
 
@@ -233,12 +243,24 @@ func Checks(id api.ID) bool { return len(rulesByFunction()[id].accepted) > 0 }
 
 // Accepted looks for a rule that a successful call breaks. It needs the call's History.
 func Accepted(given *Call) (Explanation, bool) {
+	return newCall(given).anyBreach(rulesByFunction()[given.ID].accepted)
+}
+
+// Unfinished looks for a rule that is broken by a call which never returned, as when a driver has crashed in it.
+func Unfinished(given *Call) (Explanation, bool) {
 	c := newCall(given)
+	c.unfinished = true
+	return c.anyBreach(slices.DeleteFunc(slices.Clone(rulesByFunction()[c.ID].failed), func(r *rule) bool {
+		return r.accepted == unchecked && !r.mayCrash && (r.trustsStatus || r.nature != Mistake)
+	}))
+}
+
+func (c *call) anyBreach(rules []*rule) (Explanation, bool) {
 	c.anyStatus = true
-	for _, r := range rulesByFunction()[c.ID].accepted {
+	for _, r := range rules {
 		if b, _ := c.apply(r); b != nil {
 			e := r.explanation(b)
-			e.Risky = r.accepted == dataAtRisk
+			e.Risky = r.accepted == dataAtRisk || c.unfinished
 			if r.statuses != nil {
 				e.Details = append(e.Details, fmt.Sprintf("Other drivers refuse the call with %s.", r.statuses[0].Error()))
 			}
@@ -249,7 +271,11 @@ func Accepted(given *Call) (Explanation, bool) {
 }
 
 func (r *rule) explanation(b *breach) Explanation {
-	return Explanation{Rule: r.name, Cause: b.cause, Details: b.details, Fix: b.fix, Nature: r.nature, Lack: b.Lack}
+	e := Explanation{Rule: r.name, Cause: b.cause, Details: b.details, Fix: b.fix, Nature: r.nature, Lack: b.Lack}
+	if b.absurd {
+		e.Nature = Mistake
+	}
+	return e
 }
 
 // apply checks one rule. It discards a breach that was worked out from a fact which is not known.

@@ -14,12 +14,12 @@ var handleRules = []rule{
 	{name: "wrong-object-kind", on: everyFunction, check: wrongObjectKind},
 	{name: check.UnknownHandle.Rule(), on: everyFunction, check: unknownHandle, trustsStatus: true},
 	{name: "wrong-memory-type", condition: "a buffer is given for an image, or an image for a buffer",
-		on: taking(typedMemory...), statuses: status(api.CL_INVALID_MEM_OBJECT), check: wrongMemoryType},
+		on: taking(typedMemory...), statuses: status(api.CL_INVALID_MEM_OBJECT), check: wrongMemoryType, accepted: dataAtRisk},
 	{name: "context-mismatch", condition: "the objects in the call belong to different contexts",
 		on: mixesObjects, statuses: status(api.CL_INVALID_CONTEXT), check: contextMismatch, accepted: failsElsewhere},
 	{name: "wait-list-count", condition: "event_wait_list and its count disagree",
 		on: func(id api.ID) bool { return api.Funcs[id].Index("event_wait_list") != api.None }, statuses: status(api.CL_INVALID_EVENT_WAIT_LIST),
-		check: func(c *call) *breach { return c.countAgrees("event_wait_list") }},
+		check: func(c *call) *breach { return c.countAgrees("event_wait_list") }, accepted: failsElsewhere},
 }
 
 // handle is an object in a call's arguments.
@@ -82,7 +82,7 @@ func nullHandle(c *call) *breach {
 
 func wrongObjectKind(c *call) *breach {
 	for _, h := range c.handles() {
-		if o, ok := c.object(h.value); ok && o.Kind != h.Object {
+		if o, ok := c.object(h.value); ok && o.Kind != h.Object && (c.blames(h) || c.History.Complete()) {
 			return broken("%s is %s, and must be %s", h, aKind(o.Kind), aKind(h.Object)).
 				fixBy("pass %s there: check the order of the arguments, and any casts", aKind(h.Object))
 		}
@@ -206,5 +206,5 @@ func contextMismatch(c *call) *breach {
 
 func (c *call) twoContexts(first string, context uint64, second string, other uint64) *breach {
 	return broken("%s belongs to the context %#x, but %s to the context %#x", first, context, second, other).
-		with(c.origin(fmt.Sprintf("%#x", context), context)...).with(c.origin(fmt.Sprintf("%#x", other), other)...)
+		with(c.origin(fmt.Sprintf("the context %#x", context), context)...).with(c.origin(fmt.Sprintf("the context %#x", other), other)...)
 }

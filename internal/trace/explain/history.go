@@ -19,6 +19,10 @@ type History interface {
 	Arguments(kernel uint64) ([]Argument, bool)
 	// Source returns the source of a program, or "".
 	Source(program uint64) string
+	// Allocation returns the shared memory that holds an address, or a size of 0. It may give up.
+	Allocation(address uint64) (start, size uint64, ok bool)
+	// Allocated returns the bytes that a context's memory objects and shared memory take together.
+	Allocated(context uint64) uint64
 	// Complete reports whether every call of the process so far is known.
 	Complete() bool
 }
@@ -52,6 +56,7 @@ type Notes struct {
 	mappings  []mapping // of a memory object
 
 	kernels map[string][]string // of a program, once it is needed: see declarations
+	types   definitions         // likewise
 }
 
 // mapping is a range of a memory object that is mapped into the host's memory.
@@ -84,6 +89,15 @@ func (c *call) live(kind api.Object) []uint64 {
 	handles, ok := c.History.Live(kind)
 	c.unknown = c.unknown || !ok
 	return handles
+}
+
+func (c *call) allocation(address uint64) (start, size uint64) {
+	ok := false
+	if c.History != nil {
+		start, size, ok = c.History.Allocation(address)
+	}
+	c.unknown = c.unknown || !ok
+	return start, size
 }
 
 // made returns an object whose creation is in the history.
@@ -187,7 +201,7 @@ func (c *call) learnBuild() {
 	default:
 		n.build = built
 	}
-	n.options = c.options()
+	n.options, n.types = c.options(), nil
 }
 
 func (c *call) learnMemory(n *Notes) {

@@ -19,9 +19,9 @@ var imageRules = []rule{
 	{name: "image-type", condition: "the image's type is not valid",
 		on: taking("image_desc", "image_type"), statuses: badImage, check: imageType},
 	{name: "image-format", condition: "the channel order, the channel type or their combination is not valid", nature: Limit,
-		on: createsImage, statuses: status(api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, api.CL_IMAGE_FORMAT_NOT_SUPPORTED), check: imageFormat, accepted: failsElsewhere},
+		on: createsImage, statuses: status(api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, api.CL_IMAGE_FORMAT_NOT_SUPPORTED, api.CL_INVALID_OPERATION), check: imageFormat, accepted: failsElsewhere},
 	{name: "image-format-unsupported", condition: "no device of the context supports the format", nature: Limit, trustsStatus: true,
-		on: createsImage, statuses: status(api.CL_IMAGE_FORMAT_NOT_SUPPORTED, api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR), check: imageFormatUnsupported},
+		on: createsImage, statuses: status(api.CL_IMAGE_FORMAT_NOT_SUPPORTED, api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, api.CL_INVALID_OPERATION), check: imageFormatUnsupported},
 	{name: "image-size", condition: "a side of the image is 0, or above the device's limit", nature: Limit,
 		on: createsImage, statuses: status(api.CL_INVALID_IMAGE_SIZE, api.CL_INVALID_IMAGE_DESCRIPTOR), check: imageSize, accepted: failsElsewhere},
 	{name: "image-allocation-size", condition: "the image exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE", nature: Limit, trustsStatus: true,
@@ -30,13 +30,17 @@ var imageRules = []rule{
 			return c.withinAllocation("the image takes", c.newImage().bytes(c.newPixelSize()))
 		}},
 	{name: "image-pitch", condition: "the row pitch or the slice pitch does not fit the image",
-		on: createsImage, statuses: badImage, check: imagePitch},
+		on: createsImage, statuses: badImage, check: imagePitch, accepted: dataAtRisk},
 	{name: "image-description", condition: "num_mip_levels, num_samples or mem_object does not fit the image's type",
 		on: taking("image_desc"), statuses: badImage, check: imageDescription},
 	{name: "image-exceeds-buffer", condition: "the image is larger than the buffer that it is made from",
 		on: taking("image_desc"), statuses: badImage, check: imageExceedsBuffer, accepted: dataAtRisk},
-	{condition: "the queue's device does not support the size or the format of an image that another device of the context does",
-		on: taking("command_queue"), statuses: status(api.CL_INVALID_IMAGE_SIZE, api.CL_IMAGE_FORMAT_NOT_SUPPORTED)},
+	{name: "image-view-format", condition: "the format does not fit that of the image whose storage the new one shares",
+		on: taking("image_desc"), statuses: badImage, check: imageViewFormat},
+	{name: "image-size-on-device", condition: "an image is too large for the queue's device, though not for another of the context", trustsStatus: true,
+		on: taking("command_queue"), statuses: status(api.CL_INVALID_IMAGE_SIZE), check: imageSizeOnDevice},
+	{name: "image-format-on-device", condition: "the queue's device does not support an image's format, though another of the context does", trustsStatus: true,
+		on: taking("command_queue"), statuses: status(api.CL_IMAGE_FORMAT_NOT_SUPPORTED), check: imageFormatOnDevice},
 }
 
 // image is the shape of an image, as a cl_image_desc gives it.
@@ -211,7 +215,7 @@ func (c *call) closestFormat(wanted format) format {
 	}
 	likeness := func(f format) (score int) {
 		for _, point := range []bool{f.channel == wanted.channel, channelSizes[f.channel] >= channelSizes[wanted.channel], f.order == wanted.order,
-			channelCounts[f.order] >= channelCounts[wanted.order], f.order == api.CL_RGBA} {
+			channelCounts[f.order] >= channelCounts[wanted.order], f.order == api.CL_RGBA, f.channel == api.CL_UNORM_INT8} {
 			if score *= 2; point {
 				score++
 			}
@@ -245,16 +249,20 @@ func imageFormatUnsupported(c *call) *breach {
 
 func imageSize(c *call) *breach {
 	i := c.newImage()
-	axes := i.axes()
 	if c.ID == api.CreateImage3D && i.depth == 1 {
 		return broken("the depth is 1, and clCreateImage3D needs at least 2").fixBy("make a 2D image")
 	}
+	return c.withinImageLimits(i)
+}
+
+func (c *call) withinImageLimits(i image) *breach {
+	axes := i.axes()
 	return firstBreach(c, axes[:], func(a axis) *breach {
 		switch {
 		case a.name == "":
 			return nil
 		case a.size == 0 && (i.memory == 0 || !c.accepted()): // a plane of another image takes its size from that
-			return broken("the %s of the %s is 0", a.name, imageTypes[i.kind]).fixBy("give a %s of at least 1", a.name)
+			return broken("the %s of the %s is 0", a.name, imageTypes[i.kind]).fixBy("give a %s of at least 1", a.name).onAnyDevice()
 		}
 		if limit, device := c.best(a.limit); a.size > limit {
 			return broken("the %s is %d, but %s allows %d (%s)", a.name, a.size, c.deviceName(device), limit, constant(uint64(a.limit))).
@@ -267,6 +275,10 @@ func imageSize(c *call) *breach {
 func imagePitch(c *call) *breach {
 	i := c.newImage()
 	if i.rowPitch == 0 && i.slicePitch == 0 && i.memory == 0 {
+		return nil
+	}
+	// Extensions give pitches other meanings. But rows in the host's memory that overlap are always wrong.
+	if c.accepted() && (c.arg("flags")&fromHost == 0 || i.rowPitch == 0 || i.rowPitch >= product(i.width, c.newPixelSize())) {
 		return nil
 	}
 	if c.arg("host_ptr") == 0 && i.memory == 0 {
@@ -325,4 +337,53 @@ func imageExceedsBuffer(c *call) *breach {
 	}
 	return broken("%s takes %s, but its buffer has %s", i, bytes(needed), bytes(size)).with(c.origin("mem_object", i.memory)...).
 		fixBy("make the buffer %d bytes large, or the image smaller", needed)
+}
+
+// viewOrders lists the channel orders that an image may be viewed in, besides its own.
+var viewOrders = map[uint64]uint64{
+	api.CL_sBGRA: api.CL_BGRA, api.CL_BGRA: api.CL_sBGRA, api.CL_sRGBA: api.CL_RGBA, api.CL_RGBA: api.CL_sRGBA, api.CL_sRGB: api.CL_RGB, api.CL_RGB: api.CL_sRGB,
+	api.CL_sRGBx: api.CL_RGBx, api.CL_RGBx: api.CL_sRGBx, api.CL_DEPTH: api.CL_R, api.CL_R: api.CL_DEPTH,
+}
+
+func imageViewFormat(c *call) *breach {
+	i := c.newImage()
+	if i.memory == 0 || c.explained || c.info(i.memory, api.CL_MEM_TYPE) != api.CL_MEM_OBJECT_IMAGE2D {
+		return nil
+	}
+	view, original := c.newFormat(), unpackFormat(c.info(i.memory, api.CL_IMAGE_FORMAT))
+	if original.pixelSize() == 0 { // as a planar format is, whose views follow an extension's rules
+		return c.undecided()
+	}
+	if view.channel == original.channel && (view.order == original.order || view.order == viewOrders[original.order]) {
+		return nil
+	}
+	return broken("the format is %s, but mem_object is an image with %s", view, original).with(c.origin("mem_object", i.memory)...).
+		fixBy("use %s, or copy the pixels through a buffer", original)
+}
+
+// imagesUsed lists the images among the call's memory objects.
+func (c *call) imagesUsed() []labelled {
+	return slices.DeleteFunc(c.memoryUsed(), func(m labelled) bool { return imageTypes[c.info(m.handle, api.CL_MEM_TYPE)] == "" })
+}
+
+func imageSizeOnDevice(c *call) *breach {
+	return firstBreach(c, c.imagesUsed(), func(m labelled) *breach {
+		b := c.withinImageLimits(c.image(m.handle))
+		if b != nil {
+			b.cause = "for " + m.label + ", " + b.cause
+		}
+		return b
+	})
+}
+
+// imageFormatOnDevice is the only cause of its status. No query lists the formats of one device in a context.
+func imageFormatOnDevice(c *call) *breach {
+	formats := mapped(c.imagesUsed(), func(m labelled) string {
+		return fmt.Sprintf("%s of %s", unpackFormat(c.info(m.handle, api.CL_IMAGE_FORMAT)), m.label)
+	})
+	if len(formats) == 0 {
+		return c.undecided()
+	}
+	return broken("%s does not support the format %s", c.deviceName(c.device()), enumerate(formats, "or")).
+		fixBy("use a format that clGetSupportedImageFormats lists for a context of this device alone")
 }

@@ -16,7 +16,8 @@ var kernelRules = []rule{
 		on: only(api.CreateKernel), statuses: status(api.CL_INVALID_KERNEL_NAME), check: kernelName},
 	{name: "kernel-count", condition: "num_kernels is less than the number of kernels in the program",
 		on: only(api.CreateKernelsInProgram), statuses: invalidValue, check: kernelCount},
-	{condition: "the kernel's parameters differ between the program's devices", on: only(api.CreateKernel), statuses: status(api.CL_INVALID_KERNEL_DEFINITION)},
+	{name: "kernel-definition", condition: "the kernel's parameters differ between the program's devices", trustsStatus: true,
+		on: only(api.CreateKernel), statuses: status(api.CL_INVALID_KERNEL_DEFINITION), check: kernelDefinition},
 }
 
 func (c *call) kernelNames() []string {
@@ -24,6 +25,9 @@ func (c *call) kernelNames() []string {
 }
 
 func kernelName(c *call) *breach {
+	if c.explained {
+		return nil
+	}
 	name := string(c.pointee("kernel_name", 0))
 	b := broken("the program has no kernel %q", name).fixBy("pass the name of a function that is declared with the qualifier kernel")
 	var names []string
@@ -63,6 +67,12 @@ var builtIns = strings.Fields(`abs abs_diff acos add_sat all any asin atan atan2
 	shuffle2 sign sin sincos sinh smoothstep sqrt step sub_sat tan tanh tgamma trunc upsample`)
 
 func isBuiltIn(name string) bool { return slices.Contains(builtIns, name) }
+
+// kernelDefinition is the only cause of its status.
+func kernelDefinition(c *call) *breach {
+	return broken("the kernel %q has different parameters on different devices of the program", c.pointee("kernel_name", 0)).
+		fixBy("keep #if out of its parameters, or make a program for each device")
+}
 
 func kernelCount(c *call) *breach {
 	room, count := c.arg("num_kernels"), uint64(len(c.kernelNames()))

@@ -39,9 +39,6 @@ var launchRules = []rule{
 		on: hasGroup, statuses: badGroup[:1], check: groupUneven, accepted: failsElsewhere},
 	{name: localMemoryRule, condition: "the kernel needs more local memory than the device has", nature: Limit,
 		on: isLaunch, statuses: status(api.CL_OUT_OF_RESOURCES, api.CL_INVALID_WORK_GROUP_SIZE), check: localMemory, accepted: dataAtRisk},
-	// Successful launches are not held to this one: NVIDIA gives 256 as the limit of most kernels, and runs larger groups.
-	{name: "group-too-big-for-kernel", condition: "the work-group exceeds CL_KERNEL_WORK_GROUP_SIZE", nature: Limit,
-		on: hasGroup, statuses: badGroup, check: groupTooBigForKernel},
 	{condition: "the local size does not fit the number of sub-groups that the kernel requires", on: isLaunch, statuses: badGroup[:1]},
 }
 
@@ -148,8 +145,12 @@ func groupRequired(c *call) *breach {
 	for len(needed) > max(len(local), 1) && needed[len(needed)-1] == 1 {
 		needed = needed[:len(needed)-1]
 	}
-	return broken("the local size is %s, but the kernel has reqd_work_group_size(%d, %d, %d)", given, required[0], required[1], required[2]).
+	b := broken("the local size is %s, but the kernel has reqd_work_group_size(%d, %d, %d)", given, required[0], required[1], required[2]).
 		fixBy("pass a local size of %s, and a global size that is a multiple of it; or change the attribute", dimensions(needed...))
+	if uint64(len(needed)) > c.arg("work_dim") {
+		b.fix = fmt.Sprintf("call clEnqueueNDRangeKernel with a work_dim of %d; %s", len(needed), b.fix)
+	}
+	return b
 }
 
 func groupZero(c *call) *breach {
@@ -210,14 +211,15 @@ func groupTooBigForKernel(c *call) *breach {
 	b := broken("the local size is %s, but this kernel can have %d work-items in a group on %s (CL_KERNEL_WORK_GROUP_SIZE)", describeGroup(local), limit, c.deviceName(c.device())).
 		fixBy("%s", c.smallerGroup(local))
 	if c.Status == api.CL_OUT_OF_RESOURCES {
-		b.with("A kernel's limit comes from the registers and other resources that each work-item takes.")
+		b.with("A kernel's limit comes from the registers and other resources that each work-item takes.", neverStarted)
 	}
 	return b
 }
 
 // groupLimits returns the most work-items in a group and in each dimension, as far as they are known.
 func (c *call) groupLimits() (total uint64, each [maxDimensions]uint64) {
-	total = 1 << 16 // keeps the search for divisors short
+	total = 1 << 16 // which keeps the search for divisors short
+	var sides []uint64
 	c.optionally(func() {
 		device := c.device()
 		for _, limit := range []uint64{c.info(device, api.CL_DEVICE_MAX_WORK_GROUP_SIZE), number(c.kernelLimit(api.CL_KERNEL_WORK_GROUP_SIZE))} {
@@ -225,13 +227,13 @@ func (c *call) groupLimits() (total uint64, each [maxDimensions]uint64) {
 				total = min(total, limit)
 			}
 		}
-		each = [maxDimensions]uint64{total, total, total}
-		for i, limit := range words(c.asked(device, 0, api.CL_DEVICE_MAX_WORK_ITEM_SIZES)) {
-			if i < maxDimensions {
-				each[i] = max(min(total, limit), 1)
-			}
-		}
+		sides = words(c.asked(device, 0, api.CL_DEVICE_MAX_WORK_ITEM_SIZES))
 	})
+	for i := range each {
+		if each[i] = total; i < len(sides) {
+			each[i] = max(min(total, sides[i]), 1)
+		}
+	}
 	return total, each
 }
 
@@ -262,22 +264,32 @@ func (c *call) smallerGroup(local []uint64) string {
 	if c.optionally(func() { global = c.sizes("global_work_size") }); len(global) != len(local) {
 		return "pass a smaller local size, or NULL to let the driver choose"
 	}
+	var required []uint64
+	if c.optionally(func() { required = c.requiredGroup() }); required != nil {
+		return fmt.Sprintf("change the kernel's reqd_work_group_size, and the local size, to %s", dimensions(c.fittingGroup(global, local)...))
+	}
 	return fmt.Sprintf("pass a local size of %s, or NULL to let the driver choose", dimensions(c.fittingGroup(global, local)...))
 }
 
 // mayBeUneven reports whether the device and the program allow the last work-groups to be smaller.
 func (c *call) mayBeUneven() bool {
-	device := c.device()
-	version := dispatch.ParseVersion(c.asked(device, 0, api.CL_DEVICE_VERSION))
-	if version < 200 || version >= 300 && c.info(device, api.CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) == api.CL_FALSE {
+	var byProgram, byDevice bool
+	programKnown := c.optionally(func() {
+		program := c.made(c.arg("kernel")).Parent
+		c.unknown = c.unknown || c.made(program).MadeBy != api.CreateProgramWithSource
+		options := c.notes(program).options
+		byProgram = strings.Contains(options, "-cl-std=") && !strings.Contains(options, "-cl-std=CL1") && !strings.Contains(options, "-cl-uniform-work-group-size")
+	})
+	deviceKnown := c.optionally(func() {
+		device := c.device()
+		version := dispatch.ParseVersion(c.asked(device, 0, api.CL_DEVICE_VERSION))
+		byDevice = version >= 200 && (version < 300 || c.info(device, api.CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != api.CL_FALSE)
+	})
+	if programKnown && !byProgram || deviceKnown && !byDevice {
 		return false
 	}
-	program := c.made(c.arg("kernel")).Parent
-	if c.made(program).MadeBy != api.CreateProgramWithSource {
-		c.unknown = true
-	}
-	options := c.notes(program).options
-	return strings.Contains(options, "-cl-std=") && !strings.Contains(options, "-cl-std=CL1") && !strings.Contains(options, "-cl-uniform-work-group-size")
+	c.unknown = c.unknown || !programKnown || !deviceKnown
+	return true
 }
 
 func groupUneven(c *call) *breach {

@@ -15,7 +15,7 @@ const SourceError = "source-error"
 // optionRules are about builds that fail. NVIDIA reports bad options as it does bad source, so there the log decides.
 var optionRules = []rule{
 	{name: "option-stray-word", condition: "a word of the options is no option, as after a space in a path", trustsStatus: true,
-		on: isBuild, statuses: buildFailures, check: strayWord},
+		on: isBuild, statuses: buildFailures, check: strayWord, mayCrash: true},
 	{name: "option-rejected", condition: "the compiler does not accept one of the options", nature: Limit, trustsStatus: true,
 		on: isBuild, statuses: buildFailures, check: optionRejected},
 	{name: SourceError, condition: "the compiler or the linker has found an error in the program", nature: Limit, trustsStatus: true,
@@ -49,7 +49,7 @@ func (c *call) log() string {
 	return strings.TrimSpace(strings.Join(slices.Compact(logs), "\n"))
 }
 
-var aboutOptions = pattern(`(?im)^.*(command line|(unknown|unrecognized|unsupported|invalid)( build| compiler| linker)? (option|argument:|value)).*$`)
+var aboutOptions = pattern(`(?im)^.*(command line|(unknown|unrecognized|unsupported|invalid)( build| compiler| linker)? (option|argument[: ]|value)).*$`)
 
 // complaint returns the lines in which the log speaks of the options, and whether the options are why the build failed.
 func (c *call) complaint() (string, bool) {
@@ -57,7 +57,8 @@ func (c *call) complaint() (string, bool) {
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "warning") || strings.Contains(line, "note:") })
 	complaint := strings.Join(lines, "\n")
 	named := slices.ContainsFunc(c.optionWords(), func(word string) bool { return mentions(complaint, word) })
-	return complaint, named || slices.Contains(optionFailures, c.Status)
+	const mesa = "Couldn't create Clang invocation" // is all that Mesa says of an option that it does not know
+	return complaint, named || c.unfinished || strings.Contains(c.log(), mesa) || slices.Contains(optionFailures, c.Status)
 }
 
 // mentions reports whether a text has a word on its own.
@@ -140,6 +141,9 @@ func sourceError(c *call) *breach {
 		if strings.Contains(strings.ToLower(line), "error") {
 			return broken("the compiler says: %s", text.Safe(strings.TrimSpace(line))).fixBy("correct the source or the options")
 		}
+	}
+	if c.Status == api.CL_LINK_PROGRAM_FAILURE { // whose log is lost, if the driver returns no program
+		return broken("the linker has rejected the programs").fixBy("check that each function is defined once, among all the inputs")
 	}
 	return c.undecided()
 }

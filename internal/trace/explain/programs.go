@@ -35,7 +35,7 @@ var programRules = []rule{
 	{name: "built-in-kernel", condition: "no device has a built-in kernel of that name",
 		on: only(api.CreateProgramWithBuiltInKernels), statuses: invalidValue, check: builtInKernel},
 	{name: "kernels-attached", condition: "kernels of the program are still alive",
-		on: rebuilds, statuses: invalidOperation, check: kernelsAttached},
+		on: rebuilds, statuses: invalidOperation, check: kernelsAttached, accepted: failsElsewhere},
 	{name: "build-in-progress", condition: "an earlier build of the program has not finished",
 		on: isBuild, statuses: invalidOperation, check: buildInProgress},
 	{name: "program-origin", condition: "the program was not made from what this function needs",
@@ -43,9 +43,10 @@ var programRules = []rule{
 	{name: "link-input", condition: "an input program is neither compiled nor a library",
 		on: only(api.LinkProgram), statuses: status(api.CL_INVALID_OPERATION, api.CL_INVALID_PROGRAM), check: linkInput},
 	{name: "program-not-built", condition: "the program has not been built for the device", trustsStatus: true,
-		on: taking("program", "kernel"), statuses: status(api.CL_INVALID_PROGRAM_EXECUTABLE), check: programNotBuilt},
+		on: taking("program", "kernel"), statuses: status(api.CL_INVALID_PROGRAM_EXECUTABLE, api.CL_INVALID_KERNEL_NAME), check: programNotBuilt},
 	{condition: "spec_size differs from the size of the constant", on: only(api.SetProgramSpecializationConstant), statuses: invalidValue},
-	{condition: "the program has no constant with that spec_id", on: only(api.SetProgramSpecializationConstant), statuses: status(api.CL_INVALID_SPEC_ID)},
+	{name: "spec-constant-id", condition: "the program has no constant with that spec_id", trustsStatus: true,
+		on: only(api.SetProgramSpecializationConstant), statuses: status(api.CL_INVALID_SPEC_ID), check: specializationID},
 }
 
 // sourceStringNull relies on elimination: the status has two other causes, and the rule about empty lists has those.
@@ -53,7 +54,12 @@ func sourceStringNull(c *call) *breach {
 	if c.explained {
 		return nil
 	}
-	return broken("one of the %d strings is NULL or empty", c.arg("count")).fixBy("check that the source was read, and that count is the number of strings")
+	return broken("a string of the source is NULL or empty, with count = %d", c.arg("count")).fixBy("check that the source was read, and that count is the number of strings")
+}
+
+// specializationID is the only cause of its status.
+func specializationID(c *call) *breach {
+	return broken("the program has no specialization constant with the spec_id %d", c.arg("spec_id")).fixBy("pass the number from a SpecId decoration of the SPIR-V")
 }
 
 func binaryEmpty(c *call) *breach {
@@ -115,7 +121,7 @@ func kernelsAttached(c *call) *breach {
 	for _, handle := range c.live(api.Kernel) {
 		if kernel, _ := c.object(handle); kernel.Parent == program {
 			names = append(names, fmt.Sprintf("%q", kernel.Name))
-			origins = append(origins, c.origin("one", handle)...)
+			origins = append(origins, c.origin("the first", handle)...)
 		}
 	}
 	if names == nil {
@@ -207,6 +213,9 @@ func programNotBuilt(c *call) *breach {
 		return broken("the kernel's program has not been built for %s", name).fixBy("name that device in clBuildProgram, or pass NULL to build for all")
 	}
 	program := c.arg("program")
+	if c.Status == api.CL_INVALID_KERNEL_NAME && !c.lacksExecutable(program) { // which is Oclgrind's status for it
+		return nil
+	}
 	says := func(query uint32, states ...int32) (yes bool) {
 		c.optionally(func() { yes = c.anyBuildState(program, query, states...) })
 		return yes
@@ -227,4 +236,12 @@ func programNotBuilt(c *call) *breach {
 		return nil
 	}
 	return b.fixBy("call clBuildProgram first, even for a program from a binary")
+}
+
+// lacksExecutable reports whether the history shows that a program from source has not been built.
+func (c *call) lacksExecutable(program uint64) (lacks bool) {
+	known := c.optionally(func() {
+		lacks = c.made(program).MadeBy == api.CreateProgramWithSource && c.whole(program).build <= compiled
+	})
+	return known && lacks
 }

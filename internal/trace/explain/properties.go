@@ -17,6 +17,8 @@ var propertyRules = []rule{
 		on: configuresQueue, statuses: status(api.CL_INVALID_VALUE, api.CL_INVALID_QUEUE_PROPERTIES), check: queuePropertiesInvalid},
 	{name: "queue-unsupported", condition: "the device does not support the queue's properties", nature: Limit,
 		on: configuresQueue, statuses: status(api.CL_INVALID_QUEUE_PROPERTIES, api.CL_INVALID_VALUE), check: queueUnsupported},
+	{name: "not-device-queue", condition: "the queue is not on the device",
+		on: only(api.SetDefaultDeviceCommandQueue), statuses: status(api.CL_INVALID_COMMAND_QUEUE), check: notDeviceQueue},
 	{name: "sampler-mode", condition: "the addressing mode, the filter mode or their combination is not valid",
 		on: only(api.CreateSampler, api.CreateSamplerWithProperties), statuses: invalidValue, check: samplerMode},
 	{condition: "the driver does not support a property of an extension, or its value",
@@ -145,6 +147,13 @@ func queueUnsupported(c *call) *breach {
 		return nil
 	}
 	return broken("%s does not support %s", c.deviceName(device), queueFlags(lacking)).fixBy("pass %s as the properties", queueFlags(flags&^lacking))
+}
+
+func notDeviceQueue(c *call) *breach {
+	if c.explained || c.info(c.arg("command_queue"), api.CL_QUEUE_PROPERTIES)&onDevice != 0 {
+		return nil
+	}
+	return broken("command_queue is a queue on the host").fixBy("pass one that was made with %s", queueFlags(onDevice|outOfOrder))
 }
 
 func samplerMode(c *call) *breach {

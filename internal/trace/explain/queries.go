@@ -12,6 +12,8 @@ var queryRules = []rule{
 		on: only(api.GetCommandQueueInfo, api.GetKernelWorkGroupInfo), statuses: status(api.CL_INVALID_VALUE, api.CL_INVALID_COMMAND_QUEUE), check: queryNotApplicable},
 	{name: "query-size", condition: "param_value_size is too small for the answer", nature: Limit,
 		on: isQuery, statuses: invalidValue, check: querySize},
+	{name: "sub-group-input", condition: "input_value is NULL, or its size does not fit the query",
+		on: only(api.GetKernelSubGroupInfo, api.GetKernelSubGroupInfoKHR), statuses: invalidValue, check: subGroupInput},
 	{name: "query-unsupported", condition: "the driver does not support the query", nature: Probe, trustsStatus: true,
 		on: isQuery, statuses: invalidValue, check: queryUnsupported},
 }
@@ -93,19 +95,35 @@ func querySize(c *call) *breach {
 	if !hasBuffer || c.explained {
 		return nil
 	}
-	needed, what := fixedSize(query), "the answer"
+	needed, what := fixedSize(query), ""
 	if _, core := answeredBy(query); needed == 0 {
 		needed = c.info(c.Args[0], evidence.AnswerSize)
 	} else if !core && size < needed {
 		return c.undecided() // a vendor may answer with another type
 	} else {
-		what = "the answer, a " + api.Types[api.FindQuery(uintptr(query)).Type].Name + ","
+		what = " (a " + api.Types[api.FindQuery(uintptr(query)).Type].Name + ")"
 	}
 	if size >= needed {
 		return nil
 	}
-	return broken("param_value_size is %d, but for %s %s takes %s", size, constant(query), what, bytes(needed)).
+	return broken("param_value_size is %d, but the answer to %s%s takes %s", size, constant(query), what, bytes(needed)).
 		fixBy("pass room for %s; a call with param_value NULL gives the size in param_value_size_ret", bytes(needed))
+}
+
+func subGroupInput(c *call) *breach {
+	query, _, _ := c.query()
+	size, most, wanted := c.arg("input_value_size"), uint64(maxDimensions), "the local size: 1 to 3 size_t values, of 8 bytes each"
+	switch query {
+	case api.CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, api.CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
+	case api.CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
+		most, wanted = 1, "the number of sub-groups, as a size_t of 8 bytes"
+	default:
+		return nil
+	}
+	if c.arg("input_value") != 0 && size > 0 && size <= 8*most && multipleOf(size, 8) {
+		return nil
+	}
+	return broken("%s needs an input, but input_value is %#x and input_value_size %d", constant(query), c.arg("input_value"), size).fixBy("pass %s", wanted)
 }
 
 func queryUnsupported(c *call) *breach {

@@ -24,6 +24,9 @@ var resourceRules = []rule{
 		on: isLaunch, statuses: status(api.CL_OUT_OF_RESOURCES, api.CL_MEM_OBJECT_ALLOCATION_FAILURE), check: constantMemory},
 	{name: "device-memory", condition: "the live memory objects are larger than the device's memory", nature: Limit, trustsStatus: true,
 		on: usesMemory, statuses: exhaustion[:2], check: deviceMemory},
+	// It comes this late, and successful launches are not held to it, because NVIDIA gives 256 as the limit of most kernels and runs larger groups.
+	{name: "group-too-big-for-kernel", condition: "the work-group exceeds CL_KERNEL_WORK_GROUP_SIZE", nature: Limit,
+		on: hasGroup, statuses: badGroup, check: groupTooBigForKernel},
 	{name: "allocation-failed", condition: "the driver could not allocate a memory object", nature: Limit, trustsStatus: true,
 		on: usesMemory, statuses: exhaustion[:1], check: allocationFailed},
 }
@@ -75,7 +78,11 @@ func foreseeable(declared uint64) uint64 {
 	return declared
 }
 
-const localMemoryRule = "local-memory"
+const (
+	localMemoryRule = "local-memory"
+	// neverStarted is for CL_OUT_OF_RESOURCES, with which drivers also report a kernel that has crashed.
+	neverStarted = "The launch never started, and nothing is wrong with the device."
+)
 
 func tooMuchLocalMemory(total uint64, arguments []LocalArgument, device string, limit uint64) *breach {
 	b := broken("a work-group needs %s of local memory, but %s has %s (CL_DEVICE_LOCAL_MEM_SIZE)", bytes(total), device, bytes(limit)).
@@ -106,27 +113,33 @@ func localMemory(c *call) *breach {
 	kernel, device := c.arg("kernel"), c.device()
 	limit := c.info(device, api.CL_DEVICE_LOCAL_MEM_SIZE)
 	// After a failure the driver's figure includes the arguments. At the kernel's creation it does not.
-	total := number(c.kernelLimit(api.CL_KERNEL_LOCAL_MEM_SIZE))
+	var total, declared uint64
 	var arguments []LocalArgument
+	asked := c.optionally(func() { total = number(c.kernelLimit(api.CL_KERNEL_LOCAL_MEM_SIZE)) })
+	c.optionally(func() { declared = number(c.noted(kernel, device, api.CL_KERNEL_LOCAL_MEM_SIZE)) })
+	if c.accepted() {
+		total, declared = 0, foreseeable(declared)
+	}
 	c.optionally(func() {
-		declared := number(c.noted(kernel, device, api.CL_KERNEL_LOCAL_MEM_SIZE))
-		if c.accepted() {
-			declared = foreseeable(declared)
-		}
 		for i, a := range c.arguments() {
 			if a.Set && a.Null && a.Size != handleSize { // which may be a NULL buffer
 				arguments, declared = append(arguments, LocalArgument{Index: uint64(i), Bytes: a.Size}), sum(declared, a.Size)
 			}
 		}
-		total = max(total, declared)
 	})
+	total = max(total, declared)
+	c.unknown = c.unknown || !asked && total <= limit
 	if total <= limit || limit == 0 {
 		return nil
 	}
 	for i := range arguments {
 		arguments[i].Name = c.parameter(kernel, arguments[i].Index).name
 	}
-	return tooMuchLocalMemory(total, arguments, c.deviceName(device), limit)
+	b := tooMuchLocalMemory(total, arguments, c.deviceName(device), limit)
+	if c.Status == api.CL_OUT_OF_RESOURCES {
+		b.with(neverStarted)
+	}
+	return b
 }
 
 func constantMemory(c *call) *breach {
@@ -223,6 +236,9 @@ func (c *call) usage() (u usage) {
 	slices.SortFunc(shares, func(a, b *share) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.place, b.place)) })
 	for _, s := range shares[:min(len(shares), 5)] {
 		u.places = append(u.places, fmt.Sprintf("%s in %s, from %s", bytes(s.bytes), text.Count(s.count, "object"), s.place))
+	}
+	if all := c.History.Allocated(context); all > u.bytes {
+		u.places, u.bytes = append(u.places, bytes(all-u.bytes)+" in shared memory and pipes"), all
 	}
 	return u
 }

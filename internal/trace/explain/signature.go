@@ -162,6 +162,7 @@ const (
 	asLocal
 	asImage
 	asSampler
+	asQueue
 )
 
 func (p parameter) passing() passing {
@@ -172,6 +173,8 @@ func (p parameter) passing() passing {
 		return asImage
 	case p.kind == "sampler_t":
 		return asSampler
+	case p.kind == "queue_t":
+		return asQueue
 	case strings.HasSuffix(p.kind, "*") && (p.space == api.CL_KERNEL_ARG_ADDRESS_GLOBAL || p.space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT):
 		return asBuffer
 	case numberSize(p.kind) != 0:

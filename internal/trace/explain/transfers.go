@@ -16,15 +16,15 @@ var (
 // transferRules are about the commands that read, write, copy, fill and map buffers.
 var transferRules = []rule{
 	{name: "fill-pattern", condition: "pattern_size is not a power of two up to 128",
-		on: taking("pattern_size"), statuses: invalidValue, check: fillPattern},
+		on: taking("pattern_size"), statuses: invalidValue, check: fillPattern, accepted: failsElsewhere},
 	{name: "buffer-range", condition: "the range lies outside the buffer",
 		on: movesRange, statuses: invalidValue, check: bufferRange, accepted: dataAtRisk},
 	{name: "fill-alignment", condition: "the offset or the size is not a multiple of pattern_size",
-		on: taking("pattern_size"), statuses: invalidValue, check: fillAlignment},
+		on: taking("pattern_size"), statuses: invalidValue, check: fillAlignment, accepted: failsElsewhere},
 	{name: "empty-transfer", condition: "the size, or a side of the region, is 0",
 		on: func(id api.ID) bool { return movesRange(id) || taking("region", "svm_ptr", "dst_ptr")(id) }, statuses: invalidValue, check: emptyTransfer},
 	{name: "rect-pitch", condition: "a row pitch or a slice pitch does not fit the region",
-		on: movesRect, statuses: invalidValue, check: rectPitch},
+		on: movesRect, statuses: invalidValue, check: rectPitch, accepted: failsElsewhere},
 	{name: "rect-range", condition: "the region lies outside the buffer",
 		on: movesRect, statuses: invalidValue, check: rectRange, accepted: dataAtRisk},
 	{name: "copy-overlap", condition: "the source and the destination overlap",
@@ -230,6 +230,9 @@ func copyOverlap(c *call) *breach {
 	b := broken("the source, bytes %d to %d, overlaps the destination, bytes %d to %d, in one buffer", from, sum(from, size), to, sum(to, size)).fixBy(fix)
 	if distance := max(from, to) - min(from, to); distance > 0 {
 		b.fix += fmt.Sprintf(", or in pieces of at most %d bytes", distance)
+		if to > from {
+			b.fix += ", from the last to the first"
+		}
 	}
 	return b
 }

@@ -96,18 +96,19 @@ func (c *call) origin(label string, handle uint64) []string {
 	if !ok || o.Origin == nil {
 		return nil
 	}
-	what := aKind(o.Kind)
+	var what string
 	switch {
-	case o.Name != "" && (o.Kind == api.Kernel || o.Kind == api.Device):
-		what = fmt.Sprintf("the %s %q", o.Kind, o.Name)
-	case o.Kind == api.Event && o.Name != "":
-		what = fmt.Sprintf("the event of a launch of %q", o.Name)
-	case o.Kind == api.Mem:
-		if described := ""; c.optionally(func() { described = c.describeMemory(handle) }) {
-			what = described
-		}
+	case o.Name != "" && o.Kind == api.Event:
+		what = fmt.Sprintf("of a launch of %q", o.Name)
+	case o.Name != "":
+		what = strconv.Quote(o.Name)
+	case o.Kind == api.Mem && !c.optionally(func() { what = c.describeMemory(handle) }):
+		what = ""
 	}
-	return []string{fmt.Sprintf("%s is %s, from %s", label, what, o.Origin)}
+	if what != "" {
+		label += " (" + strings.TrimPrefix(what, "a buffer of ") + ")"
+	}
+	return []string{fmt.Sprintf("%s is from %s", label, o.Origin)}
 }
 
 func (c *call) describeMemory(handle uint64) string {

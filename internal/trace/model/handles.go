@@ -43,6 +43,9 @@ func (p *Process) uncachedObject(handle uint64) *Object {
 // Objects yields the objects that can be found by their handles, in no order.
 func (p *Process) Objects() iter.Seq[*Object] { return maps.Values(p.objects.all) }
 
+// Allocations yields the shared and unified memory that has not been freed, in no order.
+func (p *Process) Allocations() iter.Seq[*Object] { return maps.Values(p.allocations) }
+
 // DeviceOf returns the root device of the object that a handle stands for, or nil.
 func (p *Process) DeviceOf(handle uint64) *Device {
 	if o := p.objectOrRoot(handle); o != nil {

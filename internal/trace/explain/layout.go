@@ -1,0 +1,122 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// No query gives the size of a kernel's parameter. For a typedef, a macro or a struct it is worked out from the
+// source, as long as that has just one plain definition of each name.
+
+// layout is how a type lies in a device's memory. Its size is 0 if that is not known.
+type layout struct {
+	size, alignment uint64
+	number          string   // the scalar or vector type that it stands for, if any
+	members         []string // of a struct, each with its offset
+}
+
+// definitions has the different meanings that a program gives to each name: a type, a number, or the body of a struct.
+type definitions map[string][]string
+
+var (
+	typeAlias   = pattern(`typedef\s+([^;{}]+?)\s*\b(\w+)\s*;`)
+	macro       = pattern(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]*(.*?)[ \t\r]*$`)
+	macroOption = pattern(`-D\s*(\w+)=?(\S*)`)
+	structure   = pattern(`struct\s*(\w*)\s*(\{[^{}]*\})\s*(\w*)`)
+	declarator  = pattern(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[\s*(\w+)\s*\])?\s*$`)
+)
+
+func findDefinitions(source, options string) definitions {
+	d, plain := definitions{}, withoutNoise(source)
+	define := func(name, meaning string) {
+		if meaning = strings.Join(strings.Fields(meaning), " "); !slices.Contains(d[name], meaning) {
+			d[name] = append(d[name], meaning)
+		}
+	}
+	for _, m := range typeAlias().FindAllStringSubmatch(plain, -1) {
+		define(m[2], m[1])
+	}
+	for _, m := range slices.Concat(macro().FindAllStringSubmatch(plain, -1), macroOption().FindAllStringSubmatch(options, -1)) {
+		define(m[1], m[2])
+	}
+	if strings.Contains(source, "pack") || strings.Contains(source, "aligned") { // which change the layout of structs
+		return d
+	}
+	for _, m := range structure().FindAllStringSubmatch(plain, -1) {
+		define("struct "+m[1], m[2])
+		define(m[3], m[2])
+	}
+	return d
+}
+
+func (d definitions) meaning(name string) string {
+	if len(d[name]) != 1 || name == "" {
+		return ""
+	}
+	return d[name][0]
+}
+
+// layoutOf spends one of its steps on each name, so that definitions in a circle come to an end.
+func (d definitions) layoutOf(kind string, steps *int) layout {
+	*steps--
+	switch size := numberSize(kind); {
+	case kind == "" || *steps < 0:
+		return layout{}
+	case size != 0 && d[kind] == nil:
+		return layout{size: size, alignment: size, number: kind}
+	case strings.HasPrefix(kind, "{"):
+		return d.structLayout(strings.Trim(kind, "{} "), steps)
+	}
+	return d.layoutOf(d.meaning(kind), steps)
+}
+
+func (d definitions) structLayout(body string, steps *int) (l layout) {
+	for declaration := range strings.SplitSeq(strings.TrimSuffix(body, ";"), ";") {
+		var member layout
+		for i, part := range strings.Split(declaration, ",") {
+			m := declarator().FindStringSubmatch(part)
+			if m == nil {
+				return layout{}
+			}
+			if i == 0 {
+				member = d.layoutOf(m[1], steps)
+			}
+			count := d.arrayLength(m[3])
+			if member.size == 0 || count == 0 {
+				return layout{}
+			}
+			offset := roundUp(l.size, member.alignment)
+			l.members = append(l.members, fmt.Sprintf("%q at byte %d", m[2], offset))
+			l.size, l.alignment = sum(offset, product(member.size, count)), max(l.alignment, member.alignment)
+		}
+	}
+	l.size = roundUp(l.size, l.alignment)
+	return l
+}
+
+// arrayLength returns 1 for "", and 0 for a length that is not known.
+func (d definitions) arrayLength(length string) uint64 {
+	if length == "" {
+		return 1
+	}
+	if defined := d.meaning(length); defined != "" {
+		length = defined
+	}
+	n, _ := strconv.ParseUint(length, 0, 32)
+	return n
+}
+
+// layoutOf returns the layout of a type in the program of the call's kernel.
+func (c *call) layoutOf(kind string) layout {
+	if kind == "" {
+		return layout{}
+	}
+	kernel, _ := c.object(c.arg("kernel"))
+	program, steps := c.notes(kernel.Parent), 1000
+	if program.types == nil {
+		program.types = findDefinitions(c.source(kernel.Parent), program.options)
+	}
+	return program.types.layoutOf(kind, &steps)
+}
