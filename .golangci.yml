@@ -1,8 +1,13 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, nolintlint, revive, unconvert, wastedassign]
+  enable: [errorlint, forbidigo, nolintlint, revive, unconvert, wastedassign]
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^exec\.Cmd\.(Run|Start|Wait|Output|CombinedOutput)$
+          msg: use testenv.Run, Must or Start, which set a time limit and reset inherited signals
     revive:
       rules:
         - name: exported
@@ -12,6 +17,10 @@ linters:
         - name: context-as-argument
     staticcheck:
       dot-import-whitelist: [github.com/cleat-cl/cleat/internal/testing/testenv]
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: _test\.go
 formatters:
   enable: [gofmt]
 issues:

@@ -70,7 +70,7 @@ func TestHashcat(t *testing.T) {
 
 func TestPyOpenCL(t *testing.T) {
 	const python = "/usr/bin/python3"
-	Need(t, "PyOpenCL", exec.Command(python, "-c", "import pyopencl").Run() == nil)
+	Need(t, "PyOpenCL", Run(t, exec.Command(Program(t, python), "-c", "import pyopencl")).Exit == 0)
 	path := sameWhenTraced(t, traced.Modes, append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1"), "", python, "-c", `
 import numpy, pyopencl, pyopencl.array
 queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))

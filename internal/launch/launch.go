@@ -22,7 +22,7 @@ type launch struct {
 	ending    Ending
 }
 
-// StartError is a failure to start the program. Its Status is the one that shells use.
+// StartError is a failure to start the program. Its Status is a shell's: 127 if the program was not found, else 126.
 type StartError struct {
 	Status int
 	error

@@ -18,7 +18,7 @@ type Ending struct {
 	// Status is its exit status, or 128 plus the number of the Signal.
 	Status int
 	Signal syscall.Signal
-	// Survivors says that processes which it started are still running.
+	// Survivors is true if processes that the program started are still running.
 	Survivors bool
 }
 

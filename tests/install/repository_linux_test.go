@@ -60,7 +60,7 @@ func pathWith(t *testing.T, programs ...string) string {
 	return "PATH=" + links
 }
 
-// works checks an installed command, where there is neither Go nor a C compiler.
+// works checks an installed cleat in an environment where there is neither Go nor a C compiler.
 func works(t *testing.T, cleat string) {
 	t.Helper()
 	d, variables := t.TempDir(), append(Only(t, PoCL.Path(t)), pathWith(t, "clinfo"))

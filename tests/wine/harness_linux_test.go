@@ -1,4 +1,4 @@
-// Package wine_test runs the Windows build under Wine, in a prefix of its own. scripts/test-systems sets it going.
+// Package wine_test runs the Windows build under Wine, in a prefix of its own. scripts/test-systems installs what it needs.
 package wine_test
 
 import (
@@ -22,23 +22,31 @@ func newMachine(t *testing.T) machine {
 	if m.wine == "" {
 		t.Skip("scripts/test-systems runs this test")
 	}
-	// The server and its services are started apart, or they would hold a command's output open.
-	server := func(flag string) *exec.Cmd {
-		return With(exec.Command(filepath.Join(filepath.Dir(m.wine), "wineserver"), flag), "WINEPREFIX="+m.prefix)
+	// Wine's server and services outlive the command that starts them, and would hold its output pipes open.
+	// So they are started first, with their output discarded.
+	discard := Got(os.Create(os.DevNull))
+	t.Cleanup(func() { Check(t, discard.Close()) })
+	silent := func(cmd *exec.Cmd) *exec.Cmd {
+		cmd.Stdout, cmd.Stderr = discard, discard
+		return cmd
 	}
-	Check(t, server("-p").Run())
+	server := func(flag string) {
+		Must(t, silent(With(exec.Command(filepath.Join(filepath.Dir(m.wine), "wineserver"), flag), "WINEPREFIX="+m.prefix)))
+	}
+	server("--persistent")
 	t.Cleanup(func() {
-		Check(t, server("-k").Run())
-		Check(t, server("-w").Run())
+		server("--kill")
+		server("--wait")
 	})
-	boot := m.elevated("wineboot", "--init")
-	Check(t, boot.Start())
+	awaitBoot := Start(t, silent(m.elevated("wineboot", "--init")))
 
 	bin := m.path(t, "bin") + "/"
 	for _, args := range [][]string{{"build", "-o", bin, "./cmd/cleat", "./examples/matmul"}, {"test", "-vet=off", "-tags=cleat_wine", "-ldflags=-checklinkname=0", "-c", "-o", bin, "./loader", "./cl", "./icd", "./tracer"}} {
 		Must(t, With(exec.Command("go", append([]string{"-C", root}, args...)...), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0"))
 	}
-	Check(t, boot.Wait())
+	if r := awaitBoot(); r.Exit != 0 {
+		t.Fatalf("wineboot: %s", r)
+	}
 	t.Setenv("CC", "x86_64-w64-mingw32-gcc")
 	mock.BuildDLLs(t, bin)
 	system := m.path(t, "windows/system32")
@@ -48,13 +56,14 @@ func newMachine(t *testing.T) machine {
 	return m
 }
 
-// path makes a directory on drive C, and returns its name outside.
+// path makes a directory on drive C, and returns its Linux path.
 func (m machine) path(t *testing.T, directory string) string {
 	path := filepath.Join(m.prefix, "drive_c", directory)
 	Check(t, os.MkdirAll(path, 0o700))
 	return path
 }
 
+// command runs a Windows program without an administrator's rights, which Wine otherwise gives every program.
 func (m machine) command(program string, args ...string) *exec.Cmd {
 	return m.elevated(`C:\bin\limited.exe`, append([]string{program}, args...)...)
 }
@@ -66,8 +75,8 @@ func (m machine) elevated(program string, args ...string) *exec.Cmd {
 
 func (m machine) cleat(args ...string) *exec.Cmd { return m.command(`C:\bin\cleat.exe`, args...) }
 
-// onPoCL gives a program Wine's own OpenCL.dll, which leads to the PoCL of this machine. PoCL's LLVM takes
-// the signal with which Wine suspends a thread, so Go must not try to.
+// onPoCL gives a program Wine's own OpenCL.dll, which leads to the PoCL of this machine. PoCL's LLVM replaces
+// the handler of the signal with which Wine suspends a thread, so Go's preemption, which suspends threads, is turned off.
 func onPoCL(t *testing.T, cmd *exec.Cmd) *exec.Cmd {
 	const loader = `C:\opencl.dll`
 	return With(cmd, append(Only(t, PoCL.Path(t)), "WINEDLLOVERRIDES=opencl=b", "GODEBUG=asyncpreemptoff=1", "OCL_ICD_FILENAMES="+loader, "CLEAT_TEST_LOADER="+loader)...)

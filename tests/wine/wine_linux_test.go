@@ -27,7 +27,7 @@ func TestWindows(t *testing.T) {
 	t.Run("registry", m.registry)
 	t.Run("layers", m.layers)
 	t.Run("doctor", m.doctor)
-	t.Run("system loader", m.systemLoader) // last, since it replaces Wine's
+	t.Run("system loader", m.systemLoader) // last, since it replaces Wine's OpenCL.dll
 }
 
 func (m machine) mockSuites(t *testing.T) {
@@ -39,14 +39,14 @@ func (m machine) mockSuites(t *testing.T) {
 }
 
 func (m machine) realSuites(t *testing.T) {
-	// Wine passes on neither shared memory, nor separate compiling, nor paths.
+	// Wine's OpenCL.dll lacks shared virtual memory and clLinkProgram, and does not translate paths.
 	suite(t, onPoCL(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^TestOn", "-test.skip=SharedMemory|Linking|Cache")), "cl")
 	suite(t, onPoCL(t, m.command(`C:\bin\tracer.test.exe`, "-test.run=RealDrivers")), "tracer")
 }
 
 type commands struct{ cleat, matmul string }
 
-// Each system must say the same about the other's trace as that one does.
+// exchangeTraces records a trace on each system. Both systems must print the same about each trace.
 func (m machine) exchangeTraces(t *testing.T, linux commands) {
 	directory := t.TempDir()
 	for name, program := range map[string]*exec.Cmd{

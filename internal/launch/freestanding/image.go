@@ -7,7 +7,8 @@
 // Code is freestanding if it keeps these rules:
 //   - It does not allocate, and uses no maps, defer, closures, interfaces or goroutines.
 //   - Its package variables have constant values, since no init function runs.
-//   - It calls assembly only through func values. A direct call reloads the goroutine from thread-local storage.
+//   - It calls assembly only through func values. After a direct call, the compiler reloads the current goroutine
+//     from thread-local storage, which only the runtime sets up.
 //   - It does not use go:nosplit, because the limit on such frames breaks debug builds.
 //
 // Strings, slices and bounds checks are allowed. Where Go would panic, an image executes a trap instruction.

@@ -115,7 +115,7 @@ func (o *object) bytesOf(p *part) []byte {
 	return nil
 }
 
-// reference is a place in a part that holds another's address.
+// reference is a place in one part that holds the address of another.
 type reference struct {
 	offset uint64
 	kind   uint32 // a relocation type, or settled
@@ -165,7 +165,7 @@ func (o *object) narrowToFuncValue(ref *reference) {
 }
 
 // directCalls finds the calls and jumps between functions on amd64, which have no relocations.
-// It tries every byte as the start of an instruction, so it may find a call that is none, but it misses no call.
+// It tries every byte as the start of an instruction, so it may mistake other bytes for a call, but it misses no call.
 func (o *object) directCalls(p *part) (list []reference) {
 	const call, jump, length = 0xe8, 0xe9, 5
 	code := o.bytesOf(p)

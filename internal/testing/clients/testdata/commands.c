@@ -7,7 +7,7 @@ static cl_ulong time_of(cl_event event, cl_profiling_info name) {
 	return time;
 }
 
-// It prints the time of its kernels, by its own events.
+// Prints how long its kernels ran, according to its own events.
 static void profile(struct side s) {
 	cl_kernel spin = kernel_with(s, "spin", 200000);
 	cl_ulong total = 0;
@@ -21,7 +21,7 @@ static void profile(struct side s) {
 	OK(clReleaseKernel(spin));
 }
 
-// It prints all that could tell it about profiling.
+// Prints each answer from which a program could learn that its queue has profiling enabled.
 static void look(struct side s) {
 	cl_queue_properties none[] = {0}, plain[] = {CL_QUEUE_PROPERTIES, 0, 0}, profiling[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
 	cl_queue_properties *lists[] = {NULL, none, plain, profiling};
@@ -42,7 +42,7 @@ static void look(struct side s) {
 
 static void note_end(cl_event event, cl_int status, void *ended) { __atomic_store_n((int *)ended, 1, __ATOMIC_SEQ_CST); }
 
-// It prints the queue's reference count after commands have ended, with no wait that cleat could see.
+// Prints the queue's reference count after commands have ended, with no wait that cleat could see.
 static void references(struct side s) {
 	cl_event last;
 	cl_uint count;
@@ -53,7 +53,7 @@ static void references(struct side s) {
 	while (!__atomic_load_n(&ended, __ATOMIC_SEQ_CST))
 		usleep(100);
 	OK(clGetCommandQueueInfo(s.queue, CL_QUEUE_REFERENCE_COUNT, sizeof count, &count, NULL));
-	puts(count < 10 ? "few" : "many"); // the driver lets go of the last commands in its own time
+	puts(count < 10 ? "few" : "many"); // the driver releases the last commands a little later
 	OK(clReleaseEvent(last));
 }
 

@@ -67,7 +67,7 @@ static inline cl_kernel kernel_with(struct side s, const char *name, int value) 
 
 #define LAUNCH(queue, kernel, size, ...) clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){size}, NULL, __VA_ARGS__)
 
-// end prints a call's status, and leaves before the drivers can stumble over what it did.
+// end prints a call's status and exits at once, so that no driver's exit handler meets the objects that the call misused.
 static inline int end(cl_int status) {
 	printf("%d\n", status);
 	fflush(stdout);

@@ -1,4 +1,4 @@
-// A program that plays the loader: to a layer with tables of each length, or to an ICD 2 driver.
+// A program that acts as a loader. It initialises a layer with dispatch tables of each length, or an ICD 2 driver.
 #include <CL/cl_layer.h>
 #include <assert.h>
 #include <dlfcn.h>

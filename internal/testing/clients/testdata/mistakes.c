@@ -4,7 +4,7 @@
 static const char *way;
 #define IS(name) (!strcmp(way, name))
 
-// Functions of extensions whose first argument is a context. Their others may be NULL.
+// Functions of extensions whose first argument is a context. Their other arguments may be NULL.
 static const char *fetchable[] = {"clCreateCommandQueueWithPropertiesKHR", "clCreateProgramWithILKHR", "clCreateSemaphoreWithPropertiesKHR"};
 
 static cl_int call_fetched(struct side a, struct side b) {
@@ -102,7 +102,7 @@ static void borderline(struct side s) {
 	// A loader chooses the platform for NULL.
 	for (int i = 0; i < 20; i++) {
 		cl_context context = i % 2 ? clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL) : clCreateContext(NULL, 1, &s.device, NULL, NULL, NULL);
-		if (context) // NVIDIA wants to be named
+		if (context) // NVIDIA's driver refuses a NULL platform
 			OK(clRetainContext(context) | clReleaseContext(context) | clReleaseContext(context));
 	}
 	MUST(clGetDeviceInfo(s.device, 0x7777, 0, NULL, &(size_t){0}) == CL_INVALID_VALUE);
