@@ -58,17 +58,16 @@ func (f *File) writable() (uintptr, syscall.Errno) {
 		return fd, errno
 	}
 	if !f.cut.Swap(true) {
-		f.restoreFront()
+		f.restoreFront(fd)
 	}
 	return 0, errCut
 }
 
 // restoreFront makes the front of a cut file fit to count lost calls. If the file now holds
 // something else, it detaches the mapping instead, so that counting changes nothing there.
-func (f *File) restoreFront() {
+func (f *File) restoreFront(fd uintptr) {
 	f.cutLock.Lock()
-	fd, _, errno := f.descriptor()
-	if errno != 0 || !f.markAsCut(fd) || !f.front.attach(fd) {
+	if !f.markAsCut(fd) || !f.front.attach(fd) {
 		f.front.detach()
 		copy(f.Header.Magic[:], Magic) // so that countLoss does not try again
 	}
@@ -97,7 +96,8 @@ func (f *File) markAsCut(fd uintptr) bool {
 func (f *File) countLoss(cause Cause) {
 	if string(f.Header.Magic[:]) != Magic {
 		f.cut.Store(true)
-		f.restoreFront()
+		fd, _, _ := f.descriptor()
+		f.restoreFront(fd)
 	}
 	f.CountLoss(cause)
 }

@@ -64,7 +64,7 @@ func moveUp(low uintptr, mayStay bool) (uintptr, syscall.Errno) {
 		return low, 0
 	}
 	closeFile(low)
-	return ^uintptr(0), unix.EMFILE
+	return noDescriptor, unix.EMFILE
 }
 
 func fcntl(fd, command, argument uintptr) (uintptr, syscall.Errno) {

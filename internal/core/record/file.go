@@ -69,8 +69,13 @@ func (f *File) Same(other *File) bool { return f.device == other.device && f.ino
 
 // Is reports whether a descriptor leads to this file.
 func (f *File) Is(fd uintptr) bool {
+	_, ours := f.sizeThrough(fd)
+	return ours
+}
+
+func (f *File) sizeThrough(fd uintptr) (size uint64, ours bool) {
 	s, errno := examine(fd)
-	return errno == 0 && s.device == f.device && s.inode == f.inode
+	return s.size, errno == 0 && s.device == f.device && s.inode == f.inode
 }
 
 // descriptor returns a descriptor for the file, and the file's size. Some programs close every descriptor
@@ -79,25 +84,28 @@ func (f *File) Is(fd uintptr) bool {
 func (f *File) descriptor() (fd uintptr, size uint64, errno syscall.Errno) {
 	for f.unopened == 0 {
 		fd = f.fd.Load()
-		if s, errno := examine(fd); errno == 0 && s.device == f.device && s.inode == f.inode {
-			return fd, s.size, 0
+		if size, ours := f.sizeThrough(fd); ours {
+			return fd, size, 0
 		}
 		fresh, errno := openTrace(f.Path(), existing)
 		if errno == syscall.EMFILE || errno == syscall.ENFILE {
-			return 0, 0, errno
+			return noDescriptor, 0, errno
 		} else if errno != 0 {
-			return 0, 0, errClosed
+			return noDescriptor, 0, errClosed
 		}
-		if !f.Is(fresh) {
+		if _, ours := f.sizeThrough(fresh); !ours {
 			closeFile(fresh)
-			return 0, 0, errClosed
+			return noDescriptor, 0, errClosed
 		}
 		if !f.fd.CompareAndSwap(fd, fresh) {
 			closeFile(fresh) // another thread was faster
 		}
 	}
-	return 0, 0, f.unopened
+	return noDescriptor, 0, f.unopened
 }
+
+// noDescriptor is -1, on which every system call fails.
+const noDescriptor = ^uintptr(0)
 
 // Size returns the size of the file.
 func (f *File) Size() (uint64, syscall.Errno) {

@@ -150,5 +150,5 @@ func (r *region) attach(fd uintptr) bool {
 
 // detach maps zeroed memory over the region, as the handler does.
 func (r *region) detach() {
-	_, _, _ = syscall.RawSyscall6(sysMmap, r.address, r.size, readAndWrite, zerosInPlace, ^uintptr(0), 0)
+	_, _, _ = syscall.RawSyscall6(sysMmap, r.address, r.size, readAndWrite, zerosInPlace, noDescriptor, 0)
 }
