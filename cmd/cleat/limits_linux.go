@@ -16,7 +16,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
-// planFlags adds the flags for long and wide runs to a command that has --follow.
+// planFlags adds the flags for long runs and for jobs of many processes. The command must have --follow.
 func planFlags(cmd *cobra.Command) *collect.Plan {
 	plan, flags := new(collect.Plan), cmd.Flags()
 	flags.Func("max-size", "keep the newest calls that fit in this `SIZE`, such as 100M, and count the rest", func(value string) error {
@@ -27,13 +27,13 @@ func planFlags(cmd *cobra.Command) *collect.Plan {
 		plan.MaxSize = int64(size)
 		return nil
 	})
-	flags.BoolVar(&plan.OnlyTotals, "summary-only", false, "keep the totals and the findings, and no calls")
+	flags.BoolVar(&plan.OnlyTotals, "summary-only", false, "keep only the totals and the findings, not the calls")
 	flags.StringVar(&plan.Scratch, "scratch", "", "record in `DIR`, and move the trace when it is finished; network file systems get this by default")
 	cmd.MarkFlagsMutuallyExclusive("max-size", "summary-only", "follow")
 	return plan
 }
 
-// keepTotals reads calls as they are made. Its stop puts their totals into the trace.
+// keepTotals reads calls as they are made. The function that it returns ends that, and puts their totals into the trace.
 func keepTotals(collector *collect.Collector) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	source, err := report.Consume(ctx, collector, hangWatcher())

@@ -19,13 +19,13 @@ func New[T any]() *T {
 	return api.Pointer[T](Allocate(unsafe.Sizeof(*value)))
 }
 
-// Yield lets another thread go on. A Go program replaces it, so that other goroutines do.
+// Yield is called while waiting for a lock, to let its holder run. A Go program replaces it with runtime.Gosched.
 var Yield = nap
 
 // nap sleeps, because a thread of lower priority would not get the processor otherwise.
 func nap() { Sleep(20_000) }
 
-// Lock is held briefly, and never while calling a driver.
+// Lock is a spin lock. Hold it briefly, and never while calling a driver.
 type Lock struct {
 	holder atomic.Uint32 // 0 if it is free, or else one more than the value of forks in the process that took it
 }
@@ -54,7 +54,7 @@ func (l *Lock) TryLock() bool {
 // Unlock frees the lock.
 func (l *Lock) Unlock() { l.holder.Store(0) }
 
-// Reach returns how many of a range's bytes, from its start, the process may read, or write if that is asked.
+// Reach returns how many of a range's bytes, from its start, the process may read. With write set, it asks about writing instead.
 func Reach(address, size uintptr, write bool) uintptr {
 	for at := address; at-address < size; at = at&^(PageSize-1) + PageSize {
 		if !accessible(at&^7, write) {

@@ -1,6 +1,6 @@
 package bare
 
-// Line builds a message. What does not fit is left out, and what a terminal would obey becomes a question mark.
+// Line builds a message. Text that does not fit is left out, and control characters become question marks.
 type Line struct {
 	length int
 	bytes  [1024]byte

@@ -29,10 +29,11 @@ func Sleep(nanos int64) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), 0, 0, 0, 0, 0)
 }
 
+// unwatched is a futex on which nobody waits.
 var unwatched uint32
 
-// accessible has the kernel touch an aligned word. A futex can add 0 to it,
-// and sigprocmask copies its mask before it rejects the wrong "how".
+// accessible has the kernel touch an aligned word, since a system call fails with EFAULT where the process would crash.
+// To write, futex adds 0 to the word. To read, sigprocmask takes it as a mask, and then rejects its invalid first argument.
 func accessible(word uintptr, write bool) bool {
 	const wakeOpPrivate, addZero = 5 | 128, 1 << 28
 	var errno syscall.Errno

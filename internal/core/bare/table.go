@@ -91,7 +91,7 @@ func (t *Table) awaitWriter() {
 
 func (t *Table) unlock() { t.version.Add(1) }
 
-// Set gives a key a value, or with 0, forgets it. Without memory, a new key stays unknown.
+// Set gives a key a value, or with 0, removes the key. If there is no memory, a new key is not added.
 func (t *Table) Set(key uintptr, value uint64) {
 	if value == 0 {
 		t.Change(key, 0, ^uint64(0))
@@ -109,7 +109,7 @@ func (t *Table) Set(key uintptr, value uint64) {
 	t.unlock()
 }
 
-// Change adds to the value of a key that is known. It forgets the key unless the sum is above a floor.
+// Change adds to the value of a key, if the table has that key. It removes the key if the sum is at most floor.
 func (t *Table) Change(key uintptr, change int64, floor uint64) {
 	t.lock()
 	if array := t.array(); len(array) > 0 {

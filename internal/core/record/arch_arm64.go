@@ -2,5 +2,5 @@ package record
 
 import "sync/atomic"
 
-// publish makes earlier stores visible before this one.
+// publish stores a value so that other cores see all earlier stores first.
 func publish(address *uint64, value uint64) { atomic.StoreUint64(address, value) }

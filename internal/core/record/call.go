@@ -97,7 +97,7 @@ func (l *Lane) putInputs(f *api.Func, set api.ParamSet, args *api.Args) {
 			l.putArray(i, p, address, api.PropertyWords(address), MaxArrayBytes)
 		default:
 			limit := uintptr(MaxArrayBytes)
-			if f.Creates == api.Program && p.Size == 1 { // its IL
+			if f.Creates == api.Program && p.Size == 1 { // the intermediate language, such as SPIR-V
 				limit = MaxTextBytes
 			}
 			l.putArray(i, p, address, p.Len(args), limit)
@@ -175,7 +175,7 @@ func (l *Lane) putResults(f *api.Func, args *api.Args, status api.Status, result
 
 func (l *Lane) putOutput(i int, p *api.Param, args *api.Args) {
 	n := p.Written(args)
-	// A caller's buffer is often larger than the answer, and the rest may hold the program's private data.
+	// Only the answer is kept. The program's buffer is often larger, and the rest of it may hold private data.
 	if p.Query != api.None && n > 8 {
 		switch q := api.FindQuery(args[p.Query]); {
 		case q == nil:
@@ -295,7 +295,7 @@ func (l *Lane) DescribeCreated(ask *dispatch.Asker, entries *[api.NumFuncs]uintp
 		l.Describe(ask, entries, f.Creates, result)
 	}
 	if list := args[2]; f == &api.Funcs[api.CreateKernelsInProgram] && list != 0 {
-		// The program need not have asked for their number, and the rest of its array is not initialised.
+		// The driver is asked how many kernels it made, because the program need not have asked, and the rest of its array is not initialised.
 		for i := range min(args[1], ask.KernelCount(entries[api.CreateKernelsInProgram], args[0])) {
 			l.Describe(ask, entries, api.Kernel, api.Word(list, i))
 		}

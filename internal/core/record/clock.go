@@ -10,7 +10,7 @@ var readCounter func(cursor uintptr) uint64
 // Now returns the time in the file's ticks.
 func (l *Lane) Now() uint64 { return l.File.now(l.cursor) }
 
-// Snapshot reads both clocks. Of a few tries it keeps the tightest, in case one was interrupted.
+// Snapshot reads both clocks. It tries a few times and keeps the try that took least time, in case one was interrupted.
 func (f *File) Snapshot() (best Snapshot) {
 	if !f.counter {
 		now := f.Monotonic(0)
@@ -27,7 +27,7 @@ func (f *File) Snapshot() (best Snapshot) {
 	return best
 }
 
-// calibrationNanos gives the counter's rate to about one part in ten thousand.
+// calibrationNanos is the time between the two snapshots in the header. It gives the counter's rate to about one part in ten thousand.
 // Every later chunk carries a snapshot that improves on it.
 const calibrationNanos = 200_000
 

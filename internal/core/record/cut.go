@@ -63,7 +63,7 @@ func (f *File) writable() (uintptr, syscall.Errno) {
 	return 0, errCut
 }
 
-// restoreFront makes the front of a cut file fit to count lost calls. If the file now holds
+// restoreFront repairs the header and the counters of a cut file, so that lost calls can be counted there. If the file now holds
 // something else, it detaches the mapping instead, so that counting changes nothing there.
 func (f *File) restoreFront(fd uintptr) {
 	f.cutLock.Lock()

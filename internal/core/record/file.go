@@ -179,7 +179,7 @@ var neverChanges uint32
 // nap sleeps for a millisecond.
 func (f *File) nap() { f.sleepWhile(unsafe.Pointer(&neverChanges), 0, &shortNap) }
 
-// Admit undoes Seize.
+// Admit lets processes join the trace again, after Seize.
 func (f *File) Admit() { _ = f.setLock(setupLock, unlocked) }
 
 func (f *File) setLock(which lock, mode lockMode) syscall.Errno {

@@ -1,5 +1,10 @@
-// Package record writes calls into a trace file, through lanes that are mapped from the file itself.
-// docs/trace-format.md describes what it writes.
+// Package record writes OpenCL calls into a trace file. docs/trace-format.md describes the file.
+//
+// A record is a few words that say one thing, such as that a call has begun. A lane is the sequence of one thread's
+// records. The thread writes them into a ring, which is a part of the file that it has mapped, so they are in
+// the file at once and survive a crash. A collector (package collect) compresses the records of a ring into blocks,
+// which lets the thread reuse the ring. Without a collector, a thread adds a new ring whenever one is full.
+// Rings, blocks and notes, which hold facts about such things as devices, are the chunks of the file.
 //
 // It is freestanding: see package freestanding.
 package record
@@ -11,13 +16,13 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 )
 
-// Magic begins every trace. Its odd bytes expose a transfer in text mode.
+// Magic begins every trace. A transfer in text mode would change its first or last bytes, and so be noticed.
 const Magic = "\x89CLEAT\r\n"
 
 // Version is the version of the format.
 const Version = 1
 
-// Snapshot ties the clock that records use to the system's monotonic clock.
+// Snapshot is one moment, both in the ticks that records use and in nanoseconds of the system's monotonic clock.
 type Snapshot struct{ Ticks, Nanos uint64 }
 
 // Header is the start of the file.
@@ -33,13 +38,13 @@ type Header struct {
 
 	// The processes that record share the rest.
 	End       atomic.Uint64 // where the next chunk goes
-	Written   atomic.Uint64 // a shorter file has been cut
+	Written   atomic.Uint64 // the end of what has been written: a file that is shorter has been cut
 	LastRing  atomic.Uint64 // the offset of the newest ring
-	Dropped   atomic.Uint64 // calls for which there was no room
+	Dropped   atomic.Uint64 // how many calls were not recorded
 	Waited    atomic.Uint64 // ticks that threads spent waiting for the collector
 	Processes atomic.Uint32
 	Lanes     atomic.Uint32
-	Bell      atomic.Uint32 // 1 when the collector has work
+	Bell      atomic.Uint32 // 1 when the collector has work; it sleeps on this word
 	State     atomic.Uint32 // 0, Forwarded or WasCut
 	LastSeen  atomic.Uint64 // the ticks at which a collector was last awake
 }
@@ -96,11 +101,11 @@ type Chunk struct {
 const (
 	Continues = iota // in a later chunk
 	Last             // the lane ends here, so calls that are still open were in flight
-	Lost             // it ends here because the file had no more room
+	Lost             // it ends here, and the thread's later calls are missing
 )
 
 // Ring is the start of a chunk that a thread writes in place. Its words follow.
-// Each cache line has one writer.
+// The thread writes the second cache line and the collector the third, so that they do not slow each other.
 type Ring struct {
 	Chunk
 
@@ -221,7 +226,7 @@ const (
 	TicketItem                       // the command is being timed, and its Times will have this Ticket
 	WaitedItem                       // the status of the wait that followed an enqueue
 	ProviderItem                     // the Number of the platform that got the call, where its handles do not tell
-	RefusedItem                      // the call was not sent: see guard.Verdict.Words
+	RefusedItem                      // the call was not sent: see check.Verdict.Words
 	LogItem                          // the compiler's log, after a failed build
 	EvidenceItem                     // opaque bytes that explain a failed call
 	CutItem                          // a [Cut]

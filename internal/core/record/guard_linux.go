@@ -10,7 +10,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-// The guard is a handler for SIGBUS, which the kernel sends when a mapping is used beyond the end of its file.
+// The guard protects a process that records without a live file (see [LivePath]) from a cut of the trace.
+// It is a handler for SIGBUS, which the kernel sends when a mapping is used beyond the end of its file.
 // If the address is in a region of the trace, the handler maps zeroed memory over that region and returns, so the
 // access succeeds. It passes any other SIGBUS on to the action that it replaced. It is in assembly, because it may
 // interrupt C or Go on any stack.

@@ -7,7 +7,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
-// Lane is one thread's stream of records. A thread that starts later may take it over.
+// Lane writes one thread's records. After that thread has ended, another may take the Lane over.
 // It must not be moved or copied once it has been used.
 type Lane struct {
 	cursor uintptr // the address of the next record; it is first, because the shim's assembly reads it
@@ -24,7 +24,7 @@ type Lane struct {
 	used  int   // its words so far
 	ring  Mapping
 
-	gaveUpAt uint64 // Header.LastSeen when the lane last waited for the collector in vain
+	gaveUpAt uint64 // one more than Header.LastSeen when the lane last waited for the collector in vain, or 0
 
 	// These would take too much of a small stack.
 	blank   Ring
@@ -39,7 +39,7 @@ func (l *Lane) position() uint64 { return uint64(l.cursor/8) + l.origin }
 // hasRoom makes sure that the largest record fits at the cursor. It reports false if the lane records no more.
 func (l *Lane) hasRoom() bool { return l.cursor < l.limit || l.makeRoom() }
 
-// open begins a record, of which some words are already taken.
+// open begins a record. Its items will start at the word with the index used.
 func (l *Lane) open(head Head, now uint64, used int) {
 	l.record()[TimeWord] = now
 	l.head, l.used = head, used

@@ -55,7 +55,7 @@ func (n *Note) Text(field Field, text []byte) {
 // Number adds a field.
 func (n *Note) Number(field Field, value uint64) { n.Text(field, Bytes(&value)) }
 
-// BeginNote lends out the file's own empty note, for callers whose stack is too small for one.
+// BeginNote lends out the file's own empty note, for callers whose stack is too small to hold one.
 // It holds a lock until EndNote, so nothing between the two may call a driver or write another note.
 func (f *File) BeginNote() *Note {
 	f.noteLock.Lock()

@@ -51,7 +51,7 @@ func (l *Lane) RemarkBuildLog(ask *dispatch.Asker, p *dispatch.Platform, id api.
 	}
 }
 
-// Executed records the times of a command, which is one in every so many that are timed.
+// Executed records the device times of a command. Of the commands that are like it, one in `every` is timed.
 func (l *Lane) Executed(times *Times, every uint32) {
 	for ; l != nil; l = l.Twin {
 		if l.hasRoom() {

@@ -25,7 +25,7 @@ type Collector struct {
 	displaced   string // the destination that was asked for, if something else has taken that
 	stalls      *tracefile.StallFinder
 	rings       map[uint32]record.Mapping // each lane's newest, if it is of full size
-	small       map[uint32]uint64         // else its offset: a script may leave more of those than can be mapped
+	small       map[uint32]uint64         // or else its offset, because a script may leave more small rings than can be mapped
 	newest      uint64                    // the offset of the last ring that was seen
 
 	trimmer    *trimmer     // nil unless the size is limited
@@ -102,7 +102,7 @@ func (c *Collector) run() (err error) {
 	return err
 }
 
-// pass drains the rings that their lanes have left, and those that are filling up.
+// pass drains the rings that are filling up, and those that a lane has replaced with a newer one.
 func (c *Collector) pass() error {
 	var fresh []record.Mapping
 	last := c.file.Header.LastRing.Load()
@@ -133,7 +133,7 @@ func (c *Collector) pass() error {
 	if err != nil {
 		return err
 	}
-	// One core can keep up with only a few threads that do nothing but call.
+	// Rings are drained in parallel, because one core can keep up with only a few threads that call without pause.
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, ring := range c.rings {
@@ -144,7 +144,7 @@ func (c *Collector) pass() error {
 	return workers.Wait()
 }
 
-// retire hands over a lane's newest ring, if it has one, and then forgets it.
+// retire passes a lane's newest ring to a function, if the lane has one, and then unmaps and forgets the ring.
 func (c *Collector) retire(lane uint32, use func(record.Mapping) error) error {
 	ring, ok := c.rings[lane]
 	if offset, small := c.small[lane]; small {
@@ -181,7 +181,7 @@ func (c *Collector) drain(ring record.Mapping, least uint64) error {
 	return c.drainThrough(c.file, ring, least)
 }
 
-// drainThrough writes blocks while the ring has at least so many words.
+// drainThrough writes blocks through an opening of the file, for as long as the ring holds at least `least` words.
 func (c *Collector) drainThrough(file *record.File, ring record.Mapping, least uint64) error {
 	words, head := ring.Words(), atomic.LoadUint64(&ring.Head)
 	for tail := ring.Tail.Load(); head-tail >= least; {

@@ -20,7 +20,8 @@ type object struct {
 	handle  uint64
 }
 
-// descriptions leaves out repeats: a program that makes a kernel for each launch gets the same few addresses.
+// descriptions remembers what has been written, to leave out repeats.
+// A program that makes a kernel for each launch gets the same few handles again and again.
 type descriptions struct {
 	latest map[object]description
 	bytes  int64 // that they take in the file
@@ -61,7 +62,7 @@ func appendDescriptions(list []description, c *tracefile.Call, time uint64) []de
 	return list
 }
 
-// records returns an Object record for each description that is no repeat.
+// records returns an Object record for each description that has not been written before.
 func (s *descriptions) records(process uint32, list []description) (words []uint64) {
 	for _, d := range list {
 		key := object{process, d.handle}

@@ -1,4 +1,5 @@
 // Package collect is the collector: it compresses the rings of a trace while it is recorded, keeps it within a size, and finishes it.
+// Package record defines the terms lane, ring and block.
 package collect
 
 import (

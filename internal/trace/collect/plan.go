@@ -13,7 +13,7 @@ import (
 
 // Plan says what a collector keeps, and where. With the zero Plan it keeps everything.
 type Plan struct {
-	// MaxSize, unless 0, is how many bytes the finished trace may take. The oldest calls make way.
+	// MaxSize, unless 0, is how many bytes the finished trace may take. The oldest calls are removed to keep to it.
 	MaxSize int64
 	// OnlyTotals leaves the rings to a Reader: see [tracefile.Reader.Consume].
 	OnlyTotals bool

@@ -9,7 +9,7 @@ import (
 
 type extent struct{ offset, size int64 }
 
-// space hands out parts of a trace's file, and reuses those that come back.
+// space hands out parts of a trace's file, and reuses those that have been released.
 type space struct {
 	file *record.File
 	free []extent // by offset, and never adjacent

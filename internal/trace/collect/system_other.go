@@ -2,7 +2,7 @@
 
 package collect
 
-// isRemote has nothing to decide here, since only cleat trace records in one place and delivers to another.
+// isRemote is always false here. Only cleat trace uses scratch directories, and it runs only on Linux.
 func isRemote(string) bool { return false }
 
 // ThreadExists is always true here, where only a Go program collects, and only for itself.

@@ -28,14 +28,14 @@ type trimmer struct {
 
 type keptBlock struct {
 	extent
-	calls uint64 // that begin in it
+	calls uint64 // how many begin in it
 	end   uint64 // the ticks of its last record
 }
 
 type trimmedLane struct {
 	tracefile.Stream
 	time uint64 // of its newest record
-	// held is its newest block while a call is open, so that a thread that hangs early still shows where.
+	// held is its newest block while a call is open. That block is not removed, so the trace still shows a call that hung early.
 	held keptBlock
 }
 
@@ -112,7 +112,7 @@ func (t *trimmer) shrink(size int64) (err error) {
 	return err
 }
 
-// finish makes room for the notes, which only now are all there.
+// finish removes more blocks to make room for the notes, whose size is known only at the end.
 func (t *trimmer) finish() error {
 	s, err := tracefile.NewScanner(content{t.file})
 	if err != nil {
@@ -127,8 +127,8 @@ func (t *trimmer) finish() error {
 	return errors.Join(s.Err, t.shrink(t.used-(size-t.limit)))
 }
 
-// describe writes, as a lane of their own that is never removed, the descriptions that are news.
-// They may take half of the limit.
+// describe writes the descriptions that the trace does not have yet. They form lanes of their own,
+// which are never removed and may take half of the limit.
 func (t *trimmer) describe(process uint32, objects []description) error {
 	for words := t.described.records(process, objects); len(words) > 0 && t.described.bytes < t.limit/2; {
 		c := record.Chunk{Kind: record.BlockChunk, Process: process, Lane: t.file.Header.Lanes.Add(1)}

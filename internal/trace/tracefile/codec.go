@@ -11,9 +11,9 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// A block holds two streams. Times are noise, so they are stored as differences and no more.
-// Everything else repeats: each record is stored as its differences from the last record with
-// the same head, and that stream is compressed.
+// A block holds two streams. The first has the times, as differences. They are too random to compress further.
+// The second, called the shape, has the rest of each record, as its differences from the last record with the same head.
+// That repeats a great deal, and is compressed.
 
 const (
 	contextBits = 12
@@ -54,7 +54,7 @@ var encoders = sync.Pool{New: func() any {
 	return &encoder{zstd: z}
 }}
 
-// Pack encodes a block, and lends it to write.
+// Pack encodes about span words from the start of words as a block, and passes it to write, which must not keep the data.
 func Pack(c *record.Chunk, words []uint64, span uint64, write func(data []byte) error) error {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
@@ -106,7 +106,7 @@ func (e *encoder) encode(c *record.Chunk, words []uint64, span int) ([]byte, err
 // windowWords fits in the first level of cache.
 const windowWords = 2048
 
-// fetch takes words from the writer's cache, many lines at a time, where encoding would wait for them one by one.
+// fetch reads a word of each cache line, so that many lines move from the writer's core at once. Encoding would wait for them one by one.
 //
 //go:noinline
 func fetch(words []uint64) (sum uint64) {
@@ -173,7 +173,7 @@ func putChanges(to *buffer, at int, r, before *recordWords, n int) (_ int, chang
 	return at, changed
 }
 
-// recordAt gives room for the longest record, of which the caller reads only what is there.
+// recordAt views a record as an array of the largest size. The caller must read only the words that the record has.
 //
 //go:nocheckptr
 func recordAt(head *uint64) *recordWords { return (*recordWords)(unsafe.Pointer(head)) }

@@ -7,8 +7,8 @@ import "github.com/cleat-cl/cleat/internal/core/record"
 // Calls come once, and in order across threads. Closing the Reader lets the writers go on without it.
 func (r *Reader) Consume(collector *record.File) { r.consuming = collector }
 
-// awaitRecords sleeps until a ring is filling up. The records before the horizon that it then sets
-// have all their causes in the file, which later ones may not.
+// awaitRecords sleeps until a ring is filling up. It then sets the horizon to the present. Every call that led to
+// a record from before the horizon is already in the file, so those records can be read in order. Later ones must wait.
 func (r *Reader) awaitRecords() {
 	file := r.consuming
 	if file.AwaitWork(); r.following.Err() != nil {

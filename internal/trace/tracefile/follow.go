@@ -13,8 +13,8 @@ const (
 	patience = 8
 )
 
-// Follow makes Next wait for more calls until the context ends, and then read what is left. A call that
-// takes long comes in flight, and again when it returns. It must precede the first Next.
+// Follow makes Next wait for more calls until the context ends, and then read what is left. Next returns a call
+// that takes long twice: first as in flight, and again when it has returned. Call Follow before the first Next.
 func (r *Reader) Follow(ctx context.Context) {
 	r.following, r.lanes = ctx, nil
 	r.scanner.resume, r.seen, r.Notes = int64(record.HeaderSize), map[int64]bool{}, nil
@@ -39,7 +39,7 @@ func (r *Reader) awaitMore() error {
 		case <-time.After(followInterval):
 		}
 	}
-	// Rings are looked at before blocks, so that whatever they have lost by then is found.
+	// Rings are read before the scan for blocks. So any record that has left a ring by then is found in a block.
 	for _, l := range r.all {
 		if r.consuming == nil {
 			l.noteSlowCalls(r)
@@ -49,7 +49,7 @@ func (r *Reader) awaitMore() error {
 			l.pieces = append(l.pieces, r.newPiece(ring))
 		}
 	}
-	r.scanner.damaged = 0 // what is half written is no damage
+	r.scanner.damaged = 0 // a chunk that is still being written is not damaged
 	if err := r.scanner.refresh(); err != nil {
 		return err
 	}

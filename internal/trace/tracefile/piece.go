@@ -59,7 +59,7 @@ func (r *Reader) load(l *lane) bool {
 		r.consumed(&p)
 	}
 	if !whole && r.following != nil {
-		r.overtaken = false // the writer has lapped the reader, and blocks will follow
+		r.overtaken = false // the writer has reused the ring, so the records will come in blocks
 		return true
 	}
 	l.Words, l.Process, l.after = l.buffer[min(l.position-p.from, uint64(len(l.buffer))):], p.Process, p.After

@@ -32,9 +32,9 @@ type Reader struct {
 	clocks    []record.Snapshot // the earliest and the latest
 	all       map[uint32]*lane
 	lanes     laneHeap // those that have more to read
-	unsorted  bool     // the first of them may have to sink
+	unsorted  bool     // the first of them may no longer have the earliest record
 	inFlight  []*Call
-	overtaken bool
+	overtaken bool  // a writer has overwritten or added records that the Reader needed
 	held      int   // words of memory that the lanes hold
 	loaded    int64 // bytes of the file that have been unpacked
 	err       error
@@ -44,11 +44,11 @@ type Reader struct {
 	moved                 string // see MovedChunk
 	movedID               uint64
 
-	following context.Context
-	consuming *record.File
-	horizon   uint64         // records from these ticks on wait for the next look at the file
-	seen      map[int64]bool // chunks that a scan will meet again
-	slow      []*Call
+	following context.Context // nil unless the Reader waits for more calls: see Follow
+	consuming *record.File    // see Consume
+	horizon   uint64          // records from these ticks on wait for the next look at the file
+	seen      map[int64]bool  // chunks that a scan will meet again
+	slow      []*Call         // calls that have taken long, and are yet to be returned as in flight
 }
 
 const never = ^uint64(0)
@@ -177,7 +177,7 @@ func (r *Reader) Next() (*Call, error) {
 // merge returns the next call that has returned, or nil.
 func (r *Reader) merge() *Call {
 	for len(r.lanes) > 0 && r.err == nil {
-		// Only returns have an order to keep, so a lane finds its place once for a call, and not for each record.
+		// Only returns must come in order, so the heap is mended once for each call, and not for each record.
 		l := r.lanes[0]
 		if r.unsorted && (len(l.Words) == 0 || record.Head(l.Words[0]).Kind() != record.Entry) {
 			r.lanes.sinkFirst()
@@ -201,7 +201,7 @@ func (r *Reader) merge() *Call {
 		switch {
 		case call == nil:
 		case call.Returned && call.End < r.trimmedUntil:
-			r.trimmed++ // other threads lack their calls of that time
+			r.trimmed++ // --max-size has removed other threads' calls of that time
 		default:
 			return call
 		}
@@ -213,7 +213,7 @@ func (r *Reader) leave(l *lane) {
 	r.lanes.removeFirst()
 	if l.buffer = nil; l.after == record.Last && r.following == nil {
 		for _, c := range l.Open() {
-			if c.age < patience { // or else it has been shown
+			if c.age < patience { // or else a following Reader has already returned it as in flight
 				r.inFlight = append(r.inFlight, c)
 			}
 		}
@@ -222,7 +222,7 @@ func (r *Reader) leave(l *lane) {
 	r.countMemory(l)
 }
 
-// countMemory refuses a small file that unpacks into more than any program writes.
+// countMemory adds up the memory of the lanes, to refuse a small file that unpacks into more than any real program writes.
 func (r *Reader) countMemory(l *lane) {
 	held := cap(l.buffer)
 	for _, c := range l.open {
@@ -267,7 +267,7 @@ func (r *Reader) Dropped() uint64 {
 	return r.scanner.Front.Header.Dropped.Load() + r.trimmed + r.forgotten()
 }
 
-// Trimmed returns how many of those made way for newer ones.
+// Trimmed returns how many of those --max-size has removed.
 func (r *Reader) Trimmed() uint64 { return r.trimmed }
 
 // Progress returns how many of the file's bytes have been read.
@@ -276,7 +276,7 @@ func (r *Reader) Progress() (done, all int64) { return min(r.loaded, r.scanner.s
 // HasTotals reports whether totals stand for the trace's calls.
 func (r *Reader) HasTotals() bool { return r.totals.wanted > 0 }
 
-// TakeTotals returns them, or nil if they are damaged or there are none.
+// TakeTotals returns the totals, or nil if they are damaged or there are none.
 func (r *Reader) TakeTotals() []byte {
 	if r.totals.taken = true; r.totals.parts != r.totals.wanted {
 		return nil

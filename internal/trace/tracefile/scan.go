@@ -57,7 +57,7 @@ func NewScanner(file Content) (*Scanner, error) {
 	return s, s.measure()
 }
 
-// measure follows the reading of the header, so that a trace that is growing does not look cut.
+// measure takes the file's size. Do that after reading the header, or a trace that is growing would look cut.
 func (s *Scanner) measure() error {
 	size, err := s.file.Size()
 	if err == nil {
