@@ -29,8 +29,8 @@ type Event struct {
 	Process  *Process
 	TID      int
 	Start    time.Duration // since the recording began
-	Duration time.Duration // 0 if in flight
-	Status   Status        // 0 if in flight
+	Duration time.Duration // 0 if in flight or abandoned
+	Status   Status        // 0 if in flight or abandoned
 
 	call *model.Call
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 )
 
-// htmlFlag adds --html to a command. What it returns writes the page, and reports whether one was asked for.
+// htmlFlag adds --html to a command. The function that it returns writes the page if the flag was given, and reports whether it was.
 func htmlFlag(cmd *cobra.Command) func(paths []string) (done bool, err error) {
 	out := cmd.Flags().String("html", "", "write a page with the report and a timeline to `OUT`")
 	return func(paths []string) (bool, error) {

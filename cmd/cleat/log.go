@@ -24,11 +24,11 @@ func logCommand() *cobra.Command {
 	var filter report.Filter
 	flags := cmd.Flags()
 	asJSON := flags.Bool("json", false, "print a JSON object per line")
-	functions := flags.StringSlice("function", nil, "only these `NAMES`, which may be patterns such as 'clEnqueue*'")
-	flags.BoolVar(&filter.Errors, "errors", false, "only calls that failed")
-	flags.IntSliceVar(&filter.Threads, "thread", nil, "only the threads with these `IDS`")
-	flags.Func("from", "only what ends at or after a `TIME`, in seconds or with a unit", parseTime(&filter.From))
-	flags.Func("to", "only what starts at or before a `TIME`", parseTime(&filter.To))
+	functions := flags.StringSlice("function", nil, "show only the functions with these `NAMES`, which may be patterns such as 'clEnqueue*'")
+	flags.BoolVar(&filter.Errors, "errors", false, "show only the calls that failed")
+	flags.IntSliceVar(&filter.Threads, "thread", nil, "show only the threads with these `IDS`")
+	flags.Func("from", "leave out the calls that end before this `TIME`, such as 1.5 or 200ms", parseTime(&filter.From))
+	flags.Func("to", "leave out the calls that start after this `TIME`", parseTime(&filter.To))
 	flags.BoolVar(&filter.Commands, "device-time", false, "add a line for each command that was timed on its device")
 	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
 		if filter.Functions, err = report.FindFunctions(*functions); err != nil {
@@ -55,7 +55,7 @@ func parseTime(to **time.Duration) func(string) error {
 	}
 }
 
-// readCalls is readTraces for output that has no place to say that calls are missing.
+// readCalls is readTraces for a log or an export. These have no place to say what the traces lack, so it warns of that.
 func readCalls(paths []string, read func(*report.Source) error) error {
 	return readTraces(paths, func(s *report.Source) error {
 		err := read(s)

@@ -80,7 +80,7 @@ func compareTraces(paths []string) (*report.Diff, error) {
 	return report.Compare(runs[0], runs[1]), nil
 }
 
-// readTraces opens traces for read, and then warns of what is cut or damaged.
+// readTraces opens traces and passes them to a function. Afterwards it warns of those that are cut short or damaged.
 func readTraces(paths []string, read func(*report.Source) error) error {
 	source, err := report.Open(paths...)
 	if err != nil {

@@ -83,7 +83,7 @@ func (l *List) About(c *model.Call, kind, severity, detail string) (f *Finding, 
 }
 
 // At counts a finding. Those with the same origin, kind and detail fold into one, which is an error if any of them is.
-// The caller writes the message and the fix if the finding is new. Past maxPerKind, it gets one that is never shown.
+// The caller writes the message and the fix if the finding is new. Past maxPerKind, the caller gets a finding that is never shown.
 func (l *List) At(at model.Origin, kind, severity, detail string) (f *Finding, isNew bool) {
 	s := subject{kind: kind, detail: detail, function: at.Func}
 	if site := at.Site(); site != nil {

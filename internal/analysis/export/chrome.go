@@ -40,7 +40,7 @@ type chromeArgs struct {
 	Arguments string        `json:"arguments,omitempty"`
 }
 
-// category is that of every event, because Chrome's DevTools binds an arrow only to slices of its own.
+// category is the same for every event, because Chrome's DevTools joins an arrow only to slices of the arrow's category.
 const category = "opencl"
 
 // spareIDs is above any ID that Linux gives to a process or a thread.

@@ -1,4 +1,5 @@
-// Package export writes traces for other viewers, and as a page of HTML. It streams.
+// Package export writes traces for other viewers, and as a page of HTML.
+// It writes as it reads, so its memory does not grow with the number of calls.
 package export
 
 import (
@@ -78,7 +79,7 @@ func replace(path string, write func(io.Writer) error) error {
 	defer signal.Stop(signals)
 	draft, err := os.CreateTemp(filepath.Dir(path), ".cleat-*")
 	if err != nil {
-		return errors.Unwrap(err) // the draft's name would only confuse
+		return errors.Unwrap(err) // leave out the temporary file's name, which the user has never seen
 	}
 	go func() {
 		if s, interrupted := <-signals; interrupted {

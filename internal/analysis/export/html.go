@@ -31,7 +31,7 @@ func pageText(names ...string) (all string) {
 	return all
 }
 
-// Summarizer totals a source, and shows its events to some analyses on the way.
+// Summarizer totals a source, and shows its calls to some analyses on the way.
 type Summarizer func(*report.Source, ...model.Analysis) (*report.Summary, error)
 
 type page struct {

@@ -83,11 +83,11 @@ type layout struct {
 type rowKey struct {
 	process *model.Process
 	isQueue bool
-	id      uint64        // a thread's, or a queue's handle
-	device  *model.Device // since a handle may be used again
+	id      uint64        // a thread's ID, or a queue's handle: queues that follow each other at one address share a row
+	device  *model.Device // unless they are on different devices
 }
 
-// row has several lanes if its calls nest, or its commands overlap.
+// row shows a thread or a queue. It has several lanes, one above the other, if its calls nest or its commands overlap.
 type row struct {
 	rowKey
 	number int
@@ -101,7 +101,7 @@ type lane struct {
 }
 
 const (
-	maxLanes   = 64  // in a row; what fits in none overlaps in the last
+	maxLanes   = 64  // in a row; an interval that fits in no lane overlaps others in the last
 	remembered = 512 // intervals in a lane; the gaps between earlier ones count as busy
 )
 

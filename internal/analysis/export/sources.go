@@ -16,7 +16,7 @@ import (
 
 // program stands for all the programs that have one source.
 type program struct {
-	name    string // it is a number, so that nothing in a trace chooses a path
+	name    string // "program-N": nothing in a trace may choose a path
 	options map[[sha256.Size]byte]bool
 }
 

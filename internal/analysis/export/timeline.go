@@ -16,7 +16,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// Limits bound what a browser has to hold. Past them a page grows with the logarithm of a run's length.
+// Limits bound how much a browser has to hold. Past them, short calls are merged into ever longer bars,
+// so a page grows only with the logarithm of the trace's length.
 type Limits struct {
 	Whole    int // spans that are kept as they are; after them, short ones are merged with their neighbours
 	PerGrain int // spans that are written before the length that counts as short doubles
@@ -34,8 +35,8 @@ type span struct {
 	interval
 	lane, kind int
 	merged     int           // how many it stands for, or 0 if it is whole
-	busy       time.Duration // their sum
-	longest    time.Duration // among them; it gives the kind
+	busy       time.Duration // the sum of their times
+	longest    time.Duration // the longest of them, whose kind the merged span takes
 	thread     int           // the row that enqueued a command
 	lead       time.Duration // from the enqueue to the command's start
 }
@@ -72,9 +73,9 @@ type timeline struct {
 	written int
 	end     time.Duration
 
-	grain      time.Duration // the longest run of merged spans
+	grain      time.Duration // the most time that a merged span may cover; a longer call stays whole
 	mergedFrom time.Duration
-	open       []span // the run of each lane
+	open       []span // for each lane, the merged span that is being built, called its run
 
 	columns  [7][]byte
 	details  bytes.Buffer
@@ -198,7 +199,7 @@ func describe(w *bytes.Buffer, c *model.Call) {
 func (t *timeline) write(s span) {
 	duration := s.end - s.start
 	for i, n := range [len(t.columns)]int64{int64(s.lane), int64(s.kind), int64(s.start - t.previous), int64(duration),
-		int64(s.merged), int64(s.thread), int64(s.lead + duration - s.busy)} { // a command's lead, or a run's idle time
+		int64(s.merged), int64(s.thread), int64(s.lead + duration - s.busy)} { // for a command its lead, and for a merged span its idle time
 		t.columns[i] = binary.AppendVarint(t.columns[i], n)
 	}
 	t.previous = s.start
@@ -257,7 +258,7 @@ func (t *timeline) Finish() {
 	}
 }
 
-// index follows Finish. The notice says what the limits have cost.
+// index may be called after Finish. The notice tells the reader that spans were merged, or is "".
 func (t *timeline) index() (index timelineIndex, notice string, err error) {
 	index = timelineIndex{t.written, blockSpans, t.lanes, t.kinds, []timelineRow{}}
 	for _, r := range t.rows {

@@ -108,7 +108,8 @@ func fateOf(run *model.Run) fate {
 	return fate{exited, "ended, or still is,", finding.Warning, false}
 }
 
-// concludeRuns blames a run's signal on its processes that were in a call, or else on the one that called last.
+// concludeRuns explains how each process has ended. A trace does not say which process got a run's signal,
+// so it is taken to be those that were in a call, or else the one that called last.
 func (a *Analysis) concludeRuns() {
 	blamed := map[*model.Run]*process{}
 	for _, p := range a.processes {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// growingFrom is how many objects one place must have left, over most of the run, for their number to count as growing.
+	// A leak counts as growing if one call site has left at least growingFrom objects, made over half of the run or more.
 	growingFrom = 64
 	shownLeaks  = 8
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// searches is how a process has looked for its devices. Whether that went wrong shows only in the end.
+// searches is how a process has looked for its devices. Only the end of the trace shows whether a failed search mattered.
 type searches struct {
 	asked        map[search]bool
 	failed       []failedSearch
@@ -104,7 +104,8 @@ func (p *process) noteContext(c *model.Call) {
 	}
 }
 
-// concludeSearches spares a program that has gone on to find what it wanted, or that only lists what there is.
+// concludeSearches reports the searches that failed. It leaves out those of a program that later found
+// such a device, or that has asked every platform which has one.
 func (p *process) concludeSearches() {
 	madeContext := len(p.usedTypes) > 0
 	for _, f := range p.refusedNulls {

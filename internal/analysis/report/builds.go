@@ -33,7 +33,7 @@ type buildTally struct {
 	Kernel string
 	Count  uint64
 	Total  time.Duration
-	// Repeats counts the builds whose result their process had already had, and Wasted is their time.
+	// Repeats counts the builds that their process had already done, with the same source, options and device. Wasted is their time.
 	Repeats uint64
 	Wasted  time.Duration
 }

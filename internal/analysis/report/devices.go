@@ -29,8 +29,8 @@ type DeviceUse struct {
 // deviceKey tells the devices of different processes apart, as far as a trace can.
 type deviceKey struct {
 	Host, Platform, Name, Type string
-	Index, Among               int
-	Rank                       int // one more than it, or 0
+	Index, Among               int // its position among the platform's devices, and their number
+	Rank                       int // the MPI rank plus one, if ranks get separate rows, and otherwise 0
 	Discrete                   bool
 }
 
@@ -58,11 +58,11 @@ type deviceTally struct {
 	Timed              period // from the first command to the last, if they were timed
 	Busy               time.Duration
 	Estimated          bool
-	// Starved is the time in which it had nothing to do, by the site of the enqueue that ended it.
+	// Starved sums the gaps in which the device had no command enqueued. The key is the site of the enqueue that ended a gap.
 	Starved map[string]time.Duration
 
 	enqueued  map[*commands]*uint64
-	last      *commands // which has lastCount
+	last      *commands // the latest key of enqueued, whose value is lastCount
 	lastCount *uint64
 	recent    []interval
 	retired   period // of the intervals that are in Busy
@@ -101,7 +101,7 @@ func (t *counter) use(d *model.Device) *use {
 // isIdleAt reports whether the process had no unfinished command on the device at some time.
 func (u *use) isIdleAt(t time.Duration) bool { return u.occupiedQueues == 0 && u.idleSince <= t }
 
-// enqueued counts a command, given the totals of those that are like it.
+// enqueued counts a command. It is given the totals of the command's group.
 func (u *use) enqueued(c *model.Call, alike *commands) {
 	d := u.device
 	d.Commands++
@@ -134,8 +134,8 @@ type interval struct {
 	site   string
 }
 
-// maxRecent is how many commands are put in order at a time. One that comes later than half of
-// these counts in full, even if it overlapped another queue's.
+// Busy time is the union of the commands' intervals, which arrive out of order. maxRecent is how many are sorted
+// at a time. An interval that arrives more than half that many too late counts in full, even if it overlapped another.
 const maxRecent = 1 << 13
 
 func (d *deviceTally) ran(x model.Execution, site string) {
@@ -185,7 +185,7 @@ func (d *deviceTally) close() {
 
 func (d *deviceTally) merge(other *deviceTally, offset time.Duration) {
 	timed := other.Timed.shifted(offset)
-	// What overlapped can no longer be told.
+	// Totals do not show which commands overlapped, so the sum of two that overlap in time is an estimate.
 	d.Estimated = d.Estimated || other.Estimated || d.Timed.overlaps(timed)
 	d.Timed.include(timed)
 	d.Commands, d.Launches, d.Busy = d.Commands+other.Commands, d.Launches+other.Launches, d.Busy+other.Busy
@@ -222,7 +222,7 @@ func (t *tally) devices() []*DeviceUse {
 	return list
 }
 
-// where says which of the devices of one name it is.
+// where tells a device from others that have the same name.
 func (d *DeviceUse) where() string {
 	if d.Rank != nil {
 		return fmt.Sprintf("%s rank %d", d.Host, *d.Rank)

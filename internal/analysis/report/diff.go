@@ -17,7 +17,7 @@ type Diff struct {
 	Transfers []*Change `json:"transfers"` // by direction
 	Builds    []*Change `json:"builds"`    // by the name of the program's first kernel
 	Functions []*Change `json:"functions"`
-	// These are of kinds that only one of the runs has.
+	// The findings whose kind and severity occur only in B, and only in A.
 	NewFindings  []finding.Finding `json:"new_findings"`
 	GoneFindings []finding.Finding `json:"gone_findings"`
 	Warnings     []string          `json:"warnings"`

@@ -16,7 +16,7 @@ type Kernel struct {
 	Sizes     []*KernelSize  `json:"sizes"`
 }
 
-// KernelSize totals those of one work size on devices of one name.
+// KernelSize totals a kernel's launches that have one work size, on the devices of one name.
 type KernelSize struct {
 	DeviceName string         `json:"device"`
 	Global     []uint64       `json:"global"` // nil for the sizes that were too many to keep apart
@@ -69,7 +69,7 @@ func (t *tally) kernels() []*Kernel {
 		if all := timed[k.coarser()]; w.Device.Count > 0 {
 			size.Device, size.Mean, size.Shortest, size.Longest = new(w.time()), new(scale(w.Device.times(w.Count), 1, w.Count)), &w.Device.Shortest, &w.Device.Longest
 			kernel.addTime(w.time(), w.Device.Sampled)
-		} else if all.Sampled { // its other sizes are the best guess
+		} else if all.Sampled { // no launch of this size was sampled, so estimate it from the other sizes
 			kernel.addTime(scale(all.Time, w.Count, all.Count), true)
 		}
 		kernel.Count, kernel.Sizes = kernel.Count+w.Count, append(kernel.Sizes, size)

@@ -155,8 +155,8 @@ type Filter struct {
 	Functions map[string]bool // see FindFunctions
 	Threads   []int
 	Errors    bool
-	From, To  *time.Duration // what is under way at any moment between them
-	Commands  bool           // add those that devices have run
+	From, To  *time.Duration // keep the calls and commands that overlap this period
+	Commands  bool           // add a line for each command that was timed on a device
 }
 
 // FindFunctions returns the entry points that match any of some shell patterns, or nil if there are no patterns.

@@ -13,12 +13,12 @@ func (s *Source) ShowProgress(terminal io.Writer) { s.terminal = terminal }
 const (
 	barInterval = 200 * time.Millisecond
 	barWidth    = 30
-	barEvents   = 1 << 14 // between looks at the clock
+	barCalls    = 1 << 14 // calls that are read between looks at the clock
 )
 
 type bar struct {
 	source *Source
-	events int
+	calls  int
 	next   time.Time
 	drawn  bool
 }
@@ -26,7 +26,7 @@ type bar struct {
 func (s *Source) startBar() *bar { return &bar{source: s, next: time.Now().Add(barInterval)} }
 
 func (b *bar) tick() {
-	if b.events++; b.events%barEvents == 0 {
+	if b.calls++; b.calls%barCalls == 0 {
 		b.draw()
 	}
 }

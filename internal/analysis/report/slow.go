@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	crawling  = 0.2 // GB/s
-	farSlower = 10  // times
-	// What a transfer must have taken in all, to be worth a note or a warning.
+	slowRate  = 0.2 // in GB/s: a large transfer below this rate is slow on any device
+	farSlower = 10  // or one that is this many times slower than the device's best
+	// The total time that the transfers of a site must have taken, to get a note or a warning.
 	leastNoted  = 5 * time.Millisecond
 	leastWarned = 100 * time.Millisecond
 	// leastUnpinned is how many bytes make pinned memory worth its trouble.
@@ -27,9 +27,9 @@ type route struct {
 	timed *samples
 }
 
-// crosses reports whether its rate is that of moving bytes between the host and the device.
-// Maps and new objects may move none until later, so they can be slow but set no standard.
-func (p route) crosses() bool {
+// crossesTheBus reports whether these transfers really move their bytes between the host and the device.
+// A map or a creation may put that off until later, so its rate is not used as the device's best.
+func (p route) crossesTheBus() bool {
 	return (p.Direction == "write" || p.Direction == "read") && strings.HasPrefix(p.Function, "clEnqueue")
 }
 
@@ -46,7 +46,7 @@ func (t *tally) slowTransfers() []finding.Finding {
 	var routes []route
 	best := map[string]route{}
 	for k, transfer := range t.Transfers.all {
-		// Where both clocks tell, the host's also has what the driver does before the device begins.
+		// Prefer the host's times, if there are enough: they include the driver's work before the device begins.
 		p := route{k, transfer, &transfer.Host}
 		if 2*p.timed.Count < transfer.Device.Count {
 			p.timed = &transfer.Device
@@ -54,7 +54,7 @@ func (t *tally) slowTransfers() []finding.Finding {
 		if k.Function == "" {
 			continue
 		}
-		if routes = append(routes, p); p.crosses() && (best[k.Device].timed == nil || p.timed.rate() > best[k.Device].timed.rate()) {
+		if routes = append(routes, p); p.crossesTheBus() && (best[k.Device].timed == nil || p.timed.rate() > best[k.Device].timed.rate()) {
 			best[k.Device] = p
 		}
 	}
@@ -77,18 +77,19 @@ func (p route) judge(best route, onGPU bool) (f finding.Finding, found bool) {
 	if p.timed.Time < leastNoted || rate == 0 {
 		return f, false
 	}
-	crawls, lags := rate < crawling, best.timed != nil && rate*farSlower < best.timed.rate()
-	if found = crawls && lags || p.Smallest >= largeTransfer && (crawls || lags); !found {
+	isSlow, isFarSlower := rate < slowRate, best.timed != nil && rate*farSlower < best.timed.rate()
+	if found = isSlow && isFarSlower || p.Smallest >= largeTransfer && (isSlow || isFarSlower); !found {
 		return f, false
 	}
 	f = note("slow-transfer", p.Site, p.timed.Count, fmt.Sprintf("%s moved %s at %s, in %s of %s", p, text.Bytes(p.timed.Bytes), text.Rate(rate),
 		text.Count(p.timed.Count, "transfer"), sizeRange(p.Smallest, p.Largest)), p.remedy()+"; cleat bench compares the paths")
-	if lags {
+	if isFarSlower {
 		f.Message += fmt.Sprintf(", where %s reached %s", best, text.Rate(best.timed.rate()))
 	}
-	// A busy machine slows any transfer now and then, and on a CPU every one. The first use of memory may allocate it.
-	always := float64(p.Largest) < crawling*float64(p.timed.Shortest)
-	if onGPU && always && p.Smallest >= largeTransfer && p.timed.Time >= leastWarned && (p.timed.Count >= 3 || lags && p.crosses()) {
+	// Warn only if even the fastest transfer was slow. A busy machine delays some transfers, and all of them if the
+	// device is a CPU. And the first use of a buffer may include its allocation.
+	allAreSlow := float64(p.Largest) < slowRate*float64(p.timed.Shortest)
+	if onGPU && allAreSlow && p.Smallest >= largeTransfer && p.timed.Time >= leastWarned && (p.timed.Count >= 3 || isFarSlower && p.crossesTheBus()) {
 		f.Severity = finding.Warning
 	}
 	return f, true

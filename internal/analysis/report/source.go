@@ -36,7 +36,7 @@ type input struct {
 	badTotals bool
 }
 
-// newSource returns one that follows only the names of objects, until Summarize asks for more.
+// newSource returns a Source whose model follows only the names of objects. Summarize turns the rest on.
 func newSource() *Source {
 	s := new(Source)
 	s.model = model.Model{NamesOnly: true, Symbols: &s.symbols}
@@ -63,7 +63,7 @@ func Open(paths ...string) (*Source, error) {
 	return s, nil
 }
 
-// follow opens a trace that is being written. It has calls until the context ends.
+// follow opens a trace that is being written. Reading waits for more calls until the context ends.
 func follow(ctx context.Context, path string) (*Source, error) {
 	s := newSource()
 	r, err := s.model.Follow(ctx, path)
@@ -117,7 +117,8 @@ func (s *Source) Export(use func(*model.Call) error) error {
 	})
 }
 
-// each stays with one trace until that has moved on by the slack, which is much faster than changing for each call.
+// each merges the traces. With a slack above 0, it takes that much time's worth of calls from one trace before it
+// turns to the next. That is much faster, and the order between traces is then right only to within the slack.
 func (s *Source) each(slack time.Duration, use func(*model.Call) error) error {
 	var open inputHeap
 	for _, in := range s.inputs {
@@ -174,7 +175,7 @@ func (h inputHeap) Less(i, j int) bool {
 	return a.End() < b.End()
 }
 
-// mergeTotals adds those of the traces that were made with --summary-only.
+// mergeTotals adds the stored totals of the traces that were made with --summary-only.
 func (s *Source) mergeTotals(t *tally) {
 	for _, in := range s.inputs {
 		if !in.File.HasTotals() {

@@ -47,7 +47,7 @@ func (f *folder) add(subject string, found finding.Finding) {
 	}
 }
 
-// folded says in each message how many more of a noun it stands for.
+// folded returns the findings. Each message says how many others it stands for, as in "likewise for 2 more devices".
 func (f *folder) folded(noun string) []finding.Finding {
 	for i, subject := range f.subjects {
 		if more := f.repeats[subject] - 1; more > 0 {
@@ -102,7 +102,7 @@ func mostAtOnce(users []user) (most int, one user) {
 }
 
 func (t *tally) sharedDevices(processes []*model.Process) []finding.Finding {
-	// siblings is the same for the GPUs of a platform that some process saw together.
+	// siblings gives one key to all the GPUs of a platform that a process could choose between.
 	siblings := func(k deviceKey) deviceKey {
 		return deviceKey{Host: k.Host, Platform: k.Platform, Type: k.Type, Among: k.Among}
 	}
@@ -130,7 +130,7 @@ func (t *tally) sharedDevices(processes []*model.Process) []finding.Finding {
 	return f.folded("GPU")
 }
 
-// A shorter run is all start-up.
+// A device with less work than this is not called idle, since its time is mostly start-up.
 const (
 	leastIdleSpan     = 50 * time.Millisecond
 	leastIdleCommands = 5
@@ -161,7 +161,7 @@ func (t *tally) idleDevices() []finding.Finding {
 	return f.folded("device")
 }
 
-// leastRepeats lets a program build once to try its options, and once to use them.
+// leastRepeats is how many needless builds get a note. One is allowed, since programs build once to try their options.
 const leastRepeats = 2
 
 func (t *tally) rebuilds() []finding.Finding {

@@ -14,7 +14,7 @@ import (
 type Summary struct {
 	Calls     uint64            `json:"calls"`
 	Dropped   uint64            `json:"dropped"`
-	Trimmed   uint64            `json:"trimmed"` // those of Dropped that --max-size removed
+	Trimmed   uint64            `json:"trimmed"` // how many of the dropped calls --max-size removed
 	Losses    []Loss            `json:"losses"`  // the rest of Dropped by cause, and the functions whose calls were not even counted
 	Cuts      []Cut             `json:"cuts"`
 	Span      time.Duration     `json:"span_ns"`
@@ -52,14 +52,14 @@ type Platform struct {
 	Devices []Device `json:"devices"`
 }
 
-// Device is one of its devices.
+// Device is a device of a Platform.
 type Device struct {
 	Name          string `json:"name"`
 	Type          string `json:"type"`
 	DriverVersion string `json:"driver_version"`
 }
 
-// Function totals the calls of an entry point. Its times are the host's, of the calls that returned.
+// Function totals the calls of an entry point. Its times are measured on the host, and cover the calls that returned.
 type Function struct {
 	Name     string            `json:"name"`
 	Count    uint64            `json:"count"`
@@ -86,7 +86,7 @@ func (u Unfinished) String() string { return u.call.Line }
 func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJSON() }
 
 // Summarize reads the traces to their end. It shows each call to the analyses, in their order, and takes the source's
-// findings into the summary. The calls of a trace come in order, and those of different traces within a millisecond of it.
+// findings into the summary. The calls of one trace come in order. Between traces, the order is right to within a millisecond.
 func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
 	s.model.NamesOnly = false
 	t := new(counter)
@@ -171,7 +171,7 @@ func (t *tally) functions() []*Function {
 	list := []*Function{}
 	for name, f := range t.Functions.all {
 		at := func(percent float64) time.Duration {
-			if float64(f.Count)*(100-percent) < 100 { // no call is above it
+			if float64(f.Count)*(100-percent) < 100 { // there are too few calls for any to lie above this percentile
 				return f.Longest
 			}
 			return min(f.Times.percentile(percent), f.Longest)

@@ -47,7 +47,7 @@ const maxGroups = 10_000
 
 type key[K any] interface {
 	comparable
-	// coarser leaves out what is most likely to have made too many groups.
+	// coarser returns the key without its most varied fields. It is used once there are maxGroups groups.
 	coarser() K
 }
 
@@ -62,7 +62,8 @@ type groups[K key[K], V any] struct {
 	index map[K]*V
 }
 
-// at returns the totals of a key, or when there are too many, of a coarser one, or else of the zero key.
+// at returns the totals of a key, and adds them if they are new. Past maxGroups, a new key is replaced by its
+// coarser form. Past twice as many, it is replaced by the zero key, which reports show as "(others)".
 func (g *groups[K, V]) at(k K) *V {
 	v := g.index[k]
 	if v == nil && len(g.List) >= maxGroups {
@@ -122,8 +123,8 @@ type samples struct {
 	Count, Bytes      uint64
 	Time              time.Duration
 	Shortest, Longest time.Duration
-	Sampled           bool // others like them were left out on purpose
-	// The first of its kind is always among the samples, and often the slowest, so it stands only for itself.
+	Sampled           bool // --device-time=N has timed only one in N
+	// The first command of a group is always timed, and is often the slowest. So estimates count its time only once.
 	Firsts    uint64
 	FirstTime time.Duration
 }
@@ -168,7 +169,7 @@ func (s *samples) rate() float64 {
 	return float64(s.Bytes) / float64(s.Time)
 }
 
-// commands totals those that are alike.
+// commands totals a group of similar commands, such as the launches of one kernel with one work size.
 type commands struct {
 	Count  uint64
 	Device samples
@@ -220,7 +221,7 @@ func (f *functionTally) merge(other *functionTally) {
 	}
 }
 
-// The names of what has none.
+// Names for the rows that stand for many things, or for something that the trace does not name.
 const (
 	others  = "(others)"
 	unknown = "(unknown)"

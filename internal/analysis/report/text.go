@@ -9,7 +9,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
-// These keep a report within a terminal, unless all of it is wanted.
+// Limits that keep a report within a terminal. --all lifts them.
 const (
 	shownRows      = 8
 	shownProcesses = 4
@@ -63,7 +63,7 @@ func (p *page) addTables(tables []Table) {
 	}
 }
 
-// addFindings leaves out nothing but notes.
+// addFindings shows every error and warning, and the first few notes.
 func (p *page) addFindings(heading string, findings []finding.Finding) {
 	serious := len(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Note }))
 	shown, rest := first(p, findings, serious+shownRows, "note")
@@ -81,7 +81,7 @@ func lines[T any](heading string, items []T, line func(T) string) string {
 // String returns the most important part of the summary, for a terminal.
 func (s *Summary) String() string { return s.Text(false) }
 
-// Text is String, or else all of the summary.
+// Text returns the summary for a terminal. Unless all is set, long tables and names are shortened.
 func (s *Summary) Text(all bool) string {
 	p := &page{all: all}
 	p.add(fmt.Sprintf("%s in %s\n", text.Count(s.Calls, "OpenCL call"), text.Duration(s.Span)) + lines("", s.Gaps(), text.Safe))

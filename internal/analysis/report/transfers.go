@@ -16,14 +16,14 @@ type Transfer struct {
 	Sizes     []*TransferSize `json:"sizes"`
 }
 
-// TransferSize totals those on devices of one name whose sizes are within a factor of two.
+// TransferSize totals the transfers whose sizes are within a factor of two, on the devices of one name.
 type TransferSize struct {
 	Device   string `json:"device"`
 	Smallest uint64 `json:"smallest"`
 	Largest  uint64 `json:"largest"`
 	Count    uint64 `json:"count"`
 	Bytes    uint64 `json:"bytes"`
-	// Timed counts those that the rest is taken from, by the Clock of the "device", or failing that the "host".
+	// Timed counts the transfers whose times were measured. Clock says where: on the "device", or else on the "host".
 	Timed       uint64         `json:"timed"`
 	Clock       string         `json:"clock,omitempty"`
 	Time        *time.Duration `json:"time_ns"`
@@ -39,8 +39,8 @@ const (
 
 type transferKey struct {
 	Device, Direction string
-	Bits              int // of the size
-	// Only notable transfers are told apart by these.
+	Bits              int // the number of bits in the size
+	// These are set only for transfers of at least notableTransfer bytes.
 	Function, Site string
 }
 
@@ -61,7 +61,7 @@ type transferTally struct {
 	Bytes             uint64
 	Smallest, Largest uint64
 	Ordinary          uint64  // bytes of large transfers whose host memory was not pinned
-	Host              samples // those that had the device to themselves, from their call to the end of the wait
+	Host              samples // the transfers that ran alone on the device, timed from their enqueue to the end of the wait
 }
 
 // addBytes takes the size of the transfer that has just been added to Count.

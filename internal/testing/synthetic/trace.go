@@ -56,11 +56,11 @@ var (
 // PlatformHandle returns the handle of the platform with a number.
 func PlatformHandle(number uint32) uintptr { return 0x100 + uintptr(number) }
 
-// Numbers and Texts are the fields of a note.
-type (
-	Numbers = map[record.Field]uint64
-	Texts   = map[record.Field]string
-)
+// Numbers are the numeric fields of a note.
+type Numbers = map[record.Field]uint64
+
+// Texts are its other fields.
+type Texts = map[record.Field]string
 
 // Empty begins a trace that has no notes at all.
 func Empty(t testing.TB) *Trace {

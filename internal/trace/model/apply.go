@@ -140,7 +140,8 @@ func (p *Process) fetchFunction(c *Call) {
 	}
 }
 
-// lendToCallback spares an object that a callback will be given, perhaps after the program has released it.
+// lendToCallback takes a call that may register a callback. The driver can pass an object to that callback
+// after the program has released it, so later uses of the object are no mistake.
 func (p *Process) lendToCallback(c *Call) {
 	var args api.Args
 	for i, arg := range c.Raw.Args {

@@ -11,7 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
-// Kind says how far a call has got.
+// Kind says whether and how a call has ended.
 type Kind uint8
 
 // The kinds of call. Package tracer publishes their numbers.
@@ -47,9 +47,10 @@ type Call struct {
 	// Made has the objects that the call created, and Ended those that ceased to exist because of it.
 	Made, Ended []*Object
 
-	image     *Object // whose pixels the call counts
-	site      *site   // nil until it is needed
-	execution Execution
+	image      *Object  // whose pixels the call counts
+	site       *site    // nil until it is needed
+	globalSize WorkSize // zero until it is needed
+	execution  Execution
 }
 
 // CopyTo makes a copy that outlasts the call. It reuses the memory of an earlier copy.
@@ -100,8 +101,8 @@ func (c *Call) Site() *Site { return c.Origin().Site() }
 // Platform returns the platform that the call was for, or nil.
 func (c *Call) Platform() *Platform { return c.Process.platforms[c.Raw.Platform] }
 
-// Provider returns the platform that received a call whose handles do not tell, or nil. Such a call has
-// a NULL platform, or goes through a function pointer that was fetched for a certain platform.
+// Provider returns the platform that received the call, if that does not follow from its handles, and otherwise nil.
+// Such a call has a NULL platform, or goes through a function pointer that was fetched for a certain platform.
 func (c *Call) Provider() *Platform {
 	number, _ := c.Raw.Word(record.ProviderItem)
 	return c.Process.platforms[uint32(number)]
@@ -123,7 +124,7 @@ func (c *Call) QueueHandle() uint64 {
 	return 0
 }
 
-// Device returns the device of that queue, or nil. For a sub-device it is the root device.
+// Device returns the device of the queue in the first argument, or nil. For a sub-device it is the root device.
 func (c *Call) Device() *Device {
 	if c.Queue == nil || !roles[c.ID].onQueue {
 		return nil

@@ -93,8 +93,8 @@ func describeMemory(c *Call, o *Object) {
 // applyOutput takes the handles that a driver has written through a parameter.
 func (p *Process) applyOutput(c *Call, i int) {
 	param := &c.Func.Params[i]
-	// If the program did not ask how many were written, the trace has the rest of its array too.
-	mayBeRubbish := param.Other != api.None && c.Raw.Args[param.Other] == 0
+	// If the program did not ask how many were written, the trace has its whole array, whose end may be uninitialised.
+	mayBeUnwritten := param.Other != api.None && c.Raw.Args[param.Other] == 0
 	for _, handle := range c.Words(i) {
 		if !param.New {
 			if o := p.objectOrRoot(handle); o != nil && o.Root {
@@ -103,11 +103,11 @@ func (p *Process) applyOutput(c *Call, i int) {
 			continue
 		}
 		old := p.Object(handle)
-		if handle == 0 || mayBeRubbish && old != nil && !old.Ended() && !old.Unseen {
+		if handle == 0 || mayBeUnwritten && old != nil && !old.Ended() && !old.Unseen {
 			continue
 		}
 		o := p.create(c, handle, param.Object, c.subject())
-		o.Uncounted = o.Uncounted || mayBeRubbish
+		o.Uncounted = o.Uncounted || mayBeUnwritten
 		if o.Kind == api.Device && o.Device == nil {
 			o.Device = p.DeviceOf(c.Raw.Args[0])
 		}

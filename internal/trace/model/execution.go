@@ -64,7 +64,7 @@ func (x *executions) finish(times *tracefile.Call) *Call {
 	t.Submitted = min(max(t.Submitted, t.Queued), t.Start)
 
 	// A driver reads its clock for Queued during the enqueue, which bounds the offset between the clocks.
-	// Moving the offset no further than that demands finds the tightest bound, and follows a drift either way.
+	// The offset is moved only as far as each new bound requires. So it converges, and follows a clock that drifts.
 	earliest := c.Start - time.Duration(t.Queued)
 	offset, known := x.clockOffsets[c.Device()]
 	if !known {

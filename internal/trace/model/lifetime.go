@@ -72,7 +72,7 @@ func (p *Process) release(c *Call) {
 	}
 }
 
-// retireIfEnded lets go of what an ended object held. That may end its parent too, and so on upwards.
+// retireIfEnded drops an ended object's hold on its parent. That may end the parent too, and so on upwards.
 func (p *Process) retireIfEnded(o *Object) {
 	for o.Ended() {
 		if o.counted {
@@ -91,7 +91,7 @@ func (p *Process) retireIfEnded(o *Object) {
 		}
 		parent.children--
 		parent.changedAt = max(parent.changedAt, o.changedAt)
-		parent.lent = parent.lent || o.lent // nothing tells when a lent object really lets go
+		parent.lent = parent.lent || o.lent // the trace does not show when the driver deletes a lent object
 		o = parent
 	}
 }

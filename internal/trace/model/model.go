@@ -5,6 +5,9 @@
 //
 // Its memory does not grow with the number of calls. It holds the objects that are alive, up to [MaxObjects]
 // of each kind, and the last [MaxHistory] that have ended.
+//
+// It also follows commands. Each [Queue] holds those that no wait has proved finished, and [Call.Awaits] says
+// which of them hold up a call.
 package model
 
 import "github.com/cleat-cl/cleat/internal/api"
@@ -47,13 +50,14 @@ type Model struct {
 
 const kinds = api.Accelerator + 1
 
-// endedObject does not point to its object, so that one whose handle has been reused can be freed.
+// endedObject is an entry of the history. It has no pointer to the object, so that the object can be
+// garbage-collected as soon as a new one takes over its handle.
 type endedObject struct {
 	process    *Process
 	handle, id uint64
 }
 
-// remember puts an object into the history. The oldest one there is forgotten, if it is still out of use.
+// remember puts an object into the history. A full history forgets its oldest object, unless that is alive again.
 func (m *Model) remember(p *Process, o *Object) {
 	entry := endedObject{p, o.Handle, o.ID}
 	if len(m.history) < MaxHistory {

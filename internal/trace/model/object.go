@@ -18,7 +18,7 @@ type Object struct {
 
 	Platform *Platform
 	Device   *Device // the root device of a sub-device or a queue; for other objects, the first of their context
-	Context  *Object // a context's is itself
+	Context  *Object // for a context, the context itself
 	// Parent is the object that this one keeps alive: the context of a buffer, the buffer of a sub-buffer or of
 	// an image that was made from one, the program of a kernel, the queue of an event.
 	Parent *Object
@@ -29,7 +29,7 @@ type Object struct {
 	MadeAtCall uint64
 
 	Size  uint64 // in bytes, of a buffer, a sub-buffer or an allocation
-	Flags uint64 // as given for a memory object or an allocation; a queue's properties
+	Flags uint64 // the flags of a memory object or an allocation, or the properties of a queue
 	// BytesInUse is the device memory that a memory object or an allocation takes.
 	// For a context it is the sum over those that are alive.
 	BytesInUse uint64
@@ -54,7 +54,7 @@ type Object struct {
 	lent bool
 	// counted is set while the object counts against MaxObjects.
 	counted bool
-	// retired is set once it has let go of its parent and its memory.
+	// retired is set once it has ended, and no longer counts towards its parent's children and its context's bytes.
 	retired bool
 
 	changedAt time.Duration // when it last lost a reference or a child

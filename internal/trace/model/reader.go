@@ -117,7 +117,7 @@ func (r *Reader) Next() (*Call, error) {
 }
 
 // WhenIdle has a function called several times a second, whenever a Reader that follows a trace has caught up.
-// It can list the calls that are open, and is told how long the oldest has been. The calls last until it returns.
+// The function is told the age of the oldest call that has not returned, and can list all such calls. They are valid until it returns.
 func (r *Reader) WhenIdle(idle func(oldest time.Duration, list func() []*Call)) {
 	r.File.Idle = func(open []*tracefile.Call, now uint64) {
 		var oldest time.Duration
@@ -153,5 +153,5 @@ func (r *Reader) fill(c *Call, raw *tracefile.Call) {
 	} else {
 		c.ID, c.Func = Unknown, &api.Func{Name: fmt.Sprintf("function#%d", raw.Func), Errcode: api.None}
 	}
-	c.Reported, c.site = false, nil
+	c.Reported, c.site, c.globalSize = false, nil, WorkSize{}
 }

@@ -86,6 +86,13 @@ const workDimParam, globalSizeParam, localSizeParam = 2, 4, 5
 
 // GlobalSize returns the number of work-items of a launch.
 func (c *Call) GlobalSize() WorkSize {
+	if c.globalSize[0] == 0 {
+		c.globalSize = c.decodeGlobalSize()
+	}
+	return c.globalSize
+}
+
+func (c *Call) decodeGlobalSize() WorkSize {
 	if c.ID != api.EnqueueNDRangeKernel || c.Raw.Args[globalSizeParam] == 0 {
 		return WorkSize{1}
 	}

@@ -68,8 +68,8 @@ func (p *Process) addUse(c *Call, param *api.Param, element int, handle uint64) 
 	c.Uses = append(c.Uses, Use{o, param, int32(element), afterRelease})
 }
 
-// addEmbeddedUse takes bytes that may as well be a number. They count only if they equal the handle of
-// an object that can be passed that way.
+// addEmbeddedUse takes eight bytes of a kernel argument or of an image's description. They count as a use only if
+// they equal the handle of a memory object, a sampler or a queue.
 func (p *Process) addEmbeddedUse(c *Call, param *api.Param, word uint64) {
 	if o := p.Object(word); o != nil && o.Kind.Tracked() {
 		p.addUse(c, param, 0, word)
