@@ -2,6 +2,7 @@
 package draft
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type Finding struct {
 	finding.Finding
 	// NeedsWholeTrace drops the finding if calls are missing from the trace, because that could have misled it.
 	NeedsWholeTrace bool
+	// Calls, unless 0, becomes the Count. It is for a finding that sums up many calls, and is no repeat of itself.
+	Calls int
 
 	leftOut int // findings of its kind beyond maxPerKind
 }
@@ -127,6 +130,7 @@ func (l *List) Final(traceIsWhole bool) (final []finding.Finding) {
 			headline, _, _ := strings.Cut(f.Message, "\n")
 			f.Message = fmt.Sprintf("%s (%d times)%s", headline, f.Count, f.Message[len(headline):])
 		}
+		f.Count = cmp.Or(f.Calls, f.Count)
 		if f.leftOut > 0 {
 			f.Say("%d more of this kind, at other places, are left out.", f.leftOut)
 		}

@@ -73,6 +73,7 @@ func (p *process) concludeLeaks() {
 
 func (p *process) growingLeak(l *leak) {
 	f, isNew := p.findings.At(l.made, "leak", finding.Warning, "")
+	f.Calls += l.count
 	if !isNew {
 		return
 	}
@@ -89,6 +90,9 @@ func (p *process) growingLeak(l *leak) {
 
 func (p *process) aliveAtExit(leaks []*leak) {
 	f, isNew := p.findings.At(leaks[0].made, "leak", finding.Note, "at exit")
+	for _, l := range leaks {
+		f.Calls += l.count
+	}
 	if !isNew {
 		return
 	}

@@ -101,7 +101,7 @@ func TestLeaks(t *testing.T) {
 		}
 	}
 	tell(t, map[string]story{
-		"growing":  {func(p *trace) { launchMany(p, api.GetEventInfo) }, []string{"warning: main.c:7: clEnqueueNDRangeKernel has made 200 events", "pass NULL"}},
+		"growing":  {func(p *trace) { launchMany(p, api.GetEventInfo) }, []string{"warning: main.c:7: clEnqueueNDRangeKernel has made 200 events", "pass NULL", "site=main.c:7 count=200"}},
 		"released": {func(p *trace) { launchMany(p, api.ReleaseEvent) }, nil},
 	})
 

@@ -1,6 +1,7 @@
 package mistakes
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -89,7 +90,7 @@ func (p *process) judgeWait(wait *hang.Wait, lasted time.Duration, end fateKind)
 }
 
 func (p *process) reportWait(wait *hang.Wait, lasted time.Duration, severity string, end fate) {
-	f, isNew := p.findings.At(wait.Call.Origin(), hang.Kind, severity, severity)
+	f, isNew := p.findings.At(wait.Call.Origin(), hang.Kind, severity, fmt.Sprint(severity, wait.Cause))
 	if !isNew {
 		return
 	}

@@ -92,12 +92,13 @@ const shownLinks = 5
 // chain returns a line for each link from the call to the culprit.
 func (w *Wait) chain() (lines []string) {
 	for a := w.culprit; a != nil; a = a.By {
-		start, what := "which waits for", ""
+		start := "which waits for"
 		if a.By == nil {
 			start = "It waits for"
 		} else if a.ByOrder {
 			start = "which is queued behind"
 		}
+		var what string
 		if a.UserEvent != nil {
 			what = fmt.Sprintf("the user event (%#x) from %s", a.UserEvent.Handle, a.UserEvent.Made)
 		} else {
