@@ -2,38 +2,99 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cleat-cl/cleat/internal/analysis/refusals"
+	"github.com/cleat-cl/cleat/internal/base/finding"
+	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/shim"
 	"github.com/cleat-cl/cleat/internal/launch"
 	"github.com/cleat-cl/cleat/internal/machine/inventory"
+	"github.com/cleat-cl/cleat/internal/trace/collect"
 )
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run any program on cleat's own loader, with checks and repairs",
-		Long: "Run any program with cleat as its OpenCL loader, in place of libOpenCL. No trace is written.\n\n" +
+		Long: "Run any program with cleat as its OpenCL loader, in place of libOpenCL. No trace is kept.\n\n" +
 			"A call that mixes objects of two platforms, or that the driver lacks, gets an error instead of crashing.\n" +
 			"Platforms with GPUs are listed first. A NULL platform means the first one that has the requested type\n" +
 			"of device. If an old driver lacks a function, an equivalent older one is called where there is one.\n\n" +
-			"Each refusal or repair is explained once on the standard error.",
+			"Each refusal or repair is explained once on the standard error. With --check, so are the calls that\n" +
+			"a driver has refused, or should have: those are explained when the program has ended.",
 		Args: cobra.MinimumNArgs(1),
 	}
-	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory")
+	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory, and explain failed calls")
 	cmd.RunE = func(_ *cobra.Command, command []string) error {
 		if err := choose(); err != nil {
 			return err
+		}
+		// A trace that is already being recorded will have the findings.
+		if options.Check && os.Getenv(record.FileVariable) == "" {
+			return runAndExplain(*options, command)
 		}
 		ending, err := launch.Run(*options, command)
 		exitStatus = ending.Status
 		return err
 	}
 	return cmd
+}
+
+// runAndExplain runs a program under a temporary trace that keeps only totals, and prints the rules that its calls broke.
+func runAndExplain(options launch.Options, command []string) error {
+	directory, err := os.MkdirTemp("", "cleat-check-")
+	if err != nil {
+		return err
+	}
+	var ending launch.Ending
+	defer func() {
+		if ending.Survivors {
+			warn("processes that the program started are still running, and record their calls in " + directory)
+		} else {
+			_ = os.RemoveAll(directory) // it is only a temporary file
+		}
+	}()
+	options.Attach = shim.Loader
+	session, err := launch.Prepare(collect.Literal(filepath.Join(directory, "trace")), collect.Plan{OnlyTotals: true}, options, command)
+	if err != nil {
+		return err
+	}
+	stop, err := keepTotals(session.Collector)
+	if err != nil {
+		return errors.Join(err, session.Finish())
+	}
+	ending, err = session.Run()
+	exitStatus = ending.Status
+	trouble := errors.Join(stop(), session.Finish())
+	if err == nil {
+		trouble = errors.Join(trouble, printBrokenRules(session.Path()))
+	}
+	if trouble != nil {
+		warn(trouble.Error())
+	}
+	return err
+}
+
+// printBrokenRules leaves out the notes on probing, which a correct program may get.
+func printBrokenRules(path string) error {
+	summary, err := summarizeTraces(path)
+	if err != nil {
+		return err
+	}
+	for _, f := range summary.Findings {
+		if refusals.IsOwn(f.Kind) && (f.Severity != finding.Note || f.Kind == refusals.NotPortable) {
+			fmt.Fprintln(os.Stderr, "cleat:", f)
+		}
+	}
+	return nil
 }
 
 // programFlags adds the flags of a command that runs a program.
