@@ -83,12 +83,24 @@ func explained(id api.ID, args *api.Args, p *dispatch.Platform, status, askAs ap
 	call := explain.Live(id, &kept, status)
 	if p != nil {
 		call.Version = p.Version
+		call.KernelSource = func(kernel uint64) string { return sourceOf(p, uintptr(kernel)) }
 	}
 	Ask(func(ask *dispatch.Asker) {
 		call.Evidence = evidence.Gather(ask, p, id, &kept, askAs, 0)
 		e = explain.Refused(call)
 	})
 	return e
+}
+
+// sourceOf returns the source of a kernel's program, or "". It names the arguments where the driver will not.
+func sourceOf(p *dispatch.Platform, kernel uintptr) (source string) {
+	Ask(func(ask *dispatch.Asker) {
+		if program := ask.Word(p.Entries[api.GetKernelInfo], kernel, api.CL_KERNEL_PROGRAM); program != 0 {
+			text, _ := ask.Text(p.Entries[api.GetProgramInfo], program, api.CL_PROGRAM_SOURCE) // a source above the Asker's buffer is left out
+			source = string(text)
+		}
+	})
+	return source
 }
 
 func newError(status api.Status, e explain.Explanation) *Error {

@@ -92,9 +92,9 @@ type followers struct {
 }
 
 type follower struct {
-	at     model.Origin
-	status api.Status
-	count  int
+	at      model.Origin
+	outcome string
+	count   int
 }
 
 const shownFollowers = 5
@@ -102,11 +102,16 @@ const shownFollowers = 5
 func (f *followers) follow(c *model.Call, missing api.Object) {
 	f.total++
 	f.harmed = f.harmed || !c.Is(api.Releases) && missing != api.Event
-	at := c.Origin()
-	if i := slices.IndexFunc(f.places, func(other follower) bool { return other.at == at && other.status == c.Status }); i >= 0 {
+	at, outcome := c.Origin(), "which returned NULL"
+	if c.Failed() {
+		outcome = "with " + c.Status.Error()
+	} else if c.Kind == model.InFlight {
+		outcome = "which never returned"
+	}
+	if i := slices.IndexFunc(f.places, func(other follower) bool { return other.at == at && other.outcome == outcome }); i >= 0 {
 		f.places[i].count++
 	} else if len(f.places) < shownFollowers {
-		f.places = append(f.places, follower{at, c.Status, 1})
+		f.places = append(f.places, follower{at, outcome, 1})
 	}
 }
 
@@ -114,10 +119,7 @@ func (f *failure) sayFollowers() {
 	var lines []string
 	rest := f.total
 	for _, later := range f.places {
-		line := fmt.Sprintf("%s, with %s", later.at, later.status.Error())
-		if later.status == api.CL_SUCCESS {
-			line = fmt.Sprintf("%s, with NULL", later.at)
-		}
+		line := fmt.Sprintf("%s, %s", later.at, later.outcome)
 		if later.count > 1 {
 			line += fmt.Sprintf(" (%d times)", later.count)
 		}

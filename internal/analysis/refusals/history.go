@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/trace/explain"
 	"github.com/cleat-cl/cleat/internal/trace/model"
@@ -27,6 +28,10 @@ func (p *process) given(c *model.Call, status api.Status) *explain.Call {
 	call.Input = func(param int) ([]byte, bool) { return c.Raw.Captured(record.Item(param)) }
 	call.Evidence, _ = c.Raw.Captured(record.EvidenceItem)
 	call.Log, _ = c.Raw.Captured(record.LogItem)
+	if c.Failed() {
+		r := c.Refusal()
+		call.Refusal = check.Verdict{Fault: r.Fault, Param: int8(r.Param), Handle: uintptr(r.Handle), Element: uintptr(r.Element)}
+	}
 	if platform := c.Platform(); platform != nil {
 		call.Version = platform.APIVersion
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
-	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/trace/explain"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
@@ -120,6 +119,10 @@ func (p *process) checkPortability(c *model.Call, apply func(*explain.Call) (exp
 	if !broken {
 		return nil
 	}
+	if cause := p.causeOf(c, e); cause != nil && c.Kind == model.InFlight {
+		cause.follow(c, api.NoObject)
+		return nil
+	}
 	severity := finding.Note
 	if e.Risky {
 		severity = finding.Warning
@@ -179,9 +182,6 @@ func (p *process) refused(c *model.Call, status api.Status) {
 		return
 	}
 	e := explain.Refused(p.given(c, status))
-	if fault := c.Refusal().Fault; fault != check.NoFault && e.Rule == "" {
-		e.Rule, e.Cause, e.Fix = fault.Rule(), "the call was not sent, because the driver might have crashed", fault.Fix()
-	}
 	f := p.causeOf(c, e)
 	switch {
 	case f != nil:

@@ -15,6 +15,7 @@ type call struct {
 	*Call
 	f       *api.Func
 	answers []answer
+	fetched Notes // on the program whose source KernelSource has fetched
 
 	unknown    bool
 	anyStatus  bool // the check should ignore the status

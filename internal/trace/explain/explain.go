@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/check"
 )
 
 // Call is an OpenCL call that has returned.
@@ -21,10 +22,14 @@ type Call struct {
 	Result uint64 // the handle or pointer that it returned
 	// Input returns the bytes that a pointer parameter led to, and whether they are known.
 	Input    func(param int) ([]byte, bool)
-	Evidence []byte      // from evidence.Gather, if any
-	Log      []byte      // the compiler's whole log, if a trace has it
-	History  History     // nil without a trace
-	Version  api.Version // of the platform, or 0
+	Evidence []byte  // from evidence.Gather, if any
+	Log      []byte  // the compiler's whole log, if a trace has it
+	History  History // nil without a trace
+	// KernelSource, if there is no History, may fetch the source of a kernel that the Evidence describes.
+	KernelSource func(kernel uint64) string
+	// Refusal is why cleat did not send the call to the driver, if it did not.
+	Refusal check.Verdict
+	Version api.Version // of the platform, or 0
 }
 
 // Nature says how a failure may come about in a correct program.
@@ -186,6 +191,9 @@ func Refused(given *Call) Explanation {
 			open = append(open, r.condition)
 		}
 	}
+	if e.Rule == "" && c.Refusal.Fault.Rule() != "" {
+		e = c.refusedByCleat()
+	}
 	if e.Rule == "" {
 		e = c.underAnotherStatus(rules)
 	}
@@ -320,17 +328,4 @@ func (c *call) complete(e Explanation) Explanation {
 		e.Details = append(e.Details, c.origin(p.Name, c.Args[i])...)
 	}
 	return e
-}
-
-// Rule describes a rule for the documentation.
-type Rule struct{ Name, Condition string }
-
-// Rules lists the named rules of the table, in its order.
-func Rules() (list []Rule) {
-	for _, r := range table() {
-		if r.name != "" {
-			list = append(list, Rule{r.name, r.condition})
-		}
-	}
-	return list
 }

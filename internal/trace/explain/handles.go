@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -10,9 +11,9 @@ import (
 )
 
 var handleRules = []rule{
-	{name: check.NullHandle.Rule(), on: everyFunction, check: nullHandle},
-	{name: "wrong-object-kind", on: everyFunction, check: wrongObjectKind},
-	{name: check.UnknownHandle.Rule(), on: everyFunction, check: unknownHandle, trustsStatus: true},
+	{name: check.NullHandle.Rule(), condition: "an object that the call needs is NULL", on: everyFunction, check: nullHandle},
+	{name: "wrong-object-kind", condition: "a handle is of another kind of object than its parameter", on: everyFunction, check: wrongObjectKind},
+	{name: check.UnknownHandle.Rule(), condition: "a handle is none that OpenCL has returned", on: everyFunction, check: unknownHandle, trustsStatus: true},
 	{name: "wrong-memory-type", condition: "a buffer is given for an image, or an image for a buffer",
 		on: taking(typedMemory...), statuses: status(api.CL_INVALID_MEM_OBJECT), check: wrongMemoryType, accepted: dataAtRisk},
 	{name: "context-mismatch", condition: "the objects in the call belong to different contexts",
@@ -67,6 +68,28 @@ func (c *call) ownRefusal(v check.Verdict) *breach {
 	var cause bare.Line
 	v.Cause(&cause, c.ID, &args, nil)
 	return &breach{cause: cause.String(), fix: v.Fault.Fix()}
+}
+
+// ownConditions has the conditions of the rules that only package check applies.
+var ownConditions = map[check.Fault]string{
+	check.NullPlatform:     "the platform is NULL",
+	check.ForeignHandle:    "the objects in the call belong to different drivers",
+	check.MissingEntry:     "the platform lacks the function",
+	check.ForeignFunction:  "an extension's function was fetched for another platform",
+	check.Released:         "an object has been released",
+	check.ReleasedArgument: "an argument of the kernel has been released",
+	check.BadHostRange:     "the host's memory is not all mapped",
+}
+
+// refusedByCleat explains a refusal that the other rules cannot see, because the trace lacks an input or an object.
+func (c *call) refusedByCleat() Explanation {
+	v := c.Refusal
+	e := Explanation{Rule: v.Fault.Rule(), Cause: ownConditions[v.Fault], Fix: cmp.Or(v.Fault.Fix(), "check the platform before the call")}
+	if e.Cause == "" && v.Param >= 0 && int(v.Param) < len(c.f.Params) {
+		v.Object = c.f.Params[v.Param].Object
+		e.Cause, e.Missing = c.ownRefusal(v).cause, v.Object
+	}
+	return e
 }
 
 func nullHandle(c *call) *breach {

@@ -55,8 +55,9 @@ type Notes struct {
 	statusSet bool      // of a user event
 	mappings  []mapping // of a memory object
 
-	kernels map[string][]string // of a program, once it is needed: see declarations
-	types   definitions         // likewise
+	kernels    map[string][]string // of a program, once it is needed: see declarations
+	types      definitions         // likewise
+	typesFound bool
 }
 
 // mapping is a range of a memory object that is mapped into the host's memory.
@@ -201,7 +202,7 @@ func (c *call) learnBuild() {
 	default:
 		n.build = built
 	}
-	n.options, n.types = c.options(), nil
+	n.options, n.typesFound = c.options(), false
 }
 
 func (c *call) learnMemory(n *Notes) {

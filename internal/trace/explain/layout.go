@@ -25,11 +25,19 @@ var (
 	macro       = pattern(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]*(.*?)[ \t\r]*$`)
 	macroOption = pattern(`-D\s*(\w+)=?(\S*)`)
 	structure   = pattern(`struct\s*(\w*)\s*(\{[^{}]*\})\s*(\w*)`)
+	bodyEnd     = pattern(`\}\s*(\w+)\s*;`)
 	declarator  = pattern(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[\s*(\w+)\s*\])?\s*$`)
 )
 
+// layoutAttributes are words that may change the size of a type.
+var layoutAttributes = []string{"packed", "pack(", "pack (", "aligned(", "aligned (", "aligned_", "aligned)", "vector_type", "vector_size"}
+
+// findDefinitions returns nil for a source with one of the layoutAttributes.
 func findDefinitions(source, options string) definitions {
 	d, plain := definitions{}, withoutNoise(source)
+	if slices.ContainsFunc(layoutAttributes, func(word string) bool { return strings.Contains(source, word) }) {
+		return nil
+	}
 	define := func(name, meaning string) {
 		if meaning = strings.Join(strings.Fields(meaning), " "); !slices.Contains(d[name], meaning) {
 			d[name] = append(d[name], meaning)
@@ -41,12 +49,16 @@ func findDefinitions(source, options string) definitions {
 	for _, m := range slices.Concat(macro().FindAllStringSubmatch(plain, -1), macroOption().FindAllStringSubmatch(options, -1)) {
 		define(m[1], m[2])
 	}
-	if strings.Contains(source, "pack") || strings.Contains(source, "aligned") { // which change the layout of structs
-		return d
-	}
 	for _, m := range structure().FindAllStringSubmatch(plain, -1) {
 		define("struct "+m[1], m[2])
 		define(m[3], m[2])
+	}
+	// A union, an enum or a struct with another inside it may define one of those names too.
+	ends := map[string]int{}
+	for _, m := range bodyEnd().FindAllStringSubmatch(plain, -1) {
+		if ends[m[1]]++; ends[m[1]] > 1 || !strings.HasPrefix(d.meaning(m[1]), "{") {
+			define(m[1], "")
+		}
 	}
 	return d
 }
@@ -62,7 +74,7 @@ func (d definitions) meaning(name string) string {
 func (d definitions) layoutOf(kind string, steps *int) layout {
 	*steps--
 	switch size := numberSize(kind); {
-	case kind == "" || *steps < 0:
+	case kind == "" || d == nil || *steps < 0:
 		return layout{}
 	case size != 0 && d[kind] == nil:
 		return layout{size: size, alignment: size, number: kind}
@@ -115,8 +127,8 @@ func (c *call) layoutOf(kind string) layout {
 	}
 	kernel, _ := c.object(c.arg("kernel"))
 	program, steps := c.notes(kernel.Parent), 1000
-	if program.types == nil {
-		program.types = findDefinitions(c.source(kernel.Parent), program.options)
+	if !program.typesFound {
+		program.types, program.typesFound = findDefinitions(c.source(kernel.Parent), program.options), true
 	}
 	return program.types.layoutOf(kind, &steps)
 }

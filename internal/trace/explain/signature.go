@@ -59,19 +59,23 @@ func (c *call) source(program uint64) string {
 // declared returns a kernel's parameters as its source has them. It returns nil unless the source
 // leaves no doubt: it has one such declaration, with as many parameters as the driver counts.
 func (c *call) declared(kernel uint64) []parameter {
-	o, ok := c.object(kernel)
-	if !ok || o.Notes == nil {
-		return nil
-	}
 	var count uint64
 	if !c.optionally(func() { count = c.info(kernel, api.CL_KERNEL_NUM_ARGS) }) {
 		return nil
 	}
-	program := c.notes(o.Parent)
-	if program.kernels == nil {
+	o, ok := c.object(kernel)
+	program := &c.fetched
+	if ok {
+		program = c.notes(o.Parent)
+	}
+	switch {
+	case program.kernels != nil:
+	case c.KernelSource != nil:
+		program.kernels = declarations(c.KernelSource(kernel))
+	default:
 		program.kernels = declarations(c.source(o.Parent))
 	}
-	if lists := program.kernels[o.Name]; len(lists) == 1 {
+	if lists := program.kernels[c.nameOf(kernel, api.CL_KERNEL_FUNCTION_NAME)]; len(lists) == 1 {
 		if parameters := parseParameters(lists[0]); uint64(len(parameters)) == count {
 			return parameters
 		}

@@ -1,6 +1,4 @@
 // probing PLATFORM is a correct program that finds the device's limits by running into them.
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "common.h"
 
 int main(int argc, char **argv) {

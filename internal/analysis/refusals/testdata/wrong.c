@@ -1,7 +1,5 @@
-// wrong PLATFORM [GROUP] makes the mistakes of one group, or of all, and exits with 0.
+// wrong PLATFORM GROUPS makes the mistakes of each group that is named in GROUPS, and exits with 0.
 // A line that makes one ends with the rule's name, and with what the finding must say: "// RULE: FACT; FACT".
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "common.h"
 
 static const char *kernels =
@@ -185,12 +183,13 @@ int main(int argc, char **argv) {
 		GROUP(launches), GROUP(local_memory), GROUP(arguments), GROUP(defined_types), GROUP(buffers), GROUP(transfers), GROUP(images),
 		GROUP(programs), GROUP(options), GROUP(events), GROUP(queries), GROUP(shared_memory),
 	};
+	MUST(argc == 3);
 	s = open_side(argv[1], 0);
 	other = open_side(argv[1], 0);
 	program = from_source(kernels);
 	OK(clBuildProgram(program, NONE, NULL, NULL));
 	for (size_t i = 0; i < sizeof groups / sizeof *groups; i++)
-		if (argc < 3 || strcmp(argv[2], groups[i].name) == 0)
+		if (strstr(argv[2], groups[i].name))
 			groups[i].run();
 	clFinish(s.queue);
 	_exit(0);
