@@ -72,7 +72,7 @@ var plan = [...]struct {
 	{api.CL_INVALID_IMAGE_DESCRIPTOR, anyCall, imageLimits},
 	{api.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, anyCall, imageLimits | imageFormats},
 	{api.CL_IMAGE_FORMAT_NOT_SUPPORTED, anyCall, imageFormats},
-	{api.CL_INVALID_OPERATION, imageCreation, imageFormats}, // PoCL's status for a format that it lacks
+	{api.CL_INVALID_OPERATION, imageCreation, imageFormats | imageLimits | memoryLimits}, // PoCL's status for an image that it cannot make
 	{api.CL_INVALID_VALUE, imageCreation, imageLimits},
 
 	{api.CL_BUILD_PROGRAM_FAILURE, builds, buildStates},

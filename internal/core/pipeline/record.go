@@ -43,7 +43,7 @@ var noInputs api.Func
 func (p *Pipeline) recordInputs(t *Thread, c *Call) {
 	if c.Recorded == ArgumentsRecorded {
 		f, platform := &api.Funcs[c.ID], uint32(0)
-		if p.WildPointers && c.Verdict.Fault == check.NullHandle {
+		if p.WildPointers && c.Verdict.Fault == check.NullHandle && f.Params[c.Verdict.Param].Shape != api.Array {
 			f = &noInputs
 		}
 		if c.Platform != nil {

@@ -136,6 +136,12 @@ func (c *call) suspectHandles() (causes []string) {
 			causes, last = append(causes, fmt.Sprintf("%s is no valid %s, or has been released", h.Name, h.Object)), h.param
 		}
 	}
+	for set := c.f.Lists; set != 0; set = set.Rest() {
+		h := handle{Param: &c.f.Params[set.First()]}
+		if _, known := c.Input(set.First()); !known && c.Args[set.First()] != 0 && h.Shape == api.Array && c.blames(h) {
+			causes = append(causes, fmt.Sprintf("%s holds something that is no valid %s", h.Name, h.Object))
+		}
+	}
 	return causes
 }
 

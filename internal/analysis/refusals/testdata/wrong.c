@@ -181,7 +181,7 @@ int main(int argc, char **argv) {
 #define GROUP(name) {#name, name}
 	static const struct { const char *name; void (*run)(void); } groups[] = {
 		GROUP(launches), GROUP(local_memory), GROUP(arguments), GROUP(defined_types), GROUP(buffers), GROUP(transfers), GROUP(images),
-		GROUP(programs), GROUP(options), GROUP(events), GROUP(queries), GROUP(shared_memory),
+		GROUP(options), GROUP(programs), GROUP(events), GROUP(queries), GROUP(shared_memory),
 	};
 	MUST(argc == 3);
 	s = open_side(argv[1], 0);
