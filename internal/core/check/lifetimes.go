@@ -36,7 +36,12 @@ const MaxArguments = 4096
 
 func argumentKey(kernel, index uintptr) uintptr { return kernel ^ (index+1)<<48 }
 
-func (l *lifetimes) of(handle uintptr) life { return life(l.objects.Get(handle)) }
+func (l *lifetimes) of(handle uintptr) life {
+	if handle == 0 {
+		return 0
+	}
+	return life(l.objects.Get(handle))
+}
 
 // Lends reports whether a call arranges a callback that is given its first argument, perhaps after the program has released that.
 func Lends(id api.ID, args *api.Args) bool {
@@ -75,7 +80,7 @@ func (c *Checker) Alive(ask *dispatch.Asker, f *api.Func, args *api.Args, v *Ver
 	if l.mayHaveMissedObjects {
 		return true
 	}
-	if first := l.of(args[0]); f.Traits&api.Releases != 0 && first != 0 && !first.referenced() {
+	if f.Traits&api.Releases != 0 && l.of(args[0]) != 0 && !l.of(args[0]).referenced() {
 		return v.refuse(Released, f, 0, args[0])
 	}
 	for i := range f.Params {
@@ -176,13 +181,18 @@ func (l *lifetimes) lend(handle uintptr) {
 // note updates the lifetimes after a call that has succeeded.
 func (l *lifetimes) note(id api.ID, args *api.Args, result uintptr) {
 	f := &api.Funcs[id]
+	if f.Traits&api.SetsArgument != 0 {
+		l.setArgument(id, args)
+		return
+	}
+	if f.Traits&api.Launches != 0 && args[f.Event] == 0 { // it makes nothing, and is frequent enough to spare the lock
+		return
+	}
 	parent := args[max(f.Route, 0)]
 	l.lock.Lock()
 	switch {
 	case f.Traits&api.Retains != 0:
 		l.objects.Change(args[0], int64(reference), 0)
-	case f.Traits&api.SetsArgument != 0 && args[1] < MaxArguments:
-		l.setArgument(id, args)
 	case Lends(id, args):
 		l.lend(args[0])
 	case f.Creates != api.NoObject:
@@ -219,7 +229,12 @@ func (l *lifetimes) setArgument(id api.ID, args *api.Args) {
 	if id == api.SetKernelArg && args[3] != 0 {
 		object = l.embedded(&api.Funcs[id].Params[3], args[3], args)
 	}
+	if index >= MaxArguments || l.arguments.Get(argumentKey(kernel, index)) == uint64(object) {
+		return
+	}
+	l.lock.Lock()
 	if l.arguments.Set(argumentKey(kernel, index), uint64(object)); object != 0 {
 		l.arguments.Set(kernel, max(l.arguments.Get(kernel), uint64(index)+1))
 	}
+	l.lock.Unlock()
 }

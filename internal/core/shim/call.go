@@ -39,6 +39,8 @@ const unwritten api.Status = 0x7c1ea700
 // enter begins a call. It returns the function to call and its number of arguments, or else 0 and the call's result.
 // The site is the return address, and stack is where the caller has put the arguments that registers do not hold.
 // The assembly reads the time, because a call from here would double its cost.
+//
+// It deals only with the commonest case: an outermost call that needs nothing but to be recorded.
 func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (target, count uintptr) {
 	r := &routes[stub]
 	target = r.target.Load()
@@ -47,61 +49,70 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 	}
 	id := r.id
 	f := &api.Funcs[id]
-	count = uintptr(len(f.Params))
-	c.loadArguments(f, stack)
-	c.ending = endNothing
+	if len(f.Params) > registerArgs {
+		c.loadStackArguments(f, stack)
+	}
+	f.Normalize(&c.Sent)
+	c.ID, c.Target, c.Provider, c.thread, c.stack = id, target, r.provider, t, stack
+	if !t.counter || t.depth != 0 || !pipe.MaySkip(id, pipeline.Record) {
+		return t.enterGenerally(c, stub, site)
+	}
 
-	if target == byHandle && f.Traits&api.Direct != 0 && pipe.MaySkip(id, pipeline.Routing) {
+	t.busy = true
+	t.open[0], t.depth, c.depth = openCall{stack, site, id}, 1, 0
+	if known := t.siteSlot(site); known.address != site || !known.asIs {
+		site = t.findSite(known, site, stack)
+		now = t.lane.Now()
+	}
+	c.Platform = t.lane.Enter(c.ID, &c.Sent, site, now, &checker.Platforms)
+	if c.Platform == nil || c.Provider != nil && c.Provider != c.Platform {
+		c.Recorded = pipeline.ProgressAfterEnter(c.Platform)
+		return c.thread.enterPipeline(c)
+	}
+	c.ending = endRecord
+	c.lendStatus(f)
+	c.thread.busy = false
+	return c.Target, uintptr(len(f.Params))
+}
+
+// enterGenerally goes on from enter for any other call.
+func (t *thread) enterGenerally(c *call, stub, site uintptr) (target, count uintptr) {
+	id, f := c.ID, &api.Funcs[c.ID]
+	c.ending, count = endNothing, uintptr(len(f.Params))
+	if c.Target == byHandle && f.Traits&api.Direct != 0 && pipe.MaySkip(id, pipeline.Routing) {
 		if p := plainOwner(id, &c.Sent); p != nil {
 			openShortcut(stub, id, p)
 			return p.Entries[id], count
 		}
 	}
-	if pipe.MaySkip(id, 0) || leadsToLayer(stub, target) {
-		return target, count
+	if pipe.MaySkip(id, 0) || leadsToLayer(stub, c.Target) {
+		return c.Target, count
 	}
 
 	t.busy = true
-	if t.depth != 0 {
-		t.abandonLeftCalls(stack)
-		now = t.now()
-		if t.depth == maxDepth {
-			t.busy = false
-			return c.passOn(stub, stack, record.DeepNesting)
-		}
+	if t.abandonLeftCalls(c.stack); t.depth == maxDepth {
+		t.busy = false
+		return c.passOn(stub, c.stack, record.DeepNesting)
 	}
-	t.open[t.depth%maxDepth] = openCall{stack, site, id}
-	c.thread, c.stack, c.depth, c.ID = t, stack, uint8(t.depth), id
+	t.open[t.depth], c.depth = openCall{c.stack, site, id}, uint8(t.depth)
 	t.depth++
-
 	c.Platform, c.Recorded = nil, pipeline.NothingRecorded
 	if t.Lane != nil {
-		known := t.siteSlot(site)
-		if known.address != site || !known.asIs || !t.counter {
-			site = t.findSite(known, site, stack)
-			now = t.lane.Now()
-		}
-		if pipe.MaySkip(id, pipeline.Record) {
-			c.Platform = t.lane.Enter(id, &c.Sent, site, now, &checker.Platforms)
-			if c.Platform != nil && (r.provider == nil || r.provider == c.Platform) {
-				c.ending = endRecord
-				c.lendStatus(f)
-				t.busy = false
-				return target, count
-			}
-			c.Recorded = pipeline.ProgressAfterEnter(c.Platform)
-		}
+		c.Site = t.findSite(t.siteSlot(site), site, c.stack)
 	}
-	c.Target, c.Provider, c.Site = target, r.provider, site
 	return t.enterPipeline(c)
 }
 
 // loadArguments completes the arguments that the assembly has taken from registers.
 func (c *call) loadArguments(f *api.Func, stack uintptr) {
+	c.loadStackArguments(f, stack)
+	f.Normalize(&c.Sent)
+}
+
+func (c *call) loadStackArguments(f *api.Func, stack uintptr) {
 	for i := uintptr(registerArgs); i < min(uintptr(len(f.Params)), api.MaxArgs); i++ {
 		c.Sent[i] = api.Word(stack, i-registerArgs)
 	}
-	f.Normalize(&c.Sent)
 }
 
 // plainOwner returns the platform of a call if that is plain, as pipeline.Routing defines it, and otherwise nil.
@@ -140,7 +151,7 @@ func (t *thread) enterPipeline(c *call) (target, count uintptr) {
 		return c.Target, c.Count
 	}
 	c.status = c.Status
-	return 0, leave(c, c.Result, t.now())
+	return 0, leaveGenerally(c, c.Result, t.now())
 }
 
 // lendStatus gives the target a place for its status, whether or not the program wants that.
@@ -166,15 +177,27 @@ func (c *call) takeStatus(f *api.Func, result uintptr) api.Status {
 }
 
 // leave ends a call. It takes the target's result, and returns what the program gets.
+// Like enter, it deals only with the commonest case.
 func leave(c *call, result uintptr, now uint64) uintptr {
+	if t := c.thread; c.ending == endRecord && int32(result) == 0 && t.depth == 1 && t.open[0].stack == c.stack && t.isCurrent() {
+		t.busy = true
+		if api.Funcs[c.ID].OnlyStatus(&c.Sent) && t.lane.ReturnStatus(c.ID, api.CL_SUCCESS, now) {
+			t.depth, t.busy = 0, false
+			return result
+		}
+	}
+	return leaveGenerally(c, result, now)
+}
+
+func leaveGenerally(c *call, result uintptr, now uint64) uintptr {
 	if c.ending == endNothing {
 		return result
 	}
-	t, f := c.thread, &api.Funcs[c.ID]
-	if int(c.depth) >= t.depth || t.open[c.depth%maxDepth].stack != c.stack || !t.isCurrent() {
+	t := c.thread
+	if int(c.depth) >= t.depth || t.open[c.depth].stack != c.stack || !t.isCurrent() {
 		// This is a child that was forked during the call, or a coroutine has resumed a call that seemed to have been left.
-		checker.Missed(f)
-		_ = c.takeStatus(f, result)
+		checker.Missed(&api.Funcs[c.ID])
+		_ = c.takeStatus(&api.Funcs[c.ID], result)
 		return result
 	}
 	t.busy = true
@@ -182,15 +205,14 @@ func leave(c *call, result uintptr, now uint64) uintptr {
 		t.abandonDownTo(int(c.depth) + 1)
 		now = t.now()
 	}
-	if c.ending != endRecord || int32(result) != 0 || !f.OnlyStatus(&c.Sent) || !t.lane.ReturnStatus(c.ID, api.CL_SUCCESS, now) {
-		result = t.leaveSlowly(c, result, now)
-	}
+	result = t.conclude(c, result, now)
 	t.depth--
 	t.busy = false
 	return result
 }
 
-func (t *thread) leaveSlowly(c *call, result uintptr, now uint64) uintptr {
+// conclude records a call's return, and completes the steps that it has taken.
+func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 	f := &api.Funcs[c.ID]
 	c.Status, c.Result = c.takeStatus(f, result), result
 	if c.ending == endRecord {

@@ -3,6 +3,8 @@
 package shim_test
 
 import (
+	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -96,4 +98,14 @@ func TestCorrectUsesOfReleasedHandlesAreNotRefused(t *testing.T) {
 			Must(t, Cleat(t, variables, "run", "--check", program, driver.Platform, options))
 		}
 	}
+}
+
+func TestMessageToABrokenPipeDoesNotKill(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	Check(t, errors.Join(err, reader.Close()))
+	variables := append(Only(t, mock.New(t, mock.Config{}).Path), "CLEAT_TRACE=/absent/t", "LD_PRELOAD="+traced.WriteShim(t, nil)+"/libOpenCL.so.1")
+	cmd := With(exec.Command(clients.Build(t, "client"), "start"), variables...)
+	cmd.Stderr = writer
+	Must(t, cmd)
+	Check(t, writer.Close())
 }

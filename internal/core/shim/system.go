@@ -52,10 +52,14 @@ type signalMask uint64
 
 // blockSignals keeps handlers from running while the thread has no state, whose busy flag would tell them to keep off.
 // Signals for faults stay open, because the kernel kills a thread that has blocked its own fault.
-func blockSignals() (before signalMask) {
+func blockSignals() signalMask {
 	const faults = 1<<(unix.SIGSEGV-1) | 1<<(unix.SIGBUS-1) | 1<<(unix.SIGSYS-1)
-	blocked := ^signalMask(faults)
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_BLOCK, uintptr(unsafe.Pointer(&blocked)), uintptr(unsafe.Pointer(&before)), 8, 0, 0)
+	return (^signalMask(faults)).block()
+}
+
+// block adds the signals to the thread's mask, and returns the mask as it was.
+func (m signalMask) block() (before signalMask) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_BLOCK, uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&before)), 8, 0, 0)
 	return before
 }
 
@@ -69,9 +73,21 @@ func complain(parts ...string) {
 	say(line.Add("cleat: ").Add(parts...))
 }
 
+// say writes a line to the standard error. If that fails, the signal that the kernel sends for it does not reach the program.
 func say(line *bare.Line) {
-	text := line.Ended()
-	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), 0, 0, 0)
+	text, signals := line.Ended(), signalMask(1<<(unix.SIGPIPE-1)|1<<(unix.SIGXFSZ-1)).block()
+	switch _, _, errno := syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), 0, 0, 0); errno {
+	case unix.EPIPE:
+		discardPending(unix.SIGPIPE)
+	case unix.EFBIG:
+		discardPending(unix.SIGXFSZ)
+	}
+	signals.restore()
+}
+
+func discardPending(signal syscall.Signal) {
+	set, noWait := signalMask(1)<<uint(signal-1), unix.Timespec{}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&set)), 0, uintptr(unsafe.Pointer(&noWait)), 8, 0, 0)
 }
 
 // join puts the parts of a C string together in the thread's path, and returns its address.
