@@ -45,6 +45,8 @@ func (k *Kernel) setArguments(d *Device, args []any) (int, error) {
 			p.typeWord = arg.typeWord
 		}
 		switch {
+		case p.class == asBuffer && api.Pointer[object](arg.data).isOpenIn(k.context): // the commonest case of setObject, inlined
+			p.value[0] = uint64(api.Pointer[object](arg.data).handle)
 		case p.class > byValue && p.class != asLocal:
 			if err := k.setObject(p, call, api.Pointer[object](arg.data)); err != nil {
 				return i, err

@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -138,11 +139,8 @@ func (q *Queue) launch(k *Kernel, grid *Range, args []any, wantEvent bool) (*Eve
 
 // enqueue checks the arguments, and unless the grid is empty, launches the kernel. The caller holds both locks.
 func (k *Kernel) enqueue(c *command, grid *Range, args []any, hasWork bool) error {
-	if err := c.q.checkIn(c.q.context); err != nil {
-		return err
-	}
-	if err := k.checkIn(c.q.context); err != nil {
-		return err
+	if context := c.q.context; !c.q.isOpenIn(context) || !k.isOpenIn(context) {
+		return cmp.Or(c.q.checkIn(context), k.checkIn(context))
 	}
 	done, err := k.setArguments(c.q.device, args)
 	if err == nil && hasWork && k.localFitsOn != c.q.device {

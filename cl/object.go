@@ -112,6 +112,11 @@ func (o *object) checkIn(c *Context) error {
 	return nil
 }
 
+// isOpenIn reports whether checkIn would succeed. It is small enough to be inlined.
+func (o *object) isOpenIn(c *Context) bool {
+	return o != nil && o.context == c && o.state.Load()&closed == 0
+}
+
 // destroy releases the handle after any launch in progress, which may be using it.
 func (o *object) destroy() error {
 	if o.context == nil || o.kind == api.Event {
