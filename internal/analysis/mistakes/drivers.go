@@ -72,8 +72,16 @@ func (a *Analysis) concludeDrivers() {
 	for _, traced := range a.source.Processes() {
 		p := a.states.OfProcess(traced)
 		p.Process, p.findings = traced, a.findings
+		var unexplained []string // they share one finding, since there is nothing to say about each
 		for _, d := range failedDrivers(traced) {
-			p.reportFailedDriver(d)
+			if d.reason == "" {
+				unexplained = append(unexplained, d.library)
+			} else {
+				p.reportFailedDriver(d)
+			}
+		}
+		if unexplained != nil {
+			p.reportFailedDriver(failedDriver{library: strings.Join(unexplained, " or ")})
 		}
 	}
 }
@@ -96,7 +104,7 @@ func (p *process) reportFailedDriver(d failedDriver) {
 	}
 	if d.reason == "" {
 		f.Say("the program gets no platform from the registered driver %s", d.library)
-		f.Say("The library can be loaded. Either it offers no platform on this machine, or the program's loader has skipped it.")
+		f.Say("The library can be loaded. Either it offers no platform on this machine, or the program's loader skips it or looks for drivers elsewhere.")
 	} else {
 		f.Say("the registered driver %s cannot be loaded in this process", d.library)
 		f.Say("The dynamic linker says: %s", d.reason)

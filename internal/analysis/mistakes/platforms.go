@@ -33,6 +33,7 @@ func (p *process) checkOwners(c *model.Call) bool {
 		return true
 	}
 	if f, isNew := p.findings.About(c, "wrong-platform", finding.Error, "function"); isNew {
+		f.Rule = check.ForeignFunction.Rule()
 		f.Headline(c.Origin(), "was fetched for %q, but is called for %q", c.Provider().Name, first.Platform.Name)
 		f.Say("%s is %s", first.Parameter(), first.Object)
 		f.SayOutcome(c)
@@ -47,6 +48,7 @@ func (p *process) reportMixedDrivers(c *model.Call, a, b model.Use) {
 	if !isNew {
 		return
 	}
+	f.Rule = check.ForeignHandle.Rule()
 	f.Headline(c.Origin(), "mixes %q and %q", a.Platform.Name, b.Platform.Name)
 	f.Say("%s is %s", a.Parameter(), a.Object)
 	f.Say("%s is %s", b.Parameter(), b.Object)
@@ -90,6 +92,7 @@ func (p *process) checkEntryPoint(c *model.Call) {
 	}
 	var reason bare.Line
 	check.ExplainMissing(&reason, c.ID, platform.APIVersion, false)
+	f.Rule = check.MissingEntry.Rule()
 	f.Headline(c.Origin(), "is missing from %q (%s)", platform.Name, platform.Version)
 	f.Say("%s", &reason)
 	if c.Succeeded() {

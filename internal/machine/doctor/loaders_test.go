@@ -187,3 +187,11 @@ func TestOnRealPrograms(t *testing.T) {
 		}
 	}
 }
+
+func TestLoaderListsCustomDevices(t *testing.T) {
+	in := newInstallation(t).with(searching(oclICD(t)))
+	in.register("a.icd", vendor{Config: mock.Config{Devices: 2, Quirks: mock.CustomDeviceNotInAll}}.path(t))
+	if d := in.diagnose(); len(d.Loaders[0].Platforms[0].Devices) != 2 || len(d.Platforms[0].Devices) != 2 {
+		t.Error(d.Result)
+	}
+}
