@@ -98,7 +98,7 @@ func (d *Driver) SkipReason() string {
 	case d.Err != nil:
 		return d.Err.Error()
 	case d.Original != nil:
-		return icd.ErrDuplicate.Error() + ", as " + d.Original.Driver.String()
+		return icd.ErrDuplicate.Error() + ", as " + d.Original.String()
 	case d.Ending != "" && d.Platforms == nil:
 		return "it " + d.EndingAndStep()
 	case d.Skips != nil:
