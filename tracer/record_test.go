@@ -303,16 +303,15 @@ func TestProcessesShareATrace(t *testing.T) {
 		return
 	}
 	variables, path := Only(t, useMock(t).Path), start(t)
-	var children sync.WaitGroup
+	var children []func() Result
 	for range 2 {
-		cmd := Child(t, append(variables, "CLEAT_TRACE="+path)...)
-		children.Go(func() {
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Errorf("%v: %s", err, out)
-			}
-		})
+		children = append(children, Start(t, Child(t, append(variables, "CLEAT_TRACE="+path)...)))
 	}
-	children.Wait()
+	for _, wait := range children {
+		if r := wait(); r.Exit != 0 {
+			t.Error(r)
+		}
+	}
 	Check(t, tracer.Stop())
 	next := map[int]uint64{}
 	readWhole(t, path, func(e *tracer.Event) {

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
@@ -30,14 +29,21 @@ import (
 func sizeOf(path string) int64 { return Got(os.Stat(path)).Size() }
 
 // startUntil starts a command, and returns when so many of its processes have paused.
-func startUntil(t *testing.T, cmd *exec.Cmd, paused int) io.Closer {
+func startUntil(t *testing.T, cmd *exec.Cmd, paused int) (input io.Closer, wait func() Result) {
 	t.Helper()
 	input, output := Got(cmd.StdinPipe()), bufio.NewScanner(Got(cmd.StdoutPipe()))
-	Check(t, cmd.Start())
+	wait = Start(t, cmd)
 	for range paused {
 		awaitLine(t, output, "paused")
 	}
-	return input
+	return input, wait
+}
+
+func wantExit(t *testing.T, r Result, status int) {
+	t.Helper()
+	if r.Exit != status {
+		t.Errorf("want exit %d; %s", status, r)
+	}
 }
 
 func TestMaxSizeKeepsTheDeviceOfAnEarlyContext(t *testing.T) {
@@ -116,10 +122,10 @@ func TestSummaryOnlyDoesNotGrowAndSeesACrash(t *testing.T) {
 	d := mock.New(t, mock.Config{})
 	d.Do(api.Finish, mock.Crash)
 	cmd, path := tracedWith(t, Only(t, d.Path), "--summary-only", clients.Build(t, "client"), "threads=1,3,2000000", "threads=100,4,3", "pause")
-	input := startUntil(t, cmd, 1)
+	input, wait := startUntil(t, cmd, 1)
 	during := sizeOf(recording.LivePath(path))
 	Check(t, input.Close())
-	Fails(t, cmd.Wait(), nil, "139")
+	wantExit(t, wait(), 139)
 	s := totalsOf(t, path)
 	if sets := traced.Summarize(t, path).Count("clSetKernelArg"); sets != d.Count(api.SetKernelArg) || during > 9<<20 || sizeOf(path) > 100<<10 || len(s.Findings) != 1 {
 		t.Errorf("%d calls took %d bytes, and then %d; %s", sets, during, sizeOf(path), s.Findings)
@@ -159,9 +165,11 @@ func TestMPIJobIsMerged(t *testing.T) {
 func TestMPIJobThatIsTerminatedKeepsItsCalls(t *testing.T) {
 	directory := t.TempDir()
 	cmd := mpiJob(t, 2, Only(t, mock.New(t, mock.Config{}).Path), directory, "", speedClient(t), "launch=1000", "pause")
-	startUntil(t, cmd, 2)
+	_, wait := startUntil(t, cmd, 2)
 	Check(t, cmd.Process.Signal(unix.SIGTERM))
-	Fails(t, cmd.Wait(), nil)
+	if r := wait(); r.Exit == 0 {
+		t.Error(r)
+	}
 	if s := totalsOf(t, Got(filepath.Glob(directory+"/t.*"))...); s.Kernels[0].Count != 2000 || len(s.Warnings) != 0 {
 		t.Errorf("got %+v", s)
 	}
@@ -169,30 +177,27 @@ func TestMPIJobThatIsTerminatedKeepsItsCalls(t *testing.T) {
 
 func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
 	program, variables := speedClient(t), Only(t, mock.New(t, mock.Config{}).Path)
-	start := func(step string) (cmd *exec.Cmd, path, scratch string) {
+	start := func(step string) (cmd *exec.Cmd, wait func() Result, path, scratch string) {
 		scratch = t.TempDir()
 		cmd, path = tracedWith(t, append(variables, "TMPDIR="+t.TempDir()), "--scratch="+scratch, program, step, "launch=100000", "pause")
-		cmd.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
-		startUntil(t, cmd, 1)
+		_, wait = startUntil(t, cmd, 1)
 		Contains(t, Must(t, Cleat(t, nil, "report", path)).Stderr, "its calls are in "+scratch)
 		Contains(t, Run(t, Cleat(t, nil, "trace", "--scratch", scratch, "-o", path, "true")).Stderr, "another process is recording")
 		Check(t, cmd.Process.Signal(unix.SIGTERM))
-		return cmd, path, scratch
+		return cmd, wait, path, scratch
 	}
 
-	cmd, path, scratch := start("-")
-	Fails(t, cmd.Wait(), nil, "exit status 143")
+	cmd, wait, path, scratch := start("-")
+	wantExit(t, wait(), 143)
 	if s := totalsOf(t, path); s.Kernels[0].Count != 100_000 || len(s.Warnings) != 0 || sizeOf(path) > 1<<20 || len(Got(os.ReadDir(scratch))) != 0 {
 		t.Errorf("%d bytes hold %+v", sizeOf(path), s)
 	}
 
 	// A program that lingers is killed together with cleat.
-	cmd, path, _ = start("stubborn")
-	for end := time.Now().Add(time.Minute); sizeOf(path) < 1000 && time.Now().Before(end); {
-		time.Sleep(10 * time.Millisecond)
-	}
+	cmd, wait, path, _ = start("stubborn")
+	Eventually(t, "the trace arrives", func() bool { return sizeOf(path) >= 1000 })
 	Check(t, unix.Kill(-cmd.Process.Pid, unix.SIGKILL))
-	Fails(t, cmd.Wait(), nil, "killed")
+	wantExit(t, wait(), 137)
 	if s := totalsOf(t, path); len(s.Kernels) != 1 || s.Kernels[0].Count != 100_000 || len(s.Warnings) != 0 {
 		t.Errorf("got %+v", s)
 	}
@@ -206,10 +211,10 @@ func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 	terminal := Got(os.OpenFile(fmt.Sprint("/dev/pts/", Got(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
 	cmd := Cleat(t, nil, append([]string{"report"}, paths...)...)
 	cmd.Stderr = terminal
-	Check(t, cmd.Start())
+	wait := Start(t, cmd)
 	Check(t, terminal.Close())
 	shown, _ := io.ReadAll(screen) // it ends with EIO
-	Check(t, cmd.Wait())
+	wantExit(t, wait(), 0)
 	Check(t, screen.Close())
 	if Contains(t, shown, "\rreading [", "%"); !bytes.HasSuffix(shown, []byte("\r\x1b[K")) {
 		t.Errorf("the bar was not erased: %q", shown)
