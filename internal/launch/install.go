@@ -77,7 +77,7 @@ func install(directory string, o Options, getenv func(string) string) ([]string,
 		err, vendor = listDrivers(config, o.Choice), path
 	}
 	if roles[o.Attach].file == loaderFile {
-		// The link is for programs that open the name without its number.
+		// The link is for programs that open libOpenCL.so, without the version.
 		if link := strings.TrimSuffix(path, ".1"); !sameFile(link, path) {
 			err = errors.Join(err, os.Symlink(loaderFile, link))
 		}
@@ -101,7 +101,8 @@ func sameFile(link, path string) bool {
 	return target == filepath.Base(path)
 }
 
-// listDrivers keeps, for another loader, the order in which that takes them, so that the program sees the same platform 0.
+// listDrivers lists the installed drivers. If the program keeps its own loader, they come in that loader's order,
+// so that the program sees the same platform 0 as without cleat.
 func listDrivers(config *shim.Configuration, choice *Choice) error {
 	set, broken := icd.Find(), func(d *icd.Driver) bool { return d.Err != nil }
 	drivers := slices.DeleteFunc(set.Drivers, broken)
@@ -194,7 +195,7 @@ func checkDirectory(directory string) error {
 	return nil
 }
 
-// makeDirectory makes a private one in the first place that will do.
+// makeDirectory makes a private directory for the shim, in the first temporary directory from which a library can be preloaded.
 func makeDirectory() (string, error) {
 	var errs []error
 	places := []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR"), "/tmp", "/var/tmp", "/dev/shm", os.Getenv("HOME")}

@@ -20,7 +20,7 @@ const (
 	stubsAddress = imageAddress - shim.NumStubs*shim.StubSize
 )
 
-// library is an image on its way to being a shared library.
+// library holds the parts of the shared library while it is built from an image.
 type library struct {
 	elfFile
 	image      *freestanding.Image
@@ -176,7 +176,7 @@ func (l *library) addDynamic() {
 	l.segment(elf.PT_LOAD, elf.PF_R|elf.PF_W, imageAddress+l.image.DataAddress)
 }
 
-// relocationBytes is encode without its reflection, for the one table that is long.
+// relocationBytes encodes the relocations by hand. Their table is long, and encode's reflection would delay the program's start.
 func relocationBytes(list []elf.Rela64) []byte {
 	data := make([]byte, 0, 24*len(list))
 	for _, r := range list {

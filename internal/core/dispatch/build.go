@@ -87,7 +87,7 @@ func (p *Platform) askForSlots(ask *Asker, d *Driver) bool {
 	for id := range api.NumSlots {
 		p.Entries[id] = ask.Function(byName, p.Handle, api.Funcs[id].Name)
 	}
-	// A platform has room for one loader's data. If another loader in this process came first, it keeps it.
+	// An ICD 2 platform holds the dispatch data of one loader only. If another loader in this process has set it, it is left alone.
 	if api.Word(p.Handle, 1) == 0 {
 		_ = ask.Do(setData, p.Handle, uintptr(unsafe.Pointer(&p.Entries)))
 	}
@@ -95,14 +95,14 @@ func (p *Platform) askForSlots(ask *Asker, d *Driver) bool {
 	return true
 }
 
-// Covers reports whether a slot of the driver's table is sure to exist and to be meant.
-// A table has no length, so whatever follows a short one looks like more slots.
+// Covers reports whether the platform's version or extensions promise a slot of the driver's dispatch table.
+// A table has no length, so the memory that follows a short one would look like more slots.
 func (p *Platform) Covers(id api.ID) bool {
 	return !p.ICD2 && id < p.Version.Slots() && (api.Funcs[id].Since != 0 || p.Listed[id])
 }
 
-// DropMissing is for Entries that are another loader's. It clears those that would lead nowhere:
-// the core's, or after Survey, the extensions' too.
+// DropMissing is for Entries that hold another loader's functions. It clears those that the driver behind that loader lacks.
+// Before Survey it can judge only core functions, and afterwards those of extensions too.
 func (p *Platform) DropMissing(surveyed bool) {
 	for id := api.GetDeviceIDs; id < api.NumSlots; id++ {
 		switch f := &api.Funcs[id]; {
@@ -169,7 +169,7 @@ func (p *Platform) askForExtensions(ask *Asker, d *Driver) {
 	}
 }
 
-// Function asks the platform for an extension function, in the way that its version has.
+// Function looks up an extension function, with the lookup function that the platform's OpenCL version has.
 func (p *Platform) Function(ask *Asker, name string) uintptr {
 	if lookup := p.Entries[api.GetExtensionFunctionAddressForPlatform]; lookup != 0 {
 		return ask.Function(lookup, p.Handle, name)

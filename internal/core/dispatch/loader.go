@@ -7,7 +7,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/bare"
 )
 
-// This is what a loader does itself.
+// This file has the work that an OpenCL loader does itself, without passing the call to a driver.
 
 // List answers clGetPlatformIDs.
 func List(platforms []*Platform, args *api.Args) api.Status {
@@ -19,7 +19,7 @@ func List(platforms []*Platform, args *api.Args) api.Status {
 	return status
 }
 
-// ListOne answers a clGetDeviceIDs that finds one device, or with 0, none.
+// ListOne answers clGetDeviceIDs with one device. A handle of 0 means that no device was found.
 func ListOne(device uintptr, args *api.Args) api.Status {
 	list := args[3]
 	status := answerCount(int(min(device, 1)), args[2], list, args[4], api.CL_DEVICE_NOT_FOUND)
@@ -29,7 +29,7 @@ func ListOne(device uintptr, args *api.Args) api.Status {
 	return status
 }
 
-// answerCount checks the last three arguments of a call that lists handles, and gives it their number.
+// answerCount checks the last three arguments of a call that lists handles, and stores the number of handles.
 func answerCount(found int, capacity, list, countRet uintptr, statusForNone api.Status) api.Status {
 	if list == 0 && countRet == 0 || list != 0 && capacity == 0 {
 		return api.CL_INVALID_VALUE
@@ -43,7 +43,7 @@ func answerCount(found int, capacity, list, countRet uintptr, statusForNone api.
 	return api.CL_SUCCESS
 }
 
-// Answer answers a query, given its last three arguments.
+// Answer answers a clGet*Info call, given its param_value_size, param_value and param_value_size_ret.
 func Answer(answer string, capacity, value, sizeRet uintptr) api.Status {
 	if value != 0 {
 		if capacity < uintptr(len(answer)) {
@@ -91,13 +91,13 @@ func Choose(platforms []*Platform, deviceType uint64) *Platform {
 	return platforms[0]
 }
 
-// Key is what decides a platform's place among others.
+// Key holds the facts by which platforms are sorted.
 type Key struct {
 	Name, Version     string
 	HasDevice, HasGPU bool
 }
 
-// Key returns the platform's, which shares its memory.
+// Key returns the platform's sort key. Its text points into the Platform.
 func (p *Platform) Key() Key {
 	k := Key{Name: bare.String(p.Name.Bytes()), Version: bare.String(p.VersionText.Bytes()), HasDevice: p.NumDevices > 0}
 	for i := range p.NumDevices {
@@ -155,7 +155,7 @@ func (a *Asker) AddLayer(getInfo, initialize uintptr, inner, outer *Table) (stri
 	if status := a.Do(getInfo, api.CL_LAYER_API_VERSION, 4, a.zeroedSize()); status != api.CL_SUCCESS || a.size != api.CL_LAYER_API_VERSION_100 {
 		return "its layer API does not have version 100", status
 	}
-	// The layer may call OpenCL meanwhile, which uses the rest of the Asker.
+	// The layer may call OpenCL as it starts, and such a call overwrites the other fields of the Asker.
 	a.layer = [2]uintptr{}
 	length, offered := &a.layer[0], &a.layer[1]
 	status := a.Do(initialize, api.NumSlots, uintptr(unsafe.Pointer(inner)), uintptr(unsafe.Pointer(length)), uintptr(unsafe.Pointer(offered)))

@@ -69,7 +69,7 @@ func (r *Registry) Platform(handle uintptr) *Platform {
 	return nil
 }
 
-// firstPage is never mapped, so what points there is a number mistaken for a handle.
+// firstPage is never mapped, so a handle below this address is only a small number.
 const firstPage = 4096
 
 // TableOf returns the table that a dispatchable object points at, or 0 for what cannot be an object.
@@ -98,7 +98,8 @@ func (r *Registry) Owner(handle uintptr) (p *Platform, certain bool) {
 	}
 }
 
-// Sole returns the only platform whose objects point at a table, or nil. Unlike Owner, it is inlined.
+// Sole returns the platform whose objects point at a dispatch table, or nil if there is none or several.
+// Unlike Owner, it is small enough to be inlined.
 func (r *Registry) Sole(table uintptr) *Platform {
 	for i := uint8(0); ; i++ {
 		if sole := r.entries[i].sole.Load(); sole == 0 {
