@@ -187,14 +187,14 @@ func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
 		return cmd, wait, path, scratch
 	}
 
-	cmd, wait, path, scratch := start("-")
+	_, wait, path, scratch := start("-")
 	wantExit(t, wait(), 143)
 	if s := totalsOf(t, path); s.Kernels[0].Count != 100_000 || len(s.Warnings) != 0 || sizeOf(path) > 1<<20 || len(Got(os.ReadDir(scratch))) != 0 {
 		t.Errorf("%d bytes hold %+v", sizeOf(path), s)
 	}
 
 	// A program that lingers is killed together with cleat.
-	cmd, wait, path, _ = start("stubborn")
+	cmd, wait, path, _ := start("stubborn")
 	Eventually(t, "the trace arrives", func() bool { return sizeOf(path) >= 1000 })
 	Check(t, unix.Kill(-cmd.Process.Pid, unix.SIGKILL))
 	wantExit(t, wait(), 137)

@@ -25,7 +25,7 @@ func (a *Asker) Make(target uintptr, args ...uintptr) uintptr {
 		return 0
 	}
 	*(*[6]uintptr)(a.args[:]) = [6]uintptr{}
-	for i, arg := range args {
+	for i, arg := range args { //nolint:staticcheck // for so few words, copy costs more than the loop
 		a.args[i] = arg
 	}
 	return a.Call(target, &a.args)

@@ -107,14 +107,14 @@ func (g *gatherer) askContexts() {
 
 // devicesOf returns the devices that work on a queue, or that are in an object's context.
 func (g *gatherer) devicesOf(kind api.Object, handle uintptr) []uintptr {
-	switch {
-	case kind == api.Queue:
+	switch kind {
+	case api.Queue:
 		return g.handles(api.GetCommandQueueInfo, handle, api.CL_QUEUE_DEVICE)
-	case kind == api.Program:
+	case api.Program:
 		return g.handles(api.GetProgramInfo, handle, api.CL_PROGRAM_DEVICES)
-	case kind == api.Context:
+	case api.Context:
 		return g.handles(api.GetContextInfo, handle, api.CL_CONTEXT_DEVICES)
-	case kind == api.Kernel || kind == api.Mem:
+	case api.Kernel, api.Mem:
 		if context := g.number(contextQueries[kind].getInfo, handle, contextQueries[kind].query); g.plausible(context) {
 			return g.handles(api.GetContextInfo, context, api.CL_CONTEXT_DEVICES)
 		}

@@ -29,7 +29,7 @@ func (t *thread) searchAsMusl(library uintptr) uintptr {
 }
 
 // linkMap is the public start of a struct link_map. In musl, a library's handle points at one.
-type linkMap struct{ base, name, dynamic uintptr }
+type linkMap struct{ base, _, dynamic uintptr }
 
 func (t *thread) firstLoaderInRunPath(library uintptr) uintptr {
 	const stringsTag, oldPathTag, pathTag = 5, 15, 29 // DT_STRTAB, DT_RPATH, DT_RUNPATH

@@ -198,7 +198,8 @@ func partitionUnsupported(c *call) *breach {
 func partitionSize(c *call) *breach {
 	scheme, counts := c.partition()
 	units, most := c.info(c.Args[0], api.CL_DEVICE_MAX_COMPUTE_UNITS), c.info(c.Args[0], api.CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
-	name, parts := c.deviceName(c.Args[0]), uint64(0)
+	name := c.deviceName(c.Args[0])
+	var parts uint64
 	switch {
 	case c.explained:
 		return nil
