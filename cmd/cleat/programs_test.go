@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/cleat-cl/cleat/internal/analysis/refusals"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
@@ -91,10 +93,24 @@ func TestPiglit(t *testing.T) {
 	if len(programs) < 40 {
 		t.Errorf("only %d programs", len(programs))
 	}
+	// These programs make invalid calls on purpose, and so show how much of the specification the rules cover.
+	var refused, explained atomic.Int64
+	t.Cleanup(func() {
+		if t.Logf("%d of %d refused calls have a rule", explained.Load(), refused.Load()); 10*explained.Load() < 9*refused.Load() || refused.Load() < 100 {
+			t.Error("at least 90% should, of at least 100")
+		}
+	})
 	for _, program := range programs {
 		t.Run(strings.TrimPrefix(filepath.Base(program), "cl-"), func(t *testing.T) {
 			t.Parallel()
-			sameWhenTraced(t, traced.Modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
+			path := sameWhenTraced(t, traced.Modes[:1], variables[:len(variables):len(variables)], `0x[0-9a-f]+`, program)
+			for _, f := range traced.Summarize(t, path).Findings {
+				if f.Kind == refusals.RefusedCall {
+					if refused.Add(int64(f.Count)); f.Rule != "" {
+						explained.Add(int64(f.Count))
+					}
+				}
+			}
 			const pass = `{"result": "pass"`
 			if strings.Contains(Run(t, With(exec.Command(program), variables...)).Stdout, pass) {
 				r := Run(t, Cleat(t, variables, "run", program))

@@ -30,11 +30,11 @@ func TestCrashes(t *testing.T) {
 			p.Do(api.SetUserEventStatus, gate)
 			endIn(p, time.Millisecond, sigsegv)
 		}, []string{`"gated" on [1]`, `!"spin" on`}},
-		"exit in a call": {func(p *trace) { p.Enter(api.BuildProgram); p.Exit(0) }, []string{"warning: ", "in clBuildProgram", "[crash]"}},
+		"exit in a call": {func(p *trace) { p.Enter(api.BuildProgram, newProgram(p)); p.Exit(0) }, []string{"warning: ", "in clBuildProgram", "[crash]"}},
 
-		"an exception has left a call":  {func(p *trace) { p.Enter(api.BuildProgram, 0, 0, 0, 0, callback).Abandon(); p.Exit(1) }, nil},
-		"and no later call has told so": {func(p *trace) { p.Enter(api.BuildProgram, 0, 0, 0, 0, callback); p.Exit(0) }, nil},
-		"a worker is in a call at exit": {func(p *trace) { p.On(7).Enter(api.BuildProgram); p.Exit(0) }, nil},
+		"an exception has left a call":  {func(p *trace) { p.Enter(api.BuildProgram, newProgram(p), 0, 0, 0, callback).Abandon(); p.Exit(1) }, nil},
+		"and no later call has told so": {func(p *trace) { p.Enter(api.BuildProgram, newProgram(p), 0, 0, 0, callback); p.Exit(0) }, nil},
+		"a worker is in a call at exit": {func(p *trace) { p.On(7).Enter(api.BuildProgram, newProgram(p)); p.Exit(0) }, nil},
 	})
 }
 
@@ -85,4 +85,8 @@ func TestForkedChildren(t *testing.T) {
 		"lists platforms": {fork, nil},
 		"uses a device":   {func(p *trace) { fork(p); p.Do(api.GetDeviceInfo, 1); p.Do(api.Flush, p.Queue) }, []string{"warning: clGetDeviceInfo is called in a forked child"}},
 	})
+}
+
+func newProgram(p *trace) uintptr {
+	return p.Do(api.CreateProgramWithSource, p.Context, 1, p.Words(p.Text("kernel void k(void) {}")))
 }

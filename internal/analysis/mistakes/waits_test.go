@@ -38,8 +38,11 @@ func TestWaitsForUserEvents(t *testing.T) {
 			last := p.At(5).LaunchOn(p.NewQueue(), p.Kernel("last"), spin(p))
 			p.Enter(api.WaitForEvents, 1, p.Words(last))
 		}, append(blocked, `It waits for "last"`, `which waits for "spin"`, `which is queued behind "gated"`)},
-		"a blocking read": {func(p *trace) { gated(p); p.Enter(api.EnqueueReadBuffer, p.Queue, 0, api.CL_TRUE) }, blocked},
-		"a release":       {func(p *trace) { gated(p); p.Enter(api.ReleaseCommandQueue, p.Queue) }, blocked},
+		"a blocking read": {func(p *trace) {
+			gated(p)
+			p.Enter(api.EnqueueReadBuffer, p.Queue, p.Buffer(8), api.CL_TRUE, 0, 8, p.Words(0))
+		}, blocked},
+		"a release": {func(p *trace) { gated(p); p.Enter(api.ReleaseCommandQueue, p.Queue) }, blocked},
 		"behind a barrier": {func(p *trace) {
 			p.Queue = p.OutOfOrderQueue()
 			p.Enqueue(api.EnqueueBarrierWithWaitList, []uintptr{p.Queue}, p.At(2).UserEvent())

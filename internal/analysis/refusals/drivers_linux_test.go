@@ -49,7 +49,7 @@ func TestEachMistakeGetsItsRuleAndItsNumbers(t *testing.T) {
 		}
 		f := found[site]
 		delete(found, site)
-		if f.Rule != want[1] || f.Count != 1 || f.Severity == finding.Note && f.Kind != refusals.NotPortable {
+		if f.Rule != want[1] || f.Count != 1 || f.Severity == finding.Note && f.Kind == refusals.RefusedCall {
 			t.Errorf("%s: want %s, got %+v", site, want[1], f)
 			continue
 		}

@@ -100,7 +100,7 @@ func (f *File) openLiveOrNamed(mode Mode) (Problem, syscall.Errno) {
 	return problem, errno
 }
 
-// CreateAside makes a new file that only the user may read, on a descriptor that is out of the program's way.
+// CreateAside makes a new file that only the user may read, on a descriptor that is out of the program's way. It is not freestanding.
 func CreateAside(path string) (uintptr, syscall.Errno) {
 	return openTrace([]byte(path + "\x00")[:len(path)], createNew)
 }

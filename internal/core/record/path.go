@@ -55,6 +55,8 @@ func (f *File) setName(name []byte) bool {
 //
 // A store to a mapping kills a process if the file has been cut. So cleat trace records in this
 // hidden file, which users and log rotation leave alone, and moves the trace to its name at the end.
+//
+// It is not freestanding.
 func LivePath(name string) string {
 	var live path
 	live.setLive(name)
