@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"icd", "loader", "tracer", "cl"},
 	{"internal/analysis", "internal/launch"},
 	{"internal/machine"},
+	{"internal/replay"},
 	{"cmd", "examples"},
 	{"internal/testing", "tests"}, // last, so that only tests can import them
 }

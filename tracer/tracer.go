@@ -8,6 +8,7 @@
 package tracer
 
 import (
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/invoke"
 )
@@ -16,8 +17,9 @@ import (
 type Option func(*options)
 
 type options struct {
-	every int
-	sync  bool
+	every    int
+	sync     bool
+	capturer *capture.Capturer
 }
 
 // DeviceTime records when each command ran on its device, or with every above 1, one in so many of the commands that are alike.
@@ -29,6 +31,10 @@ func DeviceTime(every int) Option {
 
 // Sync waits after each enqueue to a queue that is made during the recording, so that a report can tell which launch faulted on the device.
 func Sync() Option { return func(o *options) { o.sync = true } }
+
+// Capture adds the program's data to the trace: all that it gives to the driver, and all that it reads back.
+// cleat replay can then run the trace without the program. Start the recording before making any OpenCL object.
+func Capture() Option { return func(o *options) { o.capturer = new(capture.Capturer) } }
 
 // Start begins to record to a file that, except on Windows, only the user may read. In the name, %h stands for the host,
 // %p for the process and %% for a percent sign.
@@ -43,7 +49,7 @@ func Start(name string, with ...Option) error {
 	for _, option := range with {
 		option(&o)
 	}
-	return invoke.Start(name, &timing.Tracker{Every: uint32(o.every), Sync: o.sync})
+	return invoke.Start(name, &timing.Tracker{Every: uint32(o.every), Sync: o.sync}, o.capturer)
 }
 
 // Stop ends the recording that [Start] began, if there is one, and shrinks the file. The trace is readable without it, and whatever it returns.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/export"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/replay"
+	"github.com/cleat-cl/cleat/internal/replay/reproducer"
 )
 
 type exporter func(out string, s *report.Source) error
@@ -22,31 +26,38 @@ var exporters = map[string]exporter{
 	"sources": exportSources,
 }
 
-const formatNames = "chrome, pprof, csv or sources"
+const formatNames = "chrome, pprof, csv, sources, c or go"
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export --format FORMAT -o OUT FILE...",
-		Short: "Write traces for Perfetto, pprof or a spreadsheet, or their kernel sources",
+		Short: "Write traces for Perfetto, pprof or a spreadsheet, their kernel sources, or one launch as a program",
 		Long: "Write traces in another format:\n\n" +
 			"  chrome   JSON for Perfetto, with an arrow from each enqueue to its command\n" +
 			"  pprof    time by call site, for go tool pprof\n" +
 			"  csv      a row for each call and each timed command\n" +
-			"  sources  kernel sources and build options, into the directory OUT",
-		Example: "  cleat export --format chrome -o trace.json cleat.trace",
+			"  sources  kernel sources and build options, into the directory OUT\n" +
+			"  c, go    the launch that --kernel names, as a program with its data, into the directory OUT; this replays a capture",
+		Example: "  cleat export --format chrome -o trace.json cleat.trace\n  cleat export --format c --kernel blur:3 -o DIR run.trace",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	format := cmd.Flags().String("format", "", "the `FORMAT`: "+formatNames)
 	out := cmd.Flags().StringP("output", "o", "", "write to `OUT`, or with - to the standard output")
+	options := replayFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		write := exporters[strings.ToLower(*format)]
+		write, language := exporters[strings.ToLower(*format)], reproducer.Language(strings.ToLower(*format))
+		isProgram := language == reproducer.C || language == reproducer.Go
 		switch {
 		case *format == "":
 			return errors.New("choose a --format: " + formatNames)
-		case write == nil:
+		case write == nil && !isProgram:
 			return fmt.Errorf("there is no format %q: choose %s", *format, formatNames)
 		case *out == "":
 			return errors.New("name the output with -o OUT")
+		case isProgram:
+			return exportLaunch(paths, *out, language, options)
+		case slices.ContainsFunc([]string{"kernel", "device", "tolerance", "timeout"}, cmd.Flags().Changed):
+			return errors.New("--kernel, --device, --tolerance and --timeout are for the formats c and go")
 		}
 		return readCalls(paths, func(s *report.Source) error { return write(*out, s) })
 	}
@@ -71,4 +82,38 @@ func exportSources(directory string, s *report.Source) error {
 		fmt.Println(text.Safe(path))
 	}
 	return err
+}
+
+func exportLaunch(paths []string, directory string, language reproducer.Language, options *replay.Options) error {
+	switch {
+	case options.Only == replay.LaunchName{}:
+		return errors.New("name the launch with --kernel NAME or --kernel NAME:N")
+	case len(paths) > 1:
+		return errors.New("a launch is exported from one capture: name only that")
+	case directory == "-":
+		return errors.New("a program and its data are several files: name a directory with -o")
+	}
+	bar := newProgressBar(false)
+	options.Progress = bar.show
+	result, err := replay.ExtractLaunch(paths[0], *options, func(x *replay.Extract) error {
+		bar.erase()
+		written, err := reproducer.Write(directory, language, x, options.Tolerance)
+		for _, path := range written {
+			fmt.Println(text.Safe(path))
+		}
+		if x.Trouble != "" {
+			warn("the program checks no output, because " + x.Trouble)
+		}
+		return err
+	})
+	if bar.erase(); err != nil {
+		return err
+	}
+	for _, f := range result.Findings {
+		fmt.Fprintln(os.Stderr, f)
+	}
+	if result.Failed() {
+		exitStatus = 1
+	}
+	return nil
 }

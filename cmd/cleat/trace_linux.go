@@ -36,6 +36,8 @@ func traceCommand() *cobra.Command {
 	flags.BoolVar(&options.Sync, "sync", false, "wait for each command as it is enqueued, to find the launch that makes the device fail")
 	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, time only one command in N")
 	flags.Lookup("device-time").NoOptDefVal = "1"
+	flags.BoolVar(&options.Capture, "capture", false, "also record the program's data, so that cleat replay can run the trace")
+	flags.BoolVar(&options.FromSource, "from-source", false, "capture, and make a program that caches binaries build from source, so that the trace runs on other devices")
 	plan, failOn := planFlags(cmd), failOnFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, command []string) (err error) {
 		if _, err := strconv.Atoi(command[0]); err == nil && options.DeviceTime == 1 && cmd.ArgsLenAtDash() != 0 {
@@ -43,6 +45,9 @@ func traceCommand() *cobra.Command {
 		}
 		if flags.Changed("device-time") && (options.DeviceTime < 1 || options.DeviceTime > timing.MaxEvery) {
 			return fmt.Errorf("--device-time=%d: N should lie between 1 and %d", options.DeviceTime, timing.MaxEvery)
+		}
+		if (options.Capture || options.FromSource) && (plan.MaxSize > 0 || plan.OnlyTotals) {
+			return errors.New("a capture needs every call: leave out --max-size and --summary-only")
 		}
 		if options.Attach, err = launch.ParseAttach(*mode); err != nil {
 			return err

@@ -22,3 +22,16 @@ func (d *ImageDesc) RowsAndSlices() (rows, slices uintptr) {
 	}
 	return 1, 1
 }
+
+// Image is the shape and the format of an image. The layers of an array count as its rows if it has one dimension, and else as its slices.
+type Image struct {
+	Type                uint32
+	Order, ChannelType  uint32
+	PixelSize           uint64
+	Width, Rows, Slices uint64 // the width is in pixels
+}
+
+// Box returns the image's bytes. A pitch of 0 means that there are no gaps between its rows.
+func (i *Image) Box(rowPitch uint64) Box {
+	return NewBox(i.Width*i.PixelSize, i.Rows, i.Slices, rowPitch, 0)
+}

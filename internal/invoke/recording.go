@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/environ"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
@@ -40,20 +41,21 @@ var (
 	stopSparesIt    bool // Stop leaves fromEnvironment running
 )
 
-// Start begins the program's own recording. The tracker says whether to time commands or wait for them, and serves only this recording.
-func Start(name string, tracker *timing.Tracker) error {
+// Start begins the program's own recording. The tracker says whether to time commands or wait for them.
+// The capturer is nil unless the trace is to hold data. Both serve only this recording.
+func Start(name string, tracker *timing.Tracker, capturer *capture.Capturer) error {
 	StartFromEnvironment()
 	changes.Lock()
 	defer changes.Unlock()
 	if r := current.Load(); r != fromEnvironment {
 		return fmt.Errorf("already recording to %q: stop that first", r.file.Name())
 	}
-	_, err := start(name, record.Replace, tracker)
+	_, err := start(name, record.Replace, tracker, capturer)
 	stopSparesIt = stopSparesIt || err == nil
 	return err
 }
 
-func start(name string, mode record.Mode, tracker *timing.Tracker) (*recorder, error) {
+func start(name string, mode record.Mode, tracker *timing.Tracker, capturer *capture.Capturer) (*recorder, error) {
 	r := &recorder{lanes: &lanes{closed: make(chan struct{})}, outer: current.Load()}
 	if err := r.open(name, mode); err != nil {
 		return nil, err
@@ -63,6 +65,13 @@ func start(name string, mode record.Mode, tracker *timing.Tracker) (*recorder, e
 		r.tracker = r.outer.tracker
 	} else if tracker.Active() {
 		r.tracker = tracker
+	}
+	if capturer != nil && !r.borrowed {
+		r.file.BeginCapture()
+		r.capturer = capturer
+	}
+	if r.outer != nil && r.outer.capturer != nil { // it knows the mappings and the pending transfers
+		r.capturer = r.outer.capturer
 	}
 	// A call that is in flight at Stop still writes its return, so the mappings outlive it.
 	runtime.AddCleanup(r, (*lanes).close, r.lanes)
@@ -115,12 +124,15 @@ func makeCurrent(r *recorder) {
 	if r != nil && r.tracker != nil {
 		wanted |= pipeline.Timing
 	}
+	if r != nil && r.capturer != nil {
+		wanted |= pipeline.Capture
+	}
 	if r != nil && r.outerFile == nil {
 		single.Store(r)
 	} else {
 		single.Store(nil)
 	}
-	replan(wanted, recordingSteps|pipeline.Timing)
+	replan(wanted, recordingSteps|pipeline.Timing|pipeline.Capture)
 }
 
 // Stop ends the program's own recording. In a program that has never had one, it ends
@@ -185,9 +197,13 @@ func StartFromEnvironment() {
 			mode = record.Join
 		}
 		tracker := &timing.Tracker{Every: timing.Rate([]byte(os.Getenv(timing.TimeVariable))), Sync: timing.Flag([]byte(os.Getenv(timing.SyncVariable)))}
+		var capturer *capture.Capturer
+		if setting := []byte(os.Getenv(capture.Variable)); timing.Flag(setting) {
+			capturer = &capture.Capturer{FromSource: capture.WantsSource(setting)}
+		}
 		changes.Lock()
 		defer changes.Unlock()
-		r, err := start(name, mode, tracker)
+		r, err := start(name, mode, tracker, capturer)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
 			return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -17,9 +18,10 @@ import (
 // is the one that the driver saw, and the calls of a callback nest within the call that ran it.
 type lanes struct {
 	file      *record.File
-	borrowed  bool            // file is the outer recording's
-	outerFile *record.File    // nil unless each call goes to the outer recording's trace as well
-	tracker   *timing.Tracker // nil unless commands are timed or waited for
+	borrowed  bool              // file is the outer recording's
+	outerFile *record.File      // nil unless each call goes to the outer recording's trace as well
+	tracker   *timing.Tracker   // nil unless commands are timed or waited for
+	capturer  *capture.Capturer // nil unless a trace takes data
 	buckets   [256]atomic.Pointer[thread]
 	closed    chan struct{}
 }
@@ -60,6 +62,7 @@ func (l *lanes) thread(key ccall.Thread) *thread {
 	}
 	ask := newAsker()
 	t.Thread = pipeline.Thread{Ask: ask, Lane: &t.lane, Tracker: l.tracker, Timing: timing.Thread{Ask: ask, Lane: &t.lane}}
+	t.Capturer, t.Capture = l.capturer, capture.Thread{Ask: ask, Lane: &t.lane}
 	for t.next = bucket.Load(); !bucket.CompareAndSwap(t.next, t); {
 		t.next = bucket.Load()
 	}

@@ -51,6 +51,9 @@ func prepare(options Options, command []string) (l *launch, err error) {
 	if l.variables, err = install(l.directory, options, os.Getenv); err != nil {
 		return nil, errors.Join(err, l.cleanUp())
 	}
+	if options.FromSource {
+		l.variables = append(l.variables, withoutCaches(l.directory)...)
+	}
 	return l, nil
 }
 

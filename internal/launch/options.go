@@ -4,7 +4,10 @@ package launch
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/shim"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
@@ -15,6 +18,8 @@ type Options struct {
 	Check, Sync bool
 	DeviceTime  int // one command in so many is timed
 	Choice      *Choice
+	// Capture adds the program's data to the trace. FromSource also keeps the program from using its cache of binaries.
+	Capture, FromSource bool
 }
 
 // Choice is the one platform that a program is shown, and perhaps the one device.
@@ -36,6 +41,11 @@ func (o Options) variables() (list []string) {
 	if o.DeviceTime > 0 {
 		list = append(list, fmt.Sprintf("%s=%d", timing.TimeVariable, o.DeviceTime))
 	}
+	if o.FromSource {
+		list = append(list, capture.Variable+"="+capture.FromSource)
+	} else if o.Capture {
+		list = append(list, capture.Variable+"=1")
+	}
 	if o.Choice != nil { // loaders must list the driver's platforms in the order that Index counts
 		list = append(list, "OCL_ICD_PLATFORM_SORT=none")
 	}
@@ -55,4 +65,14 @@ func (c *Choice) configure(config *shim.Configuration) string {
 	config.Choice.Made, config.Choice.Index, config.Choice.Device = true, c.Index, c.Device+1
 	config.Choice.Platform.Set([]byte(c.Platform))
 	return c.Library
+}
+
+// withoutCaches returns variables that turn off the caches of binaries in well-known programs, or move them to an empty directory.
+// The shim refuses a cached binary anyway, but not every program recovers from that.
+func withoutCaches(directory string) []string {
+	variables := []string{"PYOPENCL_NO_CACHE=1", "OPENCV_OPENCL_CACHE_ENABLE=0", "XDG_CACHE_HOME=" + filepath.Join(directory, "cache")}
+	if cache, err := os.UserCacheDir(); err == nil && os.Getenv("POCL_CACHE_DIR") == "" { // a driver's own cache does no harm
+		variables = append(variables, "POCL_CACHE_DIR="+filepath.Join(cache, "pocl", "kcache"))
+	}
+	return variables
 }

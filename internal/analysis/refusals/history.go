@@ -150,13 +150,8 @@ func (h history) Source(program uint64) string {
 }
 
 func (h history) Allocation(address uint64) (start, size uint64, ok bool) {
-	for o := range h.p.Allocations() {
-		if h.p.scanned++; h.hasScannedEnough() {
-			return 0, 0, false
-		}
-		if address-o.Handle < o.Size {
-			return o.Handle, o.Size, true
-		}
+	if o := h.p.AllocationAt(address); o != nil {
+		return o.Handle, o.Size, true
 	}
 	return 0, 0, true
 }

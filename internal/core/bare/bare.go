@@ -64,6 +64,19 @@ func Reach(address, size uintptr, write bool) uintptr {
 	return size
 }
 
+// CopyIn fills a buffer from an address that the program gave, and reports whether all of that memory could be read.
+func CopyIn(buffer []byte, address uintptr) bool {
+	size := uintptr(len(buffer))
+	if size == 0 || copyByKernel(buffer, address) {
+		return true
+	}
+	if Reach(address, size, false) < size {
+		return false
+	}
+	copy(buffer, unsafe.Slice(api.Pointer[byte](address), size))
+	return true
+}
+
 // CString returns the C string at an address, up to a limit. It shares its memory.
 func CString(address, limit uintptr) []byte {
 	n := uintptr(0)

@@ -44,3 +44,11 @@ func accessible(word uintptr, write bool) bool {
 	}
 	return word >= PageSize && errno != unix.EFAULT
 }
+
+// copyByKernel cannot crash, even if another thread unmaps the memory meanwhile. It fails for a device's memory, and in some sandboxes.
+func copyByKernel(buffer []byte, address uintptr) bool {
+	to, from := unix.Iovec{Base: &buffer[0], Len: uint64(len(buffer))}, unix.RemoteIovec{Base: address, Len: len(buffer)}
+	thread, _, _ := syscall.RawSyscall6(unix.SYS_GETTID, 0, 0, 0, 0, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_PROCESS_VM_READV, thread, uintptr(unsafe.Pointer(&to)), 1, uintptr(unsafe.Pointer(&from)), 1, 0)
+	return errno == 0 && n == uintptr(len(buffer))
+}

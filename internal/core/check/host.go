@@ -18,8 +18,8 @@ func Mapped(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platfo
 			return true
 		}
 	}
-	b := hostBox(ask, f, args, p)
-	address, size := args[f.Host]+b.offset, b.size()
+	b := HostBox(ask, f, args, p, 0)
+	address, size := uintptr(b.Offset), uintptr(b.End()-b.Offset)
 	reach := bare.Reach(address, size, f.Moves.Direction == api.Read)
 	if reach < size {
 		v.refuse(BadHostRange, f, int(f.Host), address)
@@ -28,44 +28,38 @@ func Mapped(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platfo
 	return reach == size
 }
 
-// box is the shape of a transfer in host memory: rows of bytes, in slices. A row or slice pitch of 0 means that there are no gaps.
-type box struct{ offset, width, height, depth, row, slice uintptr }
-
-func (b *box) fillInPitches() {
-	b.height, b.depth, b.row = max(b.height, 1), max(b.depth, 1), max(b.row, b.width)
-	b.slice = max(b.slice, b.row*b.height)
-}
-
-func (b *box) size() uintptr {
-	b.fillInPitches()
-	return (b.depth-1)*b.slice + (b.height-1)*b.row + b.width
-}
-
-func hostBox(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platform) (b box) {
+// HostBox returns the host memory of a transfer. The function must have a Host parameter.
+// If the call has created an image, that may be given, so that the driver can be asked for the size of its pixels.
+func HostBox(ask *dispatch.Asker, f *api.Func, args *api.Args, p *dispatch.Platform, image uintptr) api.Box {
 	extent := args[f.Moves.Extent]
+	var width, rows, slices, rowPitch, slicePitch uintptr
 	switch shape := f.Params[f.Moves.Extent].Shape; {
 	case shape == api.Value:
-		b = box{0, extent, f.Arg(args, "image_height"), f.Arg(args, "image_depth"), f.Arg(args, "image_row_pitch"), f.Arg(args, "image_slice_pitch")}
+		width, rows, slices = extent, f.Arg(args, "image_height"), f.Arg(args, "image_depth")
+		rowPitch, slicePitch = f.Arg(args, "image_row_pitch"), f.Arg(args, "image_slice_pitch")
 	case extent == 0:
-		return b
 	case shape == api.One:
 		d := api.Pointer[api.ImageDesc](extent)
-		b = box{width: d.Width, row: d.RowPitch, slice: d.SlicePitch}
-		b.height, b.depth = d.RowsAndSlices()
+		rows, slices = d.RowsAndSlices()
+		width, rowPitch, slicePitch = d.Width, d.RowPitch, d.SlicePitch
 	default:
-		b = box{0, api.Word(extent, 0), api.Word(extent, 1), api.Word(extent, 2),
-			f.Arg(args, "row_pitch") + f.Arg(args, "input_row_pitch") + f.Arg(args, "host_row_pitch"),
-			f.Arg(args, "slice_pitch") + f.Arg(args, "input_slice_pitch") + f.Arg(args, "host_slice_pitch")}
+		width, rows, slices = api.Word(extent, 0), api.Word(extent, 1), api.Word(extent, 2)
+		rowPitch = f.Arg(args, "row_pitch") + f.Arg(args, "input_row_pitch") + f.Arg(args, "host_row_pitch")
+		slicePitch = f.Arg(args, "slice_pitch") + f.Arg(args, "input_slice_pitch") + f.Arg(args, "host_slice_pitch")
 	}
-	if format := f.Arg(args, "image_format"); format != 0 {
-		b.width *= pixelSize(api.Pointer[[2]uint32](format))
-	} else if f.Moves.Image != api.None {
-		b.width *= ask.Word(p.Entries[api.GetImageInfo], args[f.Moves.Image], api.CL_IMAGE_ELEMENT_SIZE)
+	if f.Moves.Image != api.None {
+		image = args[f.Moves.Image]
 	}
+	if format := f.Arg(args, "image_format"); format != 0 && image == 0 {
+		width *= pixelSize(api.Pointer[[2]uint32](format))
+	} else if format != 0 || f.Moves.Image != api.None {
+		width *= ask.Word(p.Entries[api.GetImageInfo], image, api.CL_IMAGE_ELEMENT_SIZE)
+	}
+	b := api.NewBox(uint64(width), uint64(rows), uint64(slices), uint64(rowPitch), uint64(slicePitch))
 	if origin := f.Arg(args, "host_origin"); origin != 0 {
-		b.fillInPitches()
-		b.offset = api.Word(origin, 0) + api.Word(origin, 1)*b.row + api.Word(origin, 2)*b.slice
+		b = b.At(uint64(api.Word(origin, 0)), uint64(api.Word(origin, 1)), uint64(api.Word(origin, 2)))
 	}
+	b.Offset += uint64(args[f.Host])
 	return b
 }
 

@@ -108,6 +108,12 @@ func (a *Asker) Words(getInfo, handle, name uintptr, room []uintptr) []uintptr {
 	return room[:copy(room, unsafe.Slice(api.Pointer[uintptr](a.buffer()), len(answer)/8))]
 }
 
+// Into has a clGet*Info function write an answer of any length to an address, and returns its size.
+func (a *Asker) Into(getInfo, handle, name, capacity, answer uintptr) uintptr {
+	_ = a.Do(getInfo, handle, name, capacity, answer, a.zeroedSize())
+	return a.size
+}
+
 // BuildLog has clGetProgramBuildInfo write a log to an address, and returns its size.
 func (a *Asker) BuildLog(getInfo, program, device, capacity, log uintptr) uintptr {
 	_ = a.Do(getInfo, program, device, api.CL_PROGRAM_BUILD_LOG, capacity, log, a.zeroedSize())

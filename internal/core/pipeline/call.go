@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -10,10 +11,12 @@ import (
 
 // Thread is what one thread brings to the pipeline. C writes into it, so it must not be on a Go stack.
 type Thread struct {
-	Ask     *dispatch.Asker
-	Lane    *record.Lane    // nil unless the thread records
-	Tracker *timing.Tracker // nil unless it also times commands or waits for them
-	Timing  timing.Thread
+	Ask      *dispatch.Asker
+	Lane     *record.Lane    // nil unless the thread records
+	Tracker  *timing.Tracker // nil unless it also times commands or waits for them
+	Timing   timing.Thread
+	Capturer *capture.Capturer // nil unless it also captures data
+	Capture  capture.Thread
 	// Omit holds steps that this thread's calls leave out, whatever the plan says.
 	Omit Steps
 	// EntryOpen is set while the lane holds half of a call's entry. No other call can be recorded until it is whole.
@@ -48,8 +51,9 @@ type Call struct {
 	Status api.Status
 	Result uintptr
 
-	owed  Steps // the steps that After has to complete
-	timed timing.Call
+	owed     Steps // the steps that After has to complete
+	timed    timing.Call
+	captured capture.Call
 }
 
 // Before takes a call up to the driver, and reports whether the host should send it.
@@ -61,6 +65,9 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 	}
 	if t.Tracker == nil {
 		steps &^= Timing
+	}
+	if t.Capturer == nil {
+		steps &^= Capture
 	}
 	c.Count, c.Verdict, c.Defaulted, c.Repaired = uintptr(len(f.Params)), check.Verdict{}, false, false
 	c.owed = steps & (Record | DescribeUsed)
@@ -96,6 +103,14 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 			return c.answer(status)
 		}
 		c.owed |= Timing
+	}
+	if steps&Capture != 0 {
+		k := &c.captured
+		k.ID, k.Platform, k.Given, k.Sent, k.Thread, k.Nested = c.ID, c.Platform, &c.Given, &c.Sent, &t.Capture, c.Nested
+		if status := t.Capturer.Before(k); status != api.CL_SUCCESS {
+			return c.answer(status)
+		}
+		c.owed |= Capture
 	}
 	send = true
 	if steps&Repair != 0 && c.lacksEntry() {
@@ -169,6 +184,9 @@ func (c *Call) Refused() bool { return c.Verdict.Fault != check.NoFault }
 func (p *Pipeline) After(t *Thread, c *Call, now uint64) {
 	if c.owed&CountObjects != 0 && api.Funcs[c.ID].Yields(c.Status, c.Result) {
 		p.Checker.After(c.ID, &c.Given, c.Result, c.Platform)
+	}
+	if c.owed&Capture != 0 {
+		t.Capturer.After(&c.captured, c.Status, c.Result, now)
 	}
 	timed := c.owed&Timing != 0 && c.Status == api.CL_SUCCESS
 	if timed {

@@ -1,5 +1,5 @@
 // Package pipeline takes one OpenCL call through the steps that cleat applies to it: recording, routing, checks,
-// repairs and timing. It serves both hosts, which are Go programs (package invoke) and foreign ones (package shim).
+// repairs, timing and capture. It serves both hosts, which are Go programs (package invoke) and foreign ones (package shim).
 //
 // A host fills in a [Call] and passes it to [Pipeline.Before]. If that says so, the host calls the driver. In either
 // case it then passes the Call to [Pipeline.After]. There are two halves because the shim calls drivers from assembly.
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/timing"
@@ -27,6 +28,7 @@ const (
 	Owners                            // refuse a missing function, and a handle that is NULL, unknown or another driver's
 	HostRange                         // refuse host memory that is not mapped
 	Timing                            // time the command on its device, or wait for it
+	Capture                           // add the data that the call gives or gets to the trace
 	Repair                            // replace a function that the driver lacks with older ones
 	Choice                            // show the program only the chosen platform and device
 	CountObjects                      // keep the table of objects that Lifetimes and Owners consult
@@ -81,6 +83,9 @@ func stepsFor(id api.ID, wanted Steps) Steps {
 	}
 	if !timing.Ignores(f) {
 		steps |= Timing
+	}
+	if capture.Wants(id) {
+		steps |= Capture
 	}
 	if IsRepairable(id) {
 		steps |= Repair

@@ -31,17 +31,24 @@ func (f *File) Seal(c *Chunk, data []byte) {
 
 // Append seals a chunk and adds it to the file.
 func (f *File) Append(c *Chunk, data []byte) syscall.Errno {
+	_, errno := f.add(c, data)
+	return errno
+}
+
+func (f *File) add(c *Chunk, data []byte) (offset uint64, errno syscall.Errno) {
 	fd, errno := f.writable()
 	if errno != 0 {
-		return errno
+		return 0, errno
 	}
 	f.Seal(c, data)
-	offset := f.Reserve(uint64(len(data)), 8)
-	if errno := writeAt(fd, data, offset); errno != 0 {
-		return errno
+	offset = f.Reserve(uint64(len(data)), 8)
+	end := offset + uint64(len(data))
+	if errno = writeAt(fd, data, offset); errno == 0 {
+		raise(&f.Header.Written, end)
+	} else if errno == syscall.EFBIG { // nothing was written, and smaller chunks may still fit
+		f.Header.End.CompareAndSwap(end, offset)
 	}
-	raise(&f.Header.Written, offset+uint64(len(data)))
-	return 0
+	return offset, errno
 }
 
 // raise makes a shared number at least as large as a value.

@@ -42,6 +42,10 @@ type File struct {
 	isLive        bool
 	run           uint32
 
+	captures bool       // see BeginCapture
+	stored   bare.Table // the digests of the pieces that this opening has written
+	pieces   atomic.Uint64
+
 	noteLock  bare.Lock // guards note and workspace, after Open
 	note      Note
 	workspace workspace

@@ -79,6 +79,15 @@ const (
 	LossChunk ChunkKind = 32
 	// FlagsNote has the flags of cleat trace that are in use, without their values, in its CommandField.
 	FlagsNote ChunkKind = 33
+	// CaptureNote says that its process captures data. It has no fields.
+	CaptureNote ChunkKind = 34
+	// PieceChunk holds captured bytes. Its Position and its First are their [Digest], which stands in for the Sum.
+	PieceChunk ChunkKind = 35
+	// RequestChunk is a part of what a process tells the collector about a build: see [Lane.RequestHeaders].
+	RequestChunk ChunkKind = 36
+	// HeaderNote is a file that a build (NumberField) includes: what its directive asks for (NameField), its PathField,
+	// and its content, as a size (OffsetField) and the digests of its pieces (DigestsField).
+	HeaderNote ChunkKind = 37
 )
 
 // Chunk heads each part of the file.
@@ -230,6 +239,10 @@ const (
 	LogItem                          // the compiler's log, after a failed build
 	EvidenceItem                     // opaque bytes that explain a failed call
 	CutItem                          // a [Cut]
+	DataItem                         // a [Data]; its content follows, as a BytesItem or as a PieceItem for each piece
+	BytesItem                        // content of at most InlineBytes
+	PieceItem                        // the [Digest] of a piece
+	BuildItem                        // the number under which HeaderNotes name this build
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

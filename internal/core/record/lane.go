@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
@@ -25,6 +26,8 @@ type Lane struct {
 	ring  Mapping
 
 	gaveUpAt uint64 // one more than Header.LastSeen when the lane last waited for the collector in vain, or 0
+
+	piece *Piece // room for captured bytes, or nil until that is needed
 
 	// These would take too much of a small stack.
 	blank   Ring
@@ -67,6 +70,9 @@ func (l *Lane) Close() {
 	for ; l != nil; l = l.Twin {
 		if l.ring.Ring != nil {
 			l.ring.Unmap()
+		}
+		if l.piece != nil {
+			bare.Free(uintptr(unsafe.Pointer(l.piece)), unsafe.Sizeof(*l.piece))
 		}
 	}
 }

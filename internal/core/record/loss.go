@@ -35,6 +35,11 @@ const (
 type Losses struct {
 	Chunk
 	Calls [MaxCauses]atomic.Uint64
+
+	// CaptureEnd is 0, or the ticks at which captured data could not be written, for the Cause in CaptureCause.
+	CaptureEnd, CaptureCause atomic.Uint64
+	// Request is 0, or the offset of the last RequestChunk of a build that waits for the collector.
+	Request atomic.Uint64
 }
 
 // Front is the start of a file, which every writer keeps mapped.

@@ -32,6 +32,7 @@ const (
 	RankField                      // of a process, in an MPI job
 	DiscreteField                  // of a device: 1 for a GPU with memory of its own
 	CauseField                     // of an unrecorded function: a Cause
+	DigestsField                   // of a header's pieces
 )
 
 // Stamp changes when a file is built again.

@@ -205,7 +205,7 @@ func (f *File) writeFront(fd uintptr) syscall.Errno {
 	h.LastRing.Store(0)
 	h.Dropped.Store(0)
 	*losses = Losses{}
-	losses.Kind, losses.Size = LossChunk, uint32(unsafe.Sizeof(losses.Calls))
+	losses.Kind, losses.Size = LossChunk, uint32(unsafe.Sizeof(*losses)-ChunkSize)
 	f.seal(&losses.Chunk)
 	return writeAt(fd, Bytes(&f.original), 0)
 }

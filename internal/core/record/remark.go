@@ -11,13 +11,18 @@ import (
 // Remark adds an item to the innermost open call, whose entry must be complete. The time must be no later than that of its return.
 func (l *Lane) Remark(id api.ID, item Item, data []byte, now uint64) {
 	for ; l != nil; l, now = l.twinAt(now) {
-		if l.hasRoom() {
-			l.open(NewHead(More, id, 0, 0), now, ShortWords)
-			l.put(item, data)
-		}
-		if !l.lost {
-			l.commit()
-		}
+		l.remark(id, item, data, now)
+	}
+}
+
+// remark is Remark without the Twin.
+func (l *Lane) remark(id api.ID, item Item, data []byte, now uint64) {
+	if l.hasRoom() {
+		l.open(NewHead(More, id, 0, 0), now, ShortWords)
+		l.put(item, data)
+	}
+	if !l.lost {
+		l.commit()
 	}
 }
 

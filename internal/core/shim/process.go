@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/timing"
@@ -19,9 +20,10 @@ import (
 // The library has no constructor. A process is set up by its first call, and a forked child again by its own first call.
 
 var (
-	pipe    pipeline.Pipeline
-	checker check.Checker
-	tracker timing.Tracker
+	pipe     pipeline.Pipeline
+	checker  check.Checker
+	tracker  timing.Tracker
+	capturer capture.Capturer
 )
 
 // generation tells a process from the one that it was forked from. It is 0 until the process has been set up.
@@ -86,6 +88,9 @@ func configure() {
 	if trace != nil && tracker.Active() {
 		steps |= pipeline.Timing
 	}
+	if trace != nil && trace.Captures() {
+		steps |= pipeline.Capture
+	}
 	if checker.Strict {
 		steps |= pipeline.Lifetimes | pipeline.Owners | pipeline.HostRange | pipeline.CountObjects
 	}
@@ -103,6 +108,7 @@ func leaveParent() {
 	bare.AfterFork()
 	idle, knownSites = nil, bare.Table{}
 	tracker.Forget()
+	capturer.Forget()
 	for i := range surveys {
 		if surveys[i].Load() != surveyed {
 			surveys[i].Store(0)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -93,6 +94,9 @@ func (t *thread) adopt() {
 		t.Lane, t.counter = &t.lane, t.lane.File.UsesCounter()
 		if tracker.Active() {
 			t.Tracker = &tracker
+		}
+		if trace.Captures() {
+			t.Capturer, t.Capture = &capturer, capture.Thread{Ask: &t.askOpenly, Lane: &t.lane}
 		}
 	}
 	callC(Libc.SetSpecific, uintptr(threadKey), uintptr(unsafe.Pointer(t)), 0, 0, 0)

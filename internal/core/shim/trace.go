@@ -9,7 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cleat-cl/cleat/internal/core/bare"
+	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
 // These change only under the lock changing.
@@ -32,6 +34,10 @@ func openTrace() {
 		return
 	}
 	trace.Announce(parent)
+	if setting := getenv(capture.Variable + "\x00"); timing.Flag(setting) {
+		capturer.FromSource = capture.WantsSource(setting)
+		trace.BeginCapture()
+	}
 	writeLoader()
 	for i := range checker.Platforms.Len() {
 		trace.WritePlatform(checker.Platforms.Numbered(i + 1))

@@ -11,6 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/icd"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/machine/child"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -31,7 +32,7 @@ func Serve() error {
 	}
 	runtime.LockOSThread()
 	pr.parent = gob.NewEncoder(os.NewFile(pr.Pipe, "pipe"))
-	prepareProbe(pr.Pipe)
+	child.Prepare(pr.Pipe)
 	if pr.Host != nil {
 		pr.loadHostLibraries()
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cleat-cl/cleat/internal/machine/child"
 )
 
 // Options say how drivers are probed.
@@ -108,7 +110,7 @@ func (p *Prober) run(job Job, o *Outcome) error {
 	}()
 
 	p.follow(job, o, steps, ended)
-	kill(cmd.Process)
+	child.Kill(cmd.Process)
 	select {
 	case <-ended:
 		o.Output, o.Ending = string(output), describeEnding(cmd.ProcessState, string(output), o.Finished)
@@ -145,7 +147,7 @@ func start(job Job, output *tail) (*exec.Cmd, *os.File, error) {
 		searchPath := slices.Concat([]string{os.Getenv("LD_LIBRARY_PATH")}, host.RPath, host.RunPath)
 		cmd.Path, cmd.Args = host.MuslLinker, []string{host.MuslLinker, "--library-path", strings.Join(searchPath, ":"), "--", self, ProbeCommand}
 	}
-	err = gob.NewEncoder(&input).Encode(request{job, passPipe(cmd, childEnd)})
+	err = gob.NewEncoder(&input).Encode(request{job, child.PassPipe(cmd, childEnd)})
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -188,13 +190,10 @@ func (p *Prober) follow(job Job, o *Outcome, steps <-chan Observation, ended <-c
 }
 
 func describeEnding(state *os.ProcessState, output string, finished bool) string {
-	if cause := crashCause(state, output); cause != "" {
-		return "crashed with " + cause
+	if finished && state.Success() {
+		return ""
 	}
-	if !finished || !state.Success() {
-		return fmt.Sprintf("ended the process with status %d", state.ExitCode())
-	}
-	return ""
+	return child.Ending(state, output)
 }
 
 // tail keeps the last 2 KiB that are written to it.

@@ -1,12 +1,6 @@
 package inventory
 
-import (
-	"syscall"
-
-	"github.com/cleat-cl/cleat/internal/ccall"
-)
-
-func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+import "github.com/cleat-cl/cleat/internal/ccall"
 
 // macOS gives no way to reach a process that has left the probe's process group.
 func adoptOrphans() {}

@@ -97,6 +97,7 @@ func (c *Collector) run() (err error) {
 	defer c.file.Resign()
 	for err == nil && !c.stopping.Load() {
 		c.file.AwaitWork()
+		c.serveRequest()
 		err = c.pass()
 	}
 	return err

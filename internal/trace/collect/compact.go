@@ -82,6 +82,33 @@ func openRegular(path string) (*os.File, error) {
 	return os.Open(path)
 }
 
+// isSpent reports whether a finished trace can do without a chunk. It is shown the chunks in order, and notes the pieces among them.
+func isSpent(c *tracefile.Chunk, pieces map[record.Digest]bool) bool {
+	if c.Kind == record.PieceChunk {
+		repeated := pieces[c.Digest()]
+		pieces[c.Digest()] = true
+		return repeated
+	}
+	return c.Kind == record.RingChunk || c.Kind == record.RequestChunk
+}
+
+// isWorthCompacting is false for a large capture that would hardly shrink. A copy would double its cost, in time and in room on the disk.
+func (c *Collector) isWorthCompacting() bool {
+	const large = 64 << 20
+	s, err := tracefile.NewScanner(content{c.file})
+	if err != nil || s.Front.Header.End.Load() < large {
+		return true
+	}
+	var spent uint64
+	pieces := map[record.Digest]bool{}
+	for chunk := range s.Chunks {
+		if isSpent(&chunk, pieces) {
+			spent += uint64(chunk.Size)
+		}
+	}
+	return len(pieces) == 0 || spent > s.Front.Header.End.Load()/16
+}
+
 // copyChunks writes a trace with the chunks of another, and then some whole chunks more.
 func copyChunks(out *os.File, old tracefile.Content, withRings bool, last [][]byte) error {
 	s, err := tracefile.NewScanner(old)
@@ -90,8 +117,9 @@ func copyChunks(out *os.File, old tracefile.Content, withRings bool, last [][]by
 	}
 	w := bufio.NewWriterSize(io.NewOffsetWriter(out, int64(record.HeaderSize)), 64<<10)
 	end := int64(record.HeaderSize)
+	pieces := map[record.Digest]bool{}
 	for c := range s.Chunks {
-		if c.Kind == record.RingChunk && !withRings {
+		if isSpent(&c, pieces) && (c.Kind != record.RingChunk || !withRings) {
 			continue
 		}
 		n, err := w.ReadFrom(io.NewSectionReader(old, c.Offset, int64(record.ChunkSize)+int64(c.Size)))

@@ -32,10 +32,11 @@ func (c *Collector) Finish() error {
 		return c.describeLosses()
 	}
 	c.GatherTallies()
-	if alone && err == nil {
+	compacted := alone && err == nil && c.isWorthCompacting()
+	if compacted {
 		err = c.compact()
+		compacted = err == nil
 	}
-	compacted := alone && err == nil
 	if c.file.IsCut() {
 		err = fmt.Errorf("%q was cut or overwritten while it was recorded", c.path)
 	} else if err != nil {
@@ -149,6 +150,9 @@ func (c *Collector) describeLosses() error {
 	for _, loss := range tracefile.ListLosses(c.file.Front()) {
 		_, reason := tracefile.Explain(loss.Cause)
 		errs = append(errs, fmt.Errorf("%q lacks %s, because %s", c.destination, text.Count(loss.Calls, "call"), reason))
+	}
+	if at, reason := tracefile.CaptureEnd(c.file.Front()); at != 0 {
+		errs = append(errs, fmt.Errorf("the capture in %q stops early, because %s", c.destination, reason))
 	}
 	return errors.Join(errs...)
 }

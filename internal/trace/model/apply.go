@@ -74,7 +74,7 @@ func (p *Process) apply(c *Call) {
 	r := &roles[c.ID]
 	p.Calls++
 	c.Uses, c.Made = c.Uses[:0], c.Made[:0]
-	c.Queue, c.Kernel, c.image = nil, nil, nil
+	c.Queue, c.Kernel, c.image, c.Launch = nil, nil, nil, 0
 	if r.onQueue {
 		c.Queue = p.queueOf(c)
 	}
@@ -83,6 +83,9 @@ func (p *Process) apply(c *Call) {
 	}
 	if r.kernel != api.None {
 		c.Kernel = p.objectOfKind(c.Raw.Args[r.kernel], api.Kernel)
+		if c.Is(api.Launches) && c.Kernel != nil && !c.Failed() && c == &p.trace.call { // and not one that will come again
+			p.numberLaunch(c)
+		}
 	}
 	if r.image != api.None {
 		c.image = p.Object(c.Raw.Args[r.image])

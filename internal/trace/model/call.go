@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"time"
 
@@ -46,6 +47,9 @@ type Call struct {
 	Uses []Use
 	// Made has the objects that the call created, and Ended those that ceased to exist because of it.
 	Made, Ended []*Object
+
+	// Launch is N for the Nth launch of a kernel with this name in its trace. It is 0 for a call that is no launch, or has failed.
+	Launch uint64
 
 	image      *Object  // whose pixels the call counts
 	site       *site    // nil until it is needed
@@ -115,6 +119,9 @@ func (c *Call) KernelName() string {
 	}
 	return c.Kernel.Name
 }
+
+// LaunchName returns words such as "blur:3" for a call whose Launch is not 0.
+func (c *Call) LaunchName() string { return fmt.Sprintf("%s:%d", c.KernelName(), c.Launch) }
 
 // QueueHandle returns the handle of the queue that is the call's first argument, or 0.
 func (c *Call) QueueHandle() uint64 {

@@ -85,6 +85,7 @@ func describeMemory(c *Call, o *Object) {
 	if c.ID != api.HostMemAllocINTEL {
 		o.BytesInUse = c.Allocation()
 	}
+	describeLayout(c, o)
 	if o.Context != nil {
 		o.Context.BytesInUse += o.BytesInUse
 	}
@@ -166,5 +167,6 @@ func (p *Process) allocate(c *Call) {
 	if p.model.allocations < MaxObjects {
 		p.model.allocations++
 		p.allocations[address] = o
+		p.addresses.add(o)
 	}
 }

@@ -100,3 +100,15 @@ func (p *Process) setArgument(c *Call) {
 func (p *Process) KnowsArguments(kernel *Object) bool {
 	return kernel.counted && !kernel.Unseen && !p.model.lostArguments
 }
+
+func (p *Process) numberLaunch(c *Call) {
+	k := c.Kernel
+	if k.launches == nil {
+		if k.launches = p.trace.launches[k.Name]; k.launches == nil {
+			k.launches = new(uint64)
+			p.trace.launches[k.Name] = k.launches
+		}
+	}
+	*k.launches++
+	c.Launch = *k.launches
+}

@@ -131,5 +131,6 @@ func (p *Process) endAllocation(o *Object) {
 	o.References = 0
 	p.retire(o)
 	delete(p.allocations, o.Handle)
+	p.addresses.remove(o)
 	p.model.allocations--
 }

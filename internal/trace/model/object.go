@@ -34,6 +34,9 @@ type Object struct {
 	// For a context it is the sum over those that are alive.
 	BytesInUse uint64
 
+	Layout   *Layout // of a buffer, an image or an allocation whose creation is in the trace
+	launches *uint64 // of a kernel: its trace's count of launches with its name, once it has been launched
+
 	Arguments []Argument // of a live kernel, up to the last that has been set
 	Queue     *Queue     // of a queue, or of the command that an event stands for
 	event     eventState

@@ -40,6 +40,7 @@ type Process struct {
 	lastSite       *site
 	objects        handleTable
 	allocations    map[uint64]*Object // shared and unified memory, by address
+	addresses      addressIndex       // of the allocations
 	busyQueues     []*Queue           // that may have unfinished commands
 	finishedEvents []*Object          // whose consequences have yet to be drawn
 	synced         bool               // a call has shown that --sync is in use

@@ -94,7 +94,7 @@ func (p *Process) enqueue(c *Call) {
 		p.finishEvents(waitsFor...)
 		return
 	}
-	if q.OutOfOrder && isBarrier(c.ID) {
+	if q.OutOfOrder && c.IsBarrier() {
 		q.barrier = &Object{Kind: api.Event, Queue: q, event: state}
 		if len(c.Made) > 0 {
 			q.barrier = c.Made[0]
@@ -103,14 +103,19 @@ func (p *Process) enqueue(c *Call) {
 	p.addCommand(q, c, waitsFor)
 }
 
-func isBarrier(id api.ID) bool {
-	return id == api.EnqueueBarrier || id == api.EnqueueBarrierWithWaitList || id == api.EnqueueWaitForEvents
+// IsBarrier reports whether all the later commands of a queue wait for the call's, even if the queue is out of order.
+func (c *Call) IsBarrier() bool {
+	return c.ID == api.EnqueueBarrier || c.ID == api.EnqueueBarrierWithWaitList || c.ID == api.EnqueueWaitForEvents
+}
+
+// WaitsForAll reports whether the call's command waits for all the earlier ones of its queue, even if the queue is out of order.
+func (c *Call) WaitsForAll() bool {
+	return c.Is(api.Marker) && c.Func.Since != 0 && c.Number("num_events_in_wait_list")+c.Number("num_events") == 0
 }
 
 // predecessors returns what a call's command has to wait for: the queue's commands up to a number, and some pending events.
 func (q *Queue) predecessors(c *Call) (follows uint64, events []*Object) {
-	isMarker := c.ID == api.EnqueueMarker || c.ID == api.EnqueueMarkerWithWaitList
-	if !q.OutOfOrder || (isMarker || isBarrier(c.ID)) && c.Number("num_events_in_wait_list")+c.Number("num_events") == 0 {
+	if !q.OutOfOrder || c.WaitsForAll() {
 		follows = q.enqueuedBefore(c.Start)
 	} else if b := q.barrier; b != nil && b.isPending() && b.event.number <= q.enqueuedBefore(c.Start) {
 		events = append(events, b)

@@ -26,6 +26,7 @@ type Reader struct {
 
 	model         *Model
 	processes     map[uint32]*Process // by their numbers in the trace
+	launches      map[string]*uint64  // how many each kernel name has had
 	call          Call
 	processNumber uint32 // of call
 }
@@ -51,7 +52,7 @@ func (m *Model) Follow(ctx context.Context, path string) (*Reader, error) {
 }
 
 func (m *Model) newReader(file *tracefile.Reader) *Reader {
-	r := &Reader{File: file, model: m, processes: map[uint32]*Process{}}
+	r := &Reader{File: file, model: m, processes: map[uint32]*Process{}, launches: map[string]*uint64{}}
 	r.applyNotes()
 	return r
 }

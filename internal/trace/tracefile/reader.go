@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
@@ -130,7 +131,7 @@ func (r *Reader) add(c Chunk) {
 			l.rings, r.scanner.Err = append(l.rings, c), r.scanner.measure()
 		}
 	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote,
-		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote:
+		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote, record.CaptureNote, record.HeaderNote:
 		if payload := r.readPayload(&c); payload != nil {
 			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
 		}
@@ -304,6 +305,9 @@ func (r *Reader) Warnings() (warnings []string) {
 	}
 	if r.moved != "" {
 		warnings = append(warnings, "the trace has not been finished: its calls are in "+r.moved)
+	}
+	if at, reason := r.CaptureEnd(); at != 0 {
+		warnings = append(warnings, fmt.Sprintf("the capture stops after %s, and the later calls lack their data, because %s", text.Duration(r.Since(at)), reason))
 	}
 	if r.overtaken {
 		warnings = append(warnings, "the trace is still being written: its last calls are missing")

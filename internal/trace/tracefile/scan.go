@@ -34,6 +34,9 @@ type Chunk struct {
 
 func (c *Chunk) payload() int64 { return c.Offset + int64(record.ChunkSize) }
 
+// Digest identifies the payload of a PieceChunk.
+func (c *Chunk) Digest() record.Digest { return record.Digest{c.Position, c.First} }
+
 // End returns the offset after the payload.
 func (c *Chunk) End() int64 { return c.payload() + int64(c.Size) }
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package inventory
+package child
 
 import (
 	"cmp"
@@ -13,15 +13,15 @@ import (
 	"github.com/cleat-cl/cleat/internal/ccall"
 )
 
-// passPipe makes the probe inherit a pipe, and returns its descriptor there.
-func passPipe(cmd *exec.Cmd, pipe *os.File) uintptr {
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{pipe}, childAttributes()
+// PassPipe makes a child inherit a pipe, and returns its descriptor there.
+func PassPipe(cmd *exec.Cmd, pipe *os.File) uintptr {
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{pipe}, attributes()
 	return 3
 }
 
-// prepareProbe runs in the probe. It restores the default action of fault signals and turns core files off,
+// Prepare runs in the child. It restores the default action of fault signals and turns core files off,
 // so that the parent sees which signal a driver died of, and not a dump of goroutines.
-func prepareProbe(pipe uintptr) {
+func Prepare(pipe uintptr) {
 	unix.CloseOnExec(int(pipe))
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	signal := ccall.Global.Symbol("signal")
@@ -30,7 +30,8 @@ func prepareProbe(pipe uintptr) {
 	}
 }
 
-func kill(child *os.Process) { _ = unix.Kill(-child.Pid, unix.SIGKILL) }
+// Kill kills a child, and the processes that it has started.
+func Kill(child *os.Process) { _ = unix.Kill(-child.Pid, unix.SIGKILL) }
 
 func crashCause(state *os.ProcessState, _ string) string {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
