@@ -12,6 +12,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/replay/device"
 	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/explain"
 )
 
 // player takes steps on one device.
@@ -196,9 +197,24 @@ func (p *player) describe(l *script.Launch) (device.Kernel, error) {
 		if k, err = p.Describe(recipe, l.Kernel); err != nil {
 			return k, err
 		}
+		declareFromSource(&k, recipe, l.Kernel)
 		p.kernels[key] = k
 	}
 	return k, nil
+}
+
+// declareFromSource describes the parameters of a kernel whose driver does not, as PoCL does not after a link.
+func declareFromSource(k *device.Kernel, recipe *device.Recipe, name string) {
+	for _, unit := range recipe.Units {
+		if len(k.Parameters) == 0 || k.Parameters[0].Name != "" {
+			return
+		}
+		if declared := explain.Declared(unit.Source, name); len(declared) == len(k.Parameters) {
+			for i, d := range declared {
+				k.Parameters[i] = device.Parameter{Name: d.Name, Type: d.Type, Space: uint32(d.Space)}
+			}
+		}
+	}
 }
 
 // parameter returns what the driver tells about one of a launch's parameters, which may be nothing.

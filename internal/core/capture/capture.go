@@ -55,8 +55,9 @@ type Call struct {
 	Thread      *Thread
 	Nested      bool // it is made from within another
 
-	ownEvent uintptr // receives the command's event, if nobody else has asked for it
-	now      uint64  // the time for its remarks
+	usesShared bool
+	ownEvent   uintptr // receives the command's event, if nobody else has asked for it
+	now        uint64  // the time for its remarks
 }
 
 // Thread is what one thread needs to use a Capturer.
@@ -81,7 +82,7 @@ func (cp *Capturer) Forget() { *cp = Capturer{FromSource: cp.FromSource} }
 
 // Before captures what the driver may consume during a call. If it returns an error, the call is not sent, and the program gets that error.
 func (cp *Capturer) Before(c *Call) api.Status {
-	c.ownEvent, c.now = 0, c.Thread.Lane.Now()
+	c.usesShared, c.ownEvent, c.now = false, 0, c.Thread.Lane.Now()
 	switch f := &api.Funcs[c.ID]; {
 	case f.Traits&api.Enqueues != 0:
 		cp.beforeEnqueue(c, f)
@@ -99,9 +100,9 @@ func (cp *Capturer) beforeEnqueue(c *Call, f *api.Func) {
 	if c.ID == api.EnqueueUnmapMemObject || c.ID == api.EnqueueSVMUnmap {
 		cp.unmap(c)
 	}
-	usesShared := cp.anyShared.Load() && cp.beforeSharedUse(c)
+	c.usesShared = cp.anyShared.Load() && cp.beforeSharedUse(c)
 	reachesHost := f.Blocking != api.None && c.Given[f.Blocking] == 0
-	if (usesShared || reachesHost) && f.Event != api.None && c.Sent[f.Event] == 0 {
+	if (c.usesShared || reachesHost) && f.Event != api.None && c.Sent[f.Event] == 0 {
 		c.Sent[f.Event] = uintptr(unsafe.Pointer(&c.ownEvent))
 	}
 }
@@ -111,6 +112,12 @@ func (cp *Capturer) After(c *Call, status api.Status, result uintptr, now uint64
 	f := &api.Funcs[c.ID]
 	if c.now = now; status == api.CL_SUCCESS {
 		cp.afterSuccess(c, f, result)
+	}
+	if c.usesShared {
+		cp.afterSharedUse(c, status == api.CL_SUCCESS)
+	}
+	if c.ownEvent != 0 && status == api.CL_SUCCESS {
+		_ = c.Thread.Ask.Do(c.entry(api.ReleaseEvent), c.ownEvent)
 	}
 	if f.Traits&api.Waits != 0 || f.Blocking != api.None && c.Given[f.Blocking] != 0 {
 		c.Thread.isProgramThread = true

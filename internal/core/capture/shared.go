@@ -141,28 +141,29 @@ func (cp *Capturer) beforeSharedUse(c *Call) (uses bool) {
 		}
 		uses = true
 		cp.lock.Lock()
-		if e := cp.sharedAt(key); e != nil && e.users == 0 {
-			c.remark(record.SharedBefore, uint64(key), e.host, false)
+		if e := cp.sharedAt(key); e != nil {
+			if e.users++; e.users == 1 {
+				c.remark(record.SharedBefore, uint64(key), e.host, false)
+			}
 		}
 		cp.lock.Unlock()
 	}
 	return uses
 }
 
-func (cp *Capturer) afterSharedUse(c *Call) {
+// afterSharedUse leaves the memory in use until the command has ended, if there is one.
+func (cp *Capturer) afterSharedUse(c *Call, enqueued bool) {
 	for place := range cp.places(c) {
 		key := cp.usedAt(c, place)
 		if key == 0 || cp.sharedAt(key) == nil {
 			continue
 		}
 		cp.lock.Lock()
-		e := cp.sharedAt(key)
-		host := e.host
-		e.users++
+		host := cp.sharedAt(key).host
 		cp.lock.Unlock()
-		if !cp.await(c, record.SharedAfter, uint64(key), host) {
+		if !enqueued || !cp.await(c, record.SharedAfter, uint64(key), host) {
 			cp.lock.Lock()
-			e.users--
+			cp.dropUser(uint64(key))
 			cp.lock.Unlock()
 		}
 	}
@@ -171,6 +172,6 @@ func (cp *Capturer) afterSharedUse(c *Call) {
 // dropUser reports whether the last command that used some shared memory has ended. The caller holds the lock.
 func (cp *Capturer) dropUser(key uint64) bool {
 	e := cp.sharedAt(uintptr(key))
-	e.users--
+	e.users = max(e.users-1, 0) // another thread may have changed a kernel's argument during its launch
 	return e.users == 0
 }

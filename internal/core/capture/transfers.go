@@ -32,12 +32,6 @@ func (cp *Capturer) afterEnqueue(c *Call, f *api.Func, result uintptr) {
 	case f.Moves.Direction == api.Read:
 		cp.read(c, c.withLayers(check.HostBox(c.Thread.Ask, f, args, c.Platform, 0)))
 	}
-	if cp.anyShared.Load() {
-		cp.afterSharedUse(c)
-	}
-	if c.ownEvent != 0 {
-		_ = c.Thread.Ask.Do(c.entry(api.ReleaseEvent), c.ownEvent)
-	}
 }
 
 // withLayers corrects the box of a transfer for an array of one-dimensional images, whose rows lie a slice pitch apart.

@@ -54,7 +54,9 @@ type Data struct {
 	// Late is 1 if the program may have learnt of the command's end earlier, as from a callback, and may have changed the memory since.
 	Late    uint32
 	Subject uint64
-	Host    api.Box
+	// Ticks is when it was captured. That may be well after the time of the call's return, if the thread had to wait for its turn.
+	Ticks uint64
+	Host  api.Box
 }
 
 // BeginCapture makes this opening take data, and says so in the trace. A forked child calls it again after Announce.
@@ -94,6 +96,7 @@ func (l *Lane) RemarkData(id api.ID, d *Data, now uint64) {
 		if !l.takesData() {
 			continue
 		}
+		d.Ticks = l.Now()
 		if l.remark(id, DataItem, Bytes(d), now); d.Role != Awaited {
 			l.remarkContent(id, d, now)
 		}

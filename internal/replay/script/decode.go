@@ -29,6 +29,7 @@ type decoder struct {
 	// These belong to the call that is being decoded.
 	*model.Call
 	process      *process
+	began        uint64 // the ticks of its steps
 	data         []tracefile.Data
 	withPointers map[record.Data]bool // see inspect
 }
@@ -37,7 +38,8 @@ type decoder struct {
 type process struct {
 	isKnown, captures bool
 	tickets           map[uint64]*transfer
-	reads             []*transfer // those of the tickets whose data may be on its way into the host's memory
+	early             map[uint64][]*tracefile.Data // by tickets that are still to come
+	reads             []*transfer                  // those of the tickets whose data may be on its way into the host's memory
 	mappings          map[uint64][]Region
 	callbacks         int // how many it has set on events
 	headers           map[uint64][]tracefile.Note
@@ -53,18 +55,17 @@ func (d *decoder) decode(c *model.Call) error {
 	}
 	d.Call, d.process, d.data = c, d.processes.OfProcess(c.Process), c.Raw.Captures()
 	if p := d.process; !p.isKnown {
-		*p = process{isKnown: true, captures: captures(c.Process), tickets: map[uint64]*transfer{}, mappings: map[uint64][]Region{}}
+		*p = process{isKnown: true, captures: captures(c.Process), tickets: map[uint64]*transfer{}, early: map[uint64][]*tracefile.Data{}, mappings: map[uint64][]Region{}}
 	}
 	d.window.now = max(d.window.now, c.Raw.End)
 	if err := d.inspect(); err != nil {
 		return err
 	}
-	d.takeEarlyData()
+	d.began = d.takeLaterData()
 	// The launch in which a program has died is replayed too.
 	if c.Succeeded() && c.ID != model.Unknown || c.Launch != 0 {
 		d.decodeEffect()
 	}
-	d.takeLateData()
 	for _, o := range c.Ended {
 		if o.Layout != nil && o.Layout.Root == o && *d.storages.Of(o) != nil {
 			d.addAt(c.Raw.End, &Step{Kind: Free, To: (*d.storages.Of(o)).Whole()})
@@ -117,7 +118,7 @@ func (d *decoder) create(o *model.Object) {
 }
 
 // add makes a step one of the call's, at the time when that began.
-func (d *decoder) add(step *Step) { d.addAt(d.Raw.Start, step) }
+func (d *decoder) add(step *Step) { d.addAt(d.began, step) }
 
 func (d *decoder) addAt(ticks uint64, step *Step) {
 	step.At, step.ticks = d.Origin(), ticks
@@ -127,7 +128,7 @@ func (d *decoder) addAt(ticks uint64, step *Step) {
 // find returns the call's first data in a role, or nil.
 func (d *decoder) find(role record.Role) *tracefile.Data {
 	for i := range d.data {
-		if d.data[i].Role == role {
+		if d.data[i].Role == role && (role != record.Output || d.data[i].Subject == 0) {
 			return &d.data[i]
 		}
 	}

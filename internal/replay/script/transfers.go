@@ -90,6 +90,7 @@ func (d *decoder) write(to model.Region, input *tracefile.Data) *Step {
 	if input.Subject != 0 {
 		d.process.tickets[input.Subject] = &transfer{Step: step}
 		d.forwardReads(step, input.Host)
+		d.takeEarly(input.Subject)
 	}
 	return step
 }
@@ -140,7 +141,7 @@ func (d *decoder) read(from model.Region) *Step {
 	if d.Blocks() {
 		data = d.find(record.Output)
 	}
-	if data == nil || d.Blocks() && data.Subject != 0 || data.Size != source.Box.Size() || !data.Host.Within(1<<63) {
+	if data == nil || data.Size != source.Box.Size() || !data.Host.Within(1<<63) {
 		return &Step{Kind: order} // a map for writing
 	}
 	for _, earlier := range d.process.reads {
@@ -163,6 +164,7 @@ func (d *decoder) read(from model.Region) *Step {
 	}
 	read := &transfer{Step: step, host: data.Host, callbacks: d.process.callbacks}
 	step.awaitsData, d.process.tickets[data.Subject], d.process.reads = true, read, append(d.process.reads, read)
+	d.takeEarly(data.Subject)
 	return step
 }
 
@@ -204,67 +206,4 @@ func (d *decoder) unmap() *Step {
 		mappings[0].holdsPointer = d.Origin()
 	}
 	return &Step{Kind: Write, To: mappings[0], Data: input.Blob}
-}
-
-// takeEarlyData takes what was captured before the call was sent. That includes the ends of commands which it found then.
-func (d *decoder) takeEarlyData() {
-	last := -1
-	for i := range d.data {
-		if role := d.data[i].Role; role == record.SharedBefore || role == record.Renewed {
-			last = i
-		}
-	}
-	for i := range d.data[:last+1] {
-		d.takeData(&d.data[i], d.Raw.Start)
-	}
-	d.data = slices.Concat(slices.DeleteFunc(d.data[:last+1], func(data tracefile.Data) bool { return data.Role != record.Input }), d.data[last+1:])
-}
-
-func (d *decoder) takeLateData() {
-	for i := range d.data {
-		d.takeData(&d.data[i], max(d.Raw.End, d.Raw.Start))
-	}
-}
-
-// takeData takes data that is about an earlier call, or about memory that the host can change without a call.
-func (d *decoder) takeData(data *tracefile.Data, ticks uint64) {
-	if data.Role == record.SharedBefore || data.Role == record.SharedAfter {
-		d.takeShared(data, ticks)
-		return
-	}
-	t := d.process.tickets[data.Subject]
-	switch {
-	case t == nil:
-	case data.Role == record.Renewed && t.Kind == Write && fits(data, t.To):
-		d.addAt(ticks, &Step{Kind: renew, Data: data.Blob, scheduling: scheduling{target: t.Step}})
-	case data.Role == record.Consumed:
-		delete(d.process.tickets, data.Subject)
-	case data.Role == record.Output && t.Kind == Check:
-		if t.awaitsData && fits(data, t.From) {
-			t.Data, t.Unknown, t.Unsure = data.Blob, false, t.Unsure || data.Late != 0
-		}
-		d.endRead(t)
-		delete(d.process.tickets, data.Subject)
-	}
-}
-
-func (d *decoder) takeShared(data *tracefile.Data, ticks uint64) {
-	o := d.Process.AllocationAt(data.Subject)
-	if o == nil || o.Handle != data.Subject {
-		o = d.Process.Object(data.Subject)
-	}
-	if o == nil || o.Layout == nil || o.Ended() {
-		return
-	}
-	region, problem := d.region(o.Layout.Region)
-	if problem != nil || !fits(data, region) {
-		return
-	}
-	step := &Step{Kind: sharedBefore, To: region, Data: data.Blob, Unsure: data.Late != 0}
-	if data.Role == record.SharedAfter {
-		step.Kind = sharedAfter
-	} else if d.holdsPointer(data) {
-		region.holdsPointer = d.Origin()
-	}
-	d.addAt(ticks, step)
 }

@@ -207,6 +207,22 @@ func numberSize(kind string) uint64 {
 	return 0
 }
 
+// Declaration is a kernel's parameter as its source has it.
+type Declaration struct {
+	Name, Type string
+	Space      uint64 // a CL_KERNEL_ARG_ADDRESS_ value, or 0
+}
+
+// Declared returns a kernel's parameters, for a driver that does not tell them. It returns nil unless the source has one plain declaration.
+func Declared(source, kernel string) (all []Declaration) {
+	if lists := declarations(source)[kernel]; len(lists) == 1 {
+		for _, p := range parseParameters(lists[0]) {
+			all = append(all, Declaration{p.name, p.kind, p.space})
+		}
+	}
+	return all
+}
+
 // TakesNumber reports whether a kernel's parameter is a scalar or a vector, and whether that is known.
 func TakesNumber(h History, kernel, index uint64) (isNumber, known bool) {
 	passing := newCall(&Call{History: h}).parameter(kernel, index).passing()
