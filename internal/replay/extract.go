@@ -67,7 +67,7 @@ func (t *study) extract() (*Extract, error) {
 	x := &Extract{Launch: l.Launch, Name: l.Name(), Site: t.step.At.Place(), Device: *describeDevice(p), Program: recipe.Program}
 	for i, a := range l.Arguments {
 		x.Parameters = append(x.Parameters, p.parameter(l, i))
-		if x.Types = append(x.Types, element.BuiltIn(element.Plain(x.Parameters[i].Type))); a.View != nil {
+		if x.Types = append(x.Types, nil); a.View != nil || a.Value != nil && a.Sampler == nil {
 			x.Types[i] = p.typeOf(l, i)
 		}
 	}

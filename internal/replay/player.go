@@ -225,10 +225,10 @@ func (p *player) parameter(l *script.Launch, index int) device.Parameter {
 	return device.Parameter{}
 }
 
-// typeOf returns the type of the elements of a launch's argument, which has a view. It returns nil if that is not known.
+// typeOf returns the type of the elements of a launch's argument, or of its value. It returns nil if that is not known.
 func (p *player) typeOf(l *script.Launch, index int) *element.Type {
-	if image := l.Arguments[index].View.Image; image != nil {
-		return element.Pixel(image)
+	if v := l.Arguments[index].View; v != nil && v.Image != nil {
+		return element.Pixel(v.Image)
 	}
 	recipe, err := p.recipe(l)
 	if err != nil || len(recipe.Units) == 0 {

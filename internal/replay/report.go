@@ -80,6 +80,8 @@ func (r *Report) String() string {
 		r.Launch.write(&page)
 	case r.Device == nil || r.Launches+r.Reads == 0 && r.Failed():
 		page.Line("Nothing was replayed.")
+	case r.Compare != nil && *r.Compare == *r.Device:
+		page.Line("Compared %s in two instances of %s: %s.", launches, r.Device, verdict(r.LaunchesDiffering, r.Launches, "all outputs are equal"))
 	case r.Compare != nil:
 		page.Line("Compared %s on %s with %s: %s.", launches, r.Device, r.Compare, verdict(r.LaunchesDiffering, r.Launches, "all outputs are equal"))
 	case r.Reads == 0:

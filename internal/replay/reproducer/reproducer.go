@@ -56,7 +56,7 @@ type value struct {
 	device.Argument
 	Index       int
 	Declaration string        // as the kernel has it, or ""
-	Type        *element.Type // if the kernel declares it by a built-in name, and otherwise nil
+	Type        *element.Type // nil unless it is a scalar or a vector; for a buffer, the kernel must also name it so
 	Memory      *memory       // of a view
 	IsPart      bool          // the view is a sub-buffer
 }
@@ -146,6 +146,9 @@ func (p *program) addValues(language Language) error {
 	for i, a := range p.Arguments {
 		parameter := p.Parameters[i]
 		v := value{Argument: a, Index: i, Declaration: strings.TrimSpace(parameter.Type + " " + parameter.Name), Type: element.BuiltIn(element.Plain(parameter.Type))}
+		if t := p.Types[i]; t != nil && a.View == nil {
+			v.Type = element.BuiltIn(t.Name)
+		}
 		if a.Value != nil && parameter.TakesNumber() {
 			v.View, v.Sampler = nil, nil
 		}
