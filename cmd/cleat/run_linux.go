@@ -28,17 +28,18 @@ func runCommand() *cobra.Command {
 			"A call that mixes objects of two platforms, or that the driver lacks, gets an error instead of crashing.\n" +
 			"Platforms with GPUs are listed first. A NULL platform means the first one that has the requested type\n" +
 			"of device. If an old driver lacks a function, an equivalent older one is called where there is one.\n\n" +
-			"Each refusal or repair is explained once on the standard error. With --check, so are the calls that\n" +
+			"Each refusal or repair is explained once on the standard error. With --explain, so are the calls that\n" +
 			"a driver has refused, or should have: those are explained when the program has ended.",
 		Args: cobra.MinimumNArgs(1),
 	}
-	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory, and explain failed calls")
+	options, choose := programFlags(cmd, "also refuse released handles and unmapped host memory")
+	explains := cmd.Flags().Bool("explain", false, "also explain the calls that a driver refuses, at the cost of tracing them")
 	cmd.RunE = func(_ *cobra.Command, command []string) error {
 		if err := choose(); err != nil {
 			return err
 		}
 		// A trace that is already being recorded will have the findings.
-		if options.Check && os.Getenv(record.FileVariable) == "" {
+		if *explains && os.Getenv(record.FileVariable) == "" {
 			return runAndExplain(*options, command)
 		}
 		ending, err := launch.Run(*options, command)

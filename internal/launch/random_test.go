@@ -37,6 +37,8 @@ var modes = []string{
 	"trace --attach=icd --device-time --sync --check",
 	"trace --attach=preload --sync",
 	"trace --attach=preload --check",
+	"trace --attach=preload --capture",
+	"trace --attach=icd --capture --device-time",
 	"run",
 	"run --check",
 }

@@ -208,7 +208,12 @@ func (s *session) reportMismatch(p *player, m *mismatch) {
 	f.Fix = "look for a write that is not ordered with this read, or for host memory that changed while a transfer was pending"
 	if w := m.writer; w.step != nil {
 		f.Say("The last launch that could write those bytes is %s, by %s, as %s.", w.step.Launch.Name(), w.step.At, p.name(w.argument))
-		f.Fix = fmt.Sprintf("find the first launch that differs: cleat replay --device %s --compare %s %s", text.ShellWord(p.Name), text.ShellWord(s.survey.device), text.ShellWord(s.script.Path))
+		captured := s.survey.platform
+		if p.Platform == captured {
+			captured = s.survey.device
+		}
+		f.Fix = fmt.Sprintf("find the first launch that differs: cleat replay --device %s --compare %s %s\nif none does, their rounding has added up",
+			text.ShellWord(p.Name), text.ShellWord(captured), text.ShellWord(s.script.Path))
 		if p.Name == s.survey.device && p.change == nil {
 			f.Fix = "look for a race, or for a read of memory that nothing wrote: cleat sanitize " + text.ShellWord(s.script.Path)
 		} else if p.Name == s.survey.device {

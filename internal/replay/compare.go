@@ -66,10 +66,14 @@ func (c *comparison) launch(step *script.Step) error {
 		inputs = c.reference.save(views)
 		defer c.reference.discard(inputs)
 	}
-	for _, p := range []*player{c.reference, c.candidate} {
-		if err := p.play(step); err != nil {
+	if err := c.reference.play(step); err != nil {
+		return err
+	}
+	if err := c.candidate.play(step); err != nil {
+		if clear(c.equal); c.candidate.IsDead() {
 			return err
 		}
+		return c.explain(err) // the later launches get their inputs all the same
 	}
 	c.report.Launches++
 	var differing []argument

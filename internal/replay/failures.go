@@ -72,7 +72,10 @@ func (s *session) reportRefusal(e *stepError, subject string) {
 	case api.CL_INVALID_BINARY:
 		kind, what, fix = CannotReplay, "refuses its binary", "capture again with --from-source"
 	}
-	f, _ := s.findings.At(e.step.At, kind, finding.Error, e.device)
+	f, isNew := s.findings.At(e.step.At, kind, finding.Error, refusal.Message)
+	if !isNew {
+		return
+	}
 	f.Headline(e.step.At, "%s, and %s %s", subject, e.device, what)
 	cause, driversFix, hasFix := strings.Cut(refusal.Message, "; fix: ")
 	if f.Fix = fix; hasFix && kind == "refused-call" {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -256,13 +257,20 @@ func (p *player) launch(step *script.Step, l device.Launch) (device.Outcome, err
 		if outcome, err = p.Launch(recipe, free); err == nil {
 			p.noteMisfit(step, refusal)
 		} else if !p.IsDead() {
-			err = refusal
+			err = bothRefused(refusal, err)
 		}
 	}
 	if p.Platform == oclgrind.Platform && !p.isQuiet {
 		p.reportSimulated(step, outcome.Output)
 	}
 	return outcome, err
+}
+
+func bothRefused(given *device.Refusal, chosen error) error {
+	first, _, _ := strings.Cut(given.Message, "; fix: ")
+	second, _, _ := strings.Cut(chosen.Error(), "; fix: ")
+	return &device.Refusal{Status: given.Status, Message: first + "\nNor does it run with a local size that the driver chooses:\n" + second +
+		"; fix: capture again on a device whose limits are no higher; PoCL takes its limit from POCL_MAX_WORK_GROUP_SIZE"}
 }
 
 func misfit(l *device.Launch) string { return fmt.Sprint(l.Kernel, l.Local) }
@@ -277,7 +285,8 @@ func (p *player) noteMisfit(step *script.Step, refusal *device.Refusal) {
 	p.misfits[misfit(&l.Launch)] = true
 	if f, isNew := p.session.findings.At(step.At, LocalSizeChanged, finding.Note, misfit(&l.Launch)); isNew {
 		f.Headline(step.At, "launches %s with the local size %s, which does not fit on %s, so the driver chooses one", l.Name(), formatSize(l.Local), p)
-		f.Say("%s", refusal.Message)
+		cause, _, _ := strings.Cut(refusal.Message, "; fix: ")
+		f.Say("%s", cause)
 		f.Fix = "choose the local size by the device's limits; if the kernel depends on that size, its results will differ here"
 	}
 }

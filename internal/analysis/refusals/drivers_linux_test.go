@@ -96,15 +96,15 @@ func TestLaterFailuresFoldUnderTheFirst(t *testing.T) {
 	}
 }
 
-func TestRunExplainsOnlyWithCheck(t *testing.T) {
+func TestRunExplainsWhenAskedTo(t *testing.T) {
 	t.Parallel()
 	temporary := t.TempDir()
 	run := func(program string, flags ...string) string {
 		variables := append(Only(t, PoCL.Path(t)), "TMPDIR="+temporary)
 		return Must(t, Cleat(t, variables, slices.Concat([]string{"run"}, flags, []string{"--", clients.Build(t, program), PoCL.Platform})...)).Stderr
 	}
-	Contains(t, run("careless", "--check"), "cleat: warning: "+clients.Place(t, "careless.c", "the size"), "(int v) takes 4 bytes", "[build-failed]", "[null-handle]")
-	for _, messages := range []string{run("careless"), run("probing", "--check")} {
+	Contains(t, run("careless", "--explain"), "cleat: warning: "+clients.Place(t, "careless.c", "the size"), "(int v) takes 4 bytes", "[build-failed]", "[null-handle]")
+	for _, messages := range []string{run("careless"), run("probing", "--explain", "--check")} {
 		if strings.Contains(messages, refusals.RefusedCall) {
 			t.Errorf("want no finding:\n%s", messages)
 		}

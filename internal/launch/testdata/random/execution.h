@@ -52,10 +52,11 @@ static void launch(void) {
 	set_argument(2, sizeof value, &value);
 	CALL(clSetKernelArg(self.kernel, 3, sizeof(cl_ulong), &self.released));
 	set_argument(4, 1024, NULL);
-	size_t offset[3] = {16 * below(4)}, global[3] = {16 * (1 + below(12)), 1, 1}, local[3] = {OR_BAD(16, 1 << 20), 1, 1};
+	// PoCL confuses its compiled variants, and aborts, if launches with and without an offset run at once.
+	size_t offset[3] = {16 * (1 + below(3))}, global[3] = {16 * (1 + below(12)), 1, 1}, local[3] = {OR_BAD(16, 1 << 20), 1, 1};
 	cl_uint dimensions = OR_BAD(1 + below(3), 4);
 	self.may_err = false; // PoCL 3.1 crashes on a launch with a NULL kernel or a bad wait list
-	ENQUEUE(clEnqueueNDRangeKernel, self.kernel, dimensions, one_in(2) ? offset : NULL, global, one_in(2) ? local : NULL);
+	ENQUEUE(clEnqueueNDRangeKernel, self.kernel, dimensions, offset, global, one_in(2) ? local : NULL);
 }
 
 static void new_kernel(void) {
