@@ -14,8 +14,9 @@ import (
 // Session is one run of cleat trace: a program, and the collector that compresses its trace while it runs.
 type Session struct {
 	*launch
-	Collector *collect.Collector
-	release   func() // stops handling SIGTERM
+	Collector    *collect.Collector
+	release      func() // stops handling SIGTERM
+	simulatorLog string // the file that Oclgrind writes its messages to, or ""
 }
 
 // Prepare writes the shim and begins the trace. Finish must follow.
@@ -28,6 +29,7 @@ func Prepare(output string, plan collect.Plan, options Options, command []string
 		return nil, errors.Join(err, s.cleanUp())
 	}
 	s.variables = append(s.variables, record.FileVariable+"="+s.Collector.Name(), record.AppendVariable+"=1")
+	s.catchSimulatorLog(options.Choice)
 	return s, nil
 }
 
@@ -39,6 +41,7 @@ func (s *Session) Run() (Ending, error) {
 	// Job schedulers send SIGKILL soon after SIGTERM, so the trace is saved without waiting for the program to end.
 	s.release = onTermination(func() { _ = s.Collector.Save() }) // Finish will meet and report the same error
 	defer s.noteRun()
+	defer s.noteKernelErrors()
 	return s.launch.Run()
 }
 

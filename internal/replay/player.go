@@ -293,10 +293,10 @@ func (p *player) noteMisfit(step *script.Step, refusal *device.Refusal) {
 
 func (p *player) reportSimulated(step *script.Step, output string) {
 	for _, e := range oclgrind.Errors(output) {
-		if f, isNew := p.session.findings.At(step.At, e.Kind(), finding.Error, e.Kernel+e.What+e.Line); isNew {
+		if f, isNew := p.session.findings.At(step.At, oclgrind.Kind(e.String()), finding.Error, e.Kernel+e.What+e.Line); isNew {
 			f.Headline(step.At, "launches %s, in which Oclgrind finds an error", step.Launch.Name())
 			f.Say("%s", e.String())
-			f.Fix = e.Fix()
+			f.Fix = oclgrind.Fix(e.String())
 		}
 	}
 }

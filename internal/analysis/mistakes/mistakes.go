@@ -4,6 +4,7 @@ package mistakes
 
 import (
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
+	"github.com/cleat-cl/cleat/internal/analysis/hazards"
 	"github.com/cleat-cl/cleat/internal/analysis/refusals"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
@@ -12,18 +13,25 @@ import (
 
 // Diagnose totals traces, and adds what is wrong with their calls. It shows the calls to some more analyses on the way.
 func Diagnose(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
+	return DiagnoseWith(s, new(hazards.Analysis), more...)
+}
+
+// DiagnoseWith is Diagnose for a caller who wants more from the analysis of hazards than its findings.
+func DiagnoseWith(s *report.Source, h *hazards.Analysis, more ...model.Analysis) (*report.Summary, error) {
 	rules := refusals.New(s)
-	return report.Summarize(s, append(more, &Analysis{source: s, findings: &s.Findings, rules: rules}, rules)...)
+	h.Findings, h.ParameterName = &s.Findings, rules.ParameterName
+	return report.Summarize(s, append(more, &Analysis{source: s, findings: &s.Findings, rules: rules}, rules, h)...)
 }
 
 // Analysis is a model.Analysis. It sets Reported in each call whose failure it explains, so that the rules leave that alone.
 type Analysis struct {
-	source    *report.Source
-	findings  *draft.List
-	rules     *refusals.Analysis
-	states    model.Attachment[process]
-	processes []*process // in the order of their first calls
-	current   *process
+	source        *report.Source
+	findings      *draft.List
+	rules         *refusals.Analysis
+	states        model.Attachment[process]
+	processes     []*process // in the order of their first calls
+	current       *process
+	firstLaunches map[string]model.Origin // by kernel
 }
 
 // process is what the analysis remembers about a process, apart from its objects.
@@ -51,6 +59,9 @@ func (a *Analysis) Add(c *model.Call) {
 	}
 	p := a.current
 	p.remember(c)
+	if c.Launch == 1 {
+		a.noteFirstLaunch(c)
+	}
 	if p.Parent != nil && !p.forkIsReported {
 		p.checkFork(c)
 	}
@@ -97,6 +108,7 @@ func (a *Analysis) processOf(c *model.Call) *process {
 func (a *Analysis) Finish() {
 	a.concludeDrivers()
 	a.concludeRuns()
+	a.concludeKernelErrors()
 	for _, p := range a.processes {
 		p.concludeSearches()
 		p.concludeLifetimes()

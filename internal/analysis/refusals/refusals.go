@@ -258,6 +258,11 @@ func (a *Analysis) TakesNumber(p *model.Process, kernel *model.Object, index int
 	return explain.TakesNumber(history{a.processOf(p)}, kernel.Handle, uint64(index))
 }
 
+// ParameterName returns the name of a live kernel's parameter, or "".
+func (a *Analysis) ParameterName(p *model.Process, kernel *model.Object, index int) string {
+	return explain.ParameterName(history{a.processOf(p)}, kernel.Handle, uint64(index))
+}
+
 // IsOwn reports whether a kind of finding is made by this analysis.
 func IsOwn(kind string) bool {
 	return kind == RefusedCall || kind == NotPortable || kind == BuildFailed

@@ -201,3 +201,13 @@ func (s *Source) Processes() (all []*model.Process) {
 	}
 	return all
 }
+
+// KernelErrors returns what a simulator has found, apart from the traces whose totals already hold that.
+func (s *Source) KernelErrors() (all []model.KernelError) {
+	for _, in := range s.inputs {
+		if !in.File.HasTotals() {
+			all = append(all, in.KernelErrors...)
+		}
+	}
+	return all
+}

@@ -59,22 +59,20 @@ func (e *Error) add(line, previous string) {
 	}
 }
 
-// IsOutOfBounds reports whether the error is an access outside any memory.
-func (e *Error) IsOutOfBounds() bool {
-	return strings.HasPrefix(e.What, "Invalid read") || strings.HasPrefix(e.What, "Invalid write")
-}
+// OutOfBounds is the kind of finding for an access outside any memory.
+const OutOfBounds = "out-of-bounds"
 
-// Kind returns the kind of the error's finding.
-func (e *Error) Kind() string {
-	if e.IsOutOfBounds() {
-		return "out-of-bounds"
+// Kind returns the kind of finding for an error's String.
+func Kind(message string) string {
+	if strings.HasPrefix(message, "Oclgrind: Invalid read") || strings.HasPrefix(message, "Oclgrind: Invalid write") {
+		return OutOfBounds
 	}
 	return "kernel-error"
 }
 
-// Fix returns advice for the error's finding.
-func (e *Error) Fix() string {
-	if e.IsOutOfBounds() {
+// Fix returns advice for an error's String.
+func Fix(message string) string {
+	if Kind(message) == OutOfBounds {
 		return "test the index in the kernel, or make the buffer large enough for every work-item"
 	}
 	return "correct that line of the kernel"

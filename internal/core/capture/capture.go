@@ -47,17 +47,23 @@ func WantsSource(value []byte) bool {
 	return len(value) == len(FromSource)
 }
 
-// Call is a call on its way through a Capturer. C writes into it.
+// Call is a call on its way through a Capturer.
 type Call struct {
 	ID          api.ID
 	Platform    *dispatch.Platform
 	Given, Sent *api.Args
 	Thread      *Thread
-	Nested      bool // it is made from within another
+	Stack       uintptr // where the caller's frame begins, or 0
+	Nested      bool    // it is made from within another
+	*State
 
-	usesShared bool
+	now uint64 // the time for its remarks
+}
+
+// State lasts from Before to After. C writes into it.
+type State struct {
 	ownEvent   uintptr // receives the command's event, if nobody else has asked for it
-	now        uint64  // the time for its remarks
+	usesShared bool
 }
 
 // Thread is what one thread needs to use a Capturer.
@@ -160,7 +166,7 @@ func (cp *Capturer) afterSuccess(c *Call, f *api.Func, result uintptr) {
 }
 
 func (c *Call) remark(role record.Role, subject uint64, host api.Box, late bool) {
-	d := record.Data{Role: role, Subject: subject, Host: host}
+	d := record.Data{Role: role, Subject: subject, Stack: uint64(c.Stack), Host: host}
 	if late {
 		d.Late = 1
 	}

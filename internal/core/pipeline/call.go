@@ -37,6 +37,7 @@ type Call struct {
 	Provider *dispatch.Platform // the platform from which the program fetched Target, or nil
 	Platform *dispatch.Platform // the platform that gets the call, or nil while that is unknown
 	Site     uintptr            // the place in the program that made the call
+	Stack    uintptr            // where its frame begins on a C stack, or 0
 	Nested   bool               // the call was made from within another, as by a callback
 	Recorded Progress           // how much of the entry a shortcut has written
 
@@ -53,7 +54,7 @@ type Call struct {
 
 	owed     Steps // the steps that After has to complete
 	timed    timing.Call
-	captured capture.Call
+	captured capture.State
 }
 
 // Before takes a call up to the driver, and reports whether the host should send it.
@@ -105,9 +106,7 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 		c.owed |= Timing
 	}
 	if steps&Capture != 0 {
-		k := &c.captured
-		k.ID, k.Platform, k.Given, k.Sent, k.Thread, k.Nested = c.ID, c.Platform, &c.Given, &c.Sent, &t.Capture, c.Nested
-		if status := t.Capturer.Before(k); status != api.CL_SUCCESS {
+		if status := t.captureBefore(c); status != api.CL_SUCCESS {
 			return c.answer(status)
 		}
 		c.owed |= Capture
@@ -186,7 +185,7 @@ func (p *Pipeline) After(t *Thread, c *Call, now uint64) {
 		p.Checker.After(c.ID, &c.Given, c.Result, c.Platform)
 	}
 	if c.owed&Capture != 0 {
-		t.Capturer.After(&c.captured, c.Status, c.Result, now)
+		t.captureAfter(c, now)
 	}
 	timed := c.owed&Timing != 0 && c.Status == api.CL_SUCCESS
 	if timed {

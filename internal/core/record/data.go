@@ -56,6 +56,8 @@ type Data struct {
 	Subject uint64
 	// Ticks is when it was captured. That may be well after the time of the call's return, if the thread had to wait for its turn.
 	Ticks uint64
+	// Stack is the calling thread's stack pointer, or 0 in a Go program.
+	Stack uint64
 	Host  api.Box
 }
 

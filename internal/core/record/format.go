@@ -88,6 +88,8 @@ const (
 	// HeaderNote is a file that a build (NumberField) includes: what its directive asks for (NameField), its PathField,
 	// and its content, as a size (OffsetField) and the digests of its pieces (DigestsField).
 	HeaderNote ChunkKind = 37
+	// KernelErrorNote is a message (ReasonField) that Oclgrind has printed about a kernel (NameField), some number of times (NumberField).
+	KernelErrorNote ChunkKind = 38
 )
 
 // Chunk heads each part of the file.

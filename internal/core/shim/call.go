@@ -135,7 +135,7 @@ func plainOwner(id api.ID, args *api.Args) *dispatch.Platform {
 func (t *thread) enterPipeline(c *call) (target, count uintptr) {
 	errno := t.saveErrno()
 	f := &api.Funcs[c.ID]
-	c.ending, c.Given, c.Nested = endPipeline, c.Sent, t.depth > 1
+	c.ending, c.Given, c.Nested, c.Stack = endPipeline, c.Sent, t.depth > 1, c.stack
 	if c.Target == byHandle {
 		c.Target = 0
 	}

@@ -36,14 +36,14 @@ type decoder struct {
 
 // process is what the decoder remembers about a process, apart from its objects.
 type process struct {
-	isKnown, captures bool
-	tickets           map[uint64]*transfer
-	early             map[uint64][]*tracefile.Data // by tickets that are still to come
-	reads             []*transfer                  // those of the tickets whose data may be on its way into the host's memory
-	mappings          map[uint64][]Region
-	callbacks         int // how many it has set on events
-	headers           map[uint64][]tracefile.Note
-	lowest, highest   uint64 // address of its shared virtual memory
+	isKnown         bool
+	tickets         map[uint64]*transfer
+	early           map[uint64][]*tracefile.Data // by tickets that are still to come
+	reads           []*transfer                  // those of the tickets whose data may be on its way into the host's memory
+	mappings        map[uint64][]Region
+	callbacks       int // how many it has set on events
+	headers         map[uint64][]tracefile.Note
+	lowest, highest uint64 // address of its shared virtual memory
 }
 
 func (d *decoder) decode(c *model.Call) error {
@@ -55,7 +55,7 @@ func (d *decoder) decode(c *model.Call) error {
 	}
 	d.Call, d.process, d.data = c, d.processes.OfProcess(c.Process), c.Raw.Captures()
 	if p := d.process; !p.isKnown {
-		*p = process{isKnown: true, captures: captures(c.Process), tickets: map[uint64]*transfer{}, early: map[uint64][]*tracefile.Data{}, mappings: map[uint64][]Region{}}
+		*p = process{isKnown: true, tickets: map[uint64]*transfer{}, early: map[uint64][]*tracefile.Data{}, mappings: map[uint64][]Region{}}
 	}
 	d.window.now = max(d.window.now, c.Raw.End)
 	if err := d.inspect(); err != nil {
@@ -159,7 +159,7 @@ func (d *decoder) enqueue() {
 
 func (d *decoder) command() *Step {
 	switch {
-	case !d.process.captures:
+	case !d.Process.IsCaptured:
 		return obstacle("is made by a process that did not capture its data", "keep CLEAT_CAPTURE in the environment of every process")
 	case d.Is(api.Launches):
 		return d.launch()

@@ -33,6 +33,9 @@ type Script struct {
 	symbols symbol.Files
 }
 
+// ErrNoData is wrapped by the error for a trace that is no capture.
+var ErrNoData = errors.New("holds no data to replay")
+
 // Open opens a capture, and refuses any other file.
 func Open(path string) (*Script, error) {
 	s := &Script{Path: path}
@@ -41,10 +44,10 @@ func Open(path string) (*Script, error) {
 		return nil, err
 	}
 	s.Length = s.first.File.Since(s.first.File.End())
-	if !slices.ContainsFunc(s.first.Processes, captures) {
-		err = fmt.Errorf("%s holds no data, so it cannot be replayed: record it again with cleat trace --capture, or from Go with CLEAT_CAPTURE=1", path)
+	if !slices.ContainsFunc(s.first.Processes, func(p *model.Process) bool { return p.IsCaptured }) {
+		err = fmt.Errorf("%s %w: record it again with cleat trace --capture, or from Go with CLEAT_CAPTURE=1", path, ErrNoData)
 		if len(s.first.Processes) == 0 {
-			err = fmt.Errorf("%s has no OpenCL calls: cleat report says why", path)
+			err = fmt.Errorf("%s has no OpenCL calls, and %w: cleat report says why", path, ErrNoData)
 		}
 	} else {
 		s.Store, err = s.first.File.Store()
@@ -53,10 +56,6 @@ func Open(path string) (*Script, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-func captures(p *model.Process) bool {
-	return slices.ContainsFunc(p.Notes, func(n tracefile.Note) bool { return n.Kind == record.CaptureNote })
 }
 
 // Close closes the capture.

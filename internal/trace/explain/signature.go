@@ -223,6 +223,11 @@ func Declared(source, kernel string) (all []Declaration) {
 	return all
 }
 
+// ParameterName returns the name of a kernel's parameter, or "".
+func ParameterName(h History, kernel, index uint64) string {
+	return newCall(&Call{History: h}).parameter(kernel, index).name
+}
+
 // TakesNumber reports whether a kernel's parameter is a scalar or a vector, and whether that is known.
 func TakesNumber(h History, kernel, index uint64) (isNumber, known bool) {
 	passing := newCall(&Call{History: h}).parameter(kernel, index).passing()

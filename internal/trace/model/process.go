@@ -23,6 +23,9 @@ type Process struct {
 	// Notes holds its notes of the kinds that the model does not read itself.
 	Notes []tracefile.Note
 
+	// IsCaptured is set if the trace also holds its data.
+	IsCaptured bool
+
 	// Calls counts the calls that have been read so far.
 	Calls uint64
 	// MayHaveMissedObjects is set once the program has fetched a function that cleat does not know, and that may
@@ -145,6 +148,8 @@ func (p *Process) applyNote(n tracefile.Note) {
 		if n.Text(record.RankField) != "" {
 			p.Rank = int(n.Number(record.RankField))
 		}
+	case record.CaptureNote:
+		p.IsCaptured = true
 	case record.LoaderNote:
 		p.Loader = n.Text(record.PathField)
 	case record.SiteNote, record.PlaceNote:

@@ -21,6 +21,8 @@ type Reader struct {
 	Runs []Run
 	// Flags has the flags that cleat trace was given, such as "--check", without their values.
 	Flags []string
+	// KernelErrors has what a simulator has found in the kernels.
+	KernelErrors []KernelError
 	// NotesRead counts the notes that have been applied. Processes, platforms and runs change only when it does.
 	NotesRead int
 
@@ -29,6 +31,12 @@ type Reader struct {
 	launches      map[string]*uint64  // how many each kernel name has had
 	call          Call
 	processNumber uint32 // of call
+}
+
+// KernelError is one kind of error that Oclgrind has printed about a kernel.
+type KernelError struct {
+	Kernel, Message string
+	Repeats         int
 }
 
 // Open opens a trace. One that is cut or damaged opens all the same, and its File has warnings.
@@ -65,6 +73,8 @@ func (r *Reader) applyNotes() {
 		switch n.Kind {
 		case record.RunNote:
 			r.Runs = append(r.Runs, newRun(n))
+		case record.KernelErrorNote:
+			r.KernelErrors = append(r.KernelErrors, KernelError{n.Text(record.NameField), n.Text(record.ReasonField), int(n.Number(record.NumberField))})
 		case record.FlagsNote:
 			r.Flags = append(r.Flags, commandOf(n)...)
 		default:

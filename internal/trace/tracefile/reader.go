@@ -131,7 +131,7 @@ func (r *Reader) add(c Chunk) {
 			l.rings, r.scanner.Err = append(l.rings, c), r.scanner.measure()
 		}
 	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote,
-		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote, record.CaptureNote, record.HeaderNote:
+		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote, record.CaptureNote, record.HeaderNote, record.KernelErrorNote:
 		if payload := r.readPayload(&c); payload != nil {
 			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
 		}
