@@ -15,7 +15,7 @@ import (
 func noteFlags(cmd *cobra.Command, trace *recording.File) {
 	var names []byte
 	for _, name := range []string{"attach", "capture", "check", "device", "device-time", "from-source", "max-size", "platform", "sync"} {
-		if f := cmd.Flag(name); f.Changed && f.Value.String() != "false" {
+		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() != "false" {
 			names = append(names, "--"+name+"\x00"...)
 		}
 	}

@@ -102,13 +102,17 @@ func replayFlags(cmd *cobra.Command) *replay.Options {
 		}
 		return nil
 	})
-	flags.Func("timeout", "take a command that lasts this `TIME` for a hang (default 1m, or ten times the length of the capture)", func(value string) (err error) {
+	timeoutFlag(cmd, options)
+	return options
+}
+
+func timeoutFlag(cmd *cobra.Command, options *replay.Options) {
+	cmd.Flags().Func("timeout", "take a command that lasts this `TIME` for a hang (default 1m, or ten times the length of the capture)", func(value string) (err error) {
 		if options.Timeout, err = time.ParseDuration(strings.TrimSpace(value)); err != nil || options.Timeout <= 0 || options.Timeout > 10_000*time.Hour {
 			return errors.New("it should be a time such as 30s or 5m")
 		}
 		return nil
 	})
-	return options
 }
 
 func readSource(path string) (*include.File, error) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -23,3 +24,12 @@ func shimCommands() (commands []*cobra.Command) {
 }
 
 func startStatus(error) int { return 0 }
+
+// captureFlags adds the flags that also apply to an earlier capture.
+func captureFlags(cmd *cobra.Command) capturer {
+	cmd.Flags().String("platform", "", "replay on the platform that matches `TEXT`")
+	cmd.Flags().String("device", "", "replay on the device that matches `TEXT`")
+	return func([]string, bool) (string, func(), error) {
+		return "", nil, errors.New("only on Linux can cleat run a program: record a Go program with CLEAT_TRACE=FILE and CLEAT_CAPTURE=1, and run cleat sanitize FILE")
+	}
+}

@@ -31,6 +31,21 @@ func (p *player) failure(step *script.Step, err error) error {
 	return &stepError{err, step, p.String()}
 }
 
+// isFault reports whether a launch has crashed its driver, or has failed on the device.
+func isFault(err error) bool {
+	refusal, refused := errors.AsType[*device.Refusal](err)
+	death, died := errors.AsType[*device.Death](err)
+	return refused && refusal.IsFault || died && !death.Hung
+}
+
+// severityOf keeps the sanitizer from blaming a program for what a replay cannot do.
+func (s *session) severityOf(err error) string {
+	if s.isSanitizing && !isFault(err) {
+		return finding.Note
+	}
+	return finding.Error
+}
+
 // explain turns a device's error into a finding. It returns any other error.
 func (s *session) explain(err error) error {
 	e, ok := errors.AsType[*stepError](err)
@@ -42,17 +57,20 @@ func (s *session) explain(err error) error {
 	subject, check := "is replayed", "try another driver"
 	if l := e.step.Launch; l != nil {
 		subject, check = "launches "+l.Name(), "check the launch's accesses: cleat replay --device oclgrind --kernel "+text.ShellWord(l.Name())+" "+text.ShellWord(s.script.Path)
+		if s.isSanitizing {
+			check = "check the indexes in the kernel: they reach far outside its arguments"
+		}
 	}
 	death, died := errors.AsType[*device.Death](err)
 	if !died {
-		s.reportRefusal(e, subject)
+		s.reportRefusal(e, subject, check)
 		return nil
 	}
 	kind := "crash"
 	if death.Hung {
 		kind, check = "hang", "if it is only slow, raise --timeout; else look for a loop or a barrier that depends on the device"
 	}
-	f, _ := s.findings.At(e.step.At, kind, finding.Error, e.device)
+	f, _ := s.findings.At(e.step.At, kind, s.severityOf(e), e.device)
 	f.Headline(e.step.At, "%s, and the driver of %s %s", subject, e.device, death.Ending)
 	const shown = 8
 	if output := strings.TrimSpace(death.Output); output != "" {
@@ -63,7 +81,7 @@ func (s *session) explain(err error) error {
 	return nil
 }
 
-func (s *session) reportRefusal(e *stepError, subject string) {
+func (s *session) reportRefusal(e *stepError, subject, check string) {
 	refusal, _ := errors.AsType[*device.Refusal](e)
 	kind, what, fix := "refused-call", "refuses that", "replay on a device that has what the call needs"
 	switch refusal.Status {
@@ -72,7 +90,10 @@ func (s *session) reportRefusal(e *stepError, subject string) {
 	case api.CL_INVALID_BINARY:
 		kind, what, fix = CannotReplay, "refuses its binary", "capture again with --from-source"
 	}
-	f, isNew := s.findings.At(e.step.At, kind, finding.Error, refusal.Message)
+	if refusal.IsFault {
+		kind, what, fix = "kernel-fault", "fails to run it", check
+	}
+	f, isNew := s.findings.At(e.step.At, kind, s.severityOf(e), refusal.Message)
 	if !isNew {
 		return
 	}

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -15,6 +14,7 @@ type isolated struct {
 	memories []device.Memory
 	inputs   []*spilled // of each memory
 	spill    spill
+	skipped  device.MemoryID // a memory that is left unwritten, or 0
 }
 
 // playUpTo takes the steps before the launch that is studied, and returns that one.
@@ -29,82 +29,54 @@ func (s *session) playUpTo(p *player) (launch *script.Step, err error) {
 	return launch, err
 }
 
-// isolate copies the inputs of a launch that is about to run. It takes only the parts of storages that the launch is given,
-// and arguments share a memory only if they overlap. With asBuffers, a pointer becomes a buffer that begins where it points.
+// isolate copies the inputs of a launch that is about to run. It takes only the parts of storages that the launch is given.
+// With asBuffers, a pointer becomes a buffer that begins where it points.
 func (p *player) isolate(step *script.Step, asBuffers bool) (*isolated, error) {
 	launch, copied := *step.Launch, *step
 	launch.Arguments, copied.Launch = slices.Clone(launch.Arguments), &launch
 	one := &isolated{step: &copied}
-	var views []*device.View
 	for i, a := range launch.Arguments {
-		if a.View != nil {
-			launch.Arguments[i].View = new(*a.View)
-			launch.Arguments[i].View.IsPointer = a.View.IsPointer && !asBuffers
-			views = append(views, launch.Arguments[i].View)
+		if a.View != nil && asBuffers {
+			launch.Arguments[i].View = &device.View{Region: a.View.Region, Image: a.View.Image, Access: a.View.Access}
 		}
 	}
-	start := func(v *device.View) uint64 {
-		if v.IsPointer {
-			return 0
-		}
-		return v.Offset
-	}
-	slices.SortStableFunc(views, func(a, b *device.View) int {
-		return cmp.Or(cmp.Compare(a.Memory, b.Memory), cmp.Compare(start(a), start(b)))
-	})
-	for len(views) > 0 {
-		first, end, n := views[0], views[0].End(), 1
-		for ; n < len(views) && views[n].Memory == first.Memory && start(views[n]) < end; n++ {
-			end = max(end, views[n].End())
-		}
-		if err := one.add(p, views[:n], api.Range(start(first), end-start(first))); err != nil {
+	for i, c := range clustersOf(&launch.Launch) {
+		input, err := one.spill.keep(place{p, c.source})
+		if err != nil {
 			one.spill.close()
 			return nil, p.failure(step, err)
 		}
-		views = views[n:]
+		c.memory.ID = device.MemoryID(i + 1)
+		c.moveTo(launch.Arguments, c.memory.ID, 0)
+		one.memories, one.inputs = append(one.memories, c.memory), append(one.inputs, input)
 	}
 	return one, nil
 }
 
-// add makes a memory of the part of a storage that some views cover, and moves the views there.
-func (one *isolated) add(p *player, views []*device.View, part api.Box) error {
-	first := *views[0]
-	m := device.Memory{ID: device.MemoryID(len(one.memories) + 1), Shared: slices.ContainsFunc(views, func(v *device.View) bool { return v.IsPointer })}
-	isOneImage := first.Image != nil && first.Image.Type != api.CL_MEM_OBJECT_IMAGE1D_BUFFER &&
-		!slices.ContainsFunc(views, func(v *device.View) bool { return v.Box != first.Box || v.Image == nil || *v.Image != *first.Image })
-	if isOneImage {
-		m.Image, m.Access, part = first.Image, first.Access, first.Box
-	}
-	m.Size = part.Size()
-	for _, v := range views {
-		if v.Memory, v.Offset = m.ID, v.Offset-part.Offset; isOneImage {
-			v.Box = m.Image.Box(0)
-		}
-	}
-	input, err := one.spill.keep(place{p, device.Region{Memory: first.Memory, Box: part}})
-	one.memories, one.inputs = append(one.memories, m), append(one.inputs, input)
-	return err
-}
-
-func whole(m device.Memory) device.Region {
-	return device.Region{Memory: m.ID, Box: api.Range(0, m.Size)}
-}
-
-// run puts the inputs into place, and launches. The player has no other memory.
-func (one *isolated) run(p *player, local []uint64) (device.Outcome, error) {
+// load puts the inputs into place. The player has no other memory.
+func (one *isolated) load(p *player) (err error) {
 	for i, m := range one.memories {
-		var err error
-		if !p.present[m.ID] {
-			if err = p.create(m); err == nil { // a simulator would object to the reading of its undefined bytes
-				err = p.Fill(whole(m), []byte{0}, nil)
-			}
+		all, isNew := device.Region{Memory: m.ID, Box: api.Range(0, m.Size)}, !p.present[m.ID]
+		if isNew {
+			err = p.create(m)
 		}
-		if err == nil {
-			err = place{p, whole(m)}.take(one.inputs[i])
+		if err == nil && isNew && m.ID != one.skipped { // a simulator would object to the reading of undefined bytes
+			err = p.Fill(all, []byte{0}, nil)
+		}
+		if err == nil && m.ID != one.skipped {
+			err = place{p, all}.take(one.inputs[i])
 		}
 		if err != nil {
-			return device.Outcome{}, p.failure(one.step, err)
+			return p.failure(one.step, err)
 		}
+	}
+	return nil
+}
+
+// run loads the inputs, and launches.
+func (one *isolated) run(p *player, local []uint64) (device.Outcome, error) {
+	if err := one.load(p); err != nil {
+		return device.Outcome{}, err
 	}
 	l := one.step.Launch.Launch
 	l.Local = local

@@ -78,10 +78,10 @@ func (s *session) studyLaunch() error {
 	}
 	// A launch that crashes its own device is most worth studying on another.
 	failure := t.measureAndReport("original", t.original, l.Local, "")
-	if failure != nil && (first == second && s.Change == nil && s.Local == nil || s.explain(failure) != nil) {
+	if failure != nil && (first.Is(second) && s.Change == nil && s.Local == nil || s.explain(failure) != nil) {
 		return failure
 	}
-	return t.vary(first != second, second, local)
+	return t.vary(!first.Is(second), second, local)
 }
 
 // vary runs the launch as the user has asked for, after it has run as it was captured.

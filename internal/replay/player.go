@@ -251,7 +251,7 @@ func (p *player) launch(step *script.Step, l device.Launch) (device.Outcome, err
 		l.Local = nil
 	}
 	outcome, err := p.Launch(recipe, l)
-	if refusal, refused := errors.AsType[*device.Refusal](err); refused && l.Local != nil && slices.Equal(l.Local, step.Launch.Local) && concernsLocalSize(refusal.Status) {
+	if refusal, refused := errors.AsType[*device.Refusal](err); refused && !refusal.IsFault && l.Local != nil && slices.Equal(l.Local, step.Launch.Local) && concernsLocalSize(refusal.Status) {
 		free := l
 		free.Local = nil
 		if outcome, err = p.Launch(recipe, free); err == nil {

@@ -41,6 +41,8 @@ type Options struct {
 	Repeat int       // with 0, as often as it takes to see the spread
 	Tune   bool
 
+	isSanitizing bool
+
 	// Progress is told what is going on, and which share of the work is done.
 	Progress func(doing string, done, of int)
 }

@@ -63,18 +63,24 @@ type Timing struct {
 }
 
 // Failed reports whether there is an error or a warning.
-func (r *Report) Failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note })
+func (r *Report) Failed() bool { return anyIsSerious(r.Findings) }
+
+func anyIsSerious(findings []finding.Finding) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity != finding.Note })
+}
+
+func writeFindings(page *text.Page, warnings []string, findings []finding.Finding) {
+	for _, warning := range warnings {
+		page.Line("note: %s", warning)
+	}
+	for _, f := range findings {
+		page.WriteString(f.String() + "\n\n")
+	}
 }
 
 func (r *Report) String() string {
 	var page text.Page
-	for _, warning := range r.Warnings {
-		page.Line("note: %s", warning)
-	}
-	for _, f := range r.Findings {
-		page.WriteString(f.String() + "\n\n")
-	}
+	writeFindings(&page, r.Warnings, r.Findings)
 	switch launches := text.Count(r.Launches, "launch"); {
 	case r.Launch != nil:
 		r.Launch.write(&page)

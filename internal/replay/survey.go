@@ -84,6 +84,9 @@ func (s *session) surveyCapture() error {
 	if failure == nil && v.studied == nil && s.Only != (LaunchName{}) {
 		return s.noSuchLaunch()
 	}
+	if s.isSanitizing {
+		return nil
+	}
 	return failure
 }
 
@@ -104,9 +107,11 @@ func (s *session) surveyLaunch(step *script.Step) {
 }
 
 func (s *session) cannotReplay(at model.Origin, problem, way string) error {
-	if f, isNew := s.findings.At(at, CannotReplay, finding.Error, problem); isNew {
+	if f, isNew := s.findings.At(at, CannotReplay, s.severityOf(nil), problem); isNew {
 		f.Headline(at, "%s", problem)
-		f.Fix = way
+		if f.Fix = way; s.isSanitizing {
+			f.Say("Launches from here on are not checked.")
+		}
 	}
 	return errReported
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/trace/model"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 // The kinds of finding.
@@ -66,6 +67,11 @@ func (a *Analysis) Add(c *model.Call) {
 		}
 	}
 	p := a.current
+	var captured []tracefile.Data
+	if p.IsCaptured {
+		captured = c.Raw.Captures()
+		p.dropKnownTransfers(captured)
+	}
 	switch {
 	case c.Failed():
 		p.takeFailure(c)
@@ -81,7 +87,7 @@ func (a *Analysis) Add(c *model.Call) {
 		p.takeProgress(c)
 	}
 	if p.IsCaptured {
-		p.checkCapturedData(c)
+		p.checkCapturedData(c, captured)
 	}
 	p.lastCall = p.Calls
 }
@@ -150,5 +156,6 @@ func (p *process) enqueue(c *model.Call) {
 	} else {
 		p.describeTransfer(c, cmd)
 	}
+	p.newest = stamp{}
 	p.submit(cmd, c.Blocks())
 }

@@ -36,6 +36,7 @@ type transfer struct {
 	at     model.Origin
 	data   tracefile.Data // as it was last seen
 	thread int
+	stamp  stamp
 	// isExcused says that a command may have changed its memory. isOnDeadStack says that the function which held the memory has returned.
 	isExcused, isOnDeadStack bool
 
@@ -98,9 +99,18 @@ func (p *process) concludeHost() {
 	}
 }
 
+// dropKnownTransfers precedes the effects of a call. A driver may have been slow to mark an event as complete,
+// so that the memory was captured only now, though an earlier wait has set the program free to change it.
+func (p *process) dropKnownTransfers(all []tracefile.Data) {
+	for _, data := range all {
+		if t := p.tickets[data.Subject]; t != nil && t.stamp.chain != nil && p.hasEnded(&t.stamp) {
+			delete(p.tickets, data.Subject)
+		}
+	}
+}
+
 // checkCapturedData compares the host memory of a non-blocking transfer with what it was when the transfer began.
-func (p *process) checkCapturedData(c *model.Call) {
-	all := c.Raw.Captures()
+func (p *process) checkCapturedData(c *model.Call, all []tracefile.Data) {
 	defer func() { p.isFlooded = p.isFlooded && c.ID != api.Finish }()
 	for _, data := range all {
 		if data.Role == record.Awaited || data.Role == record.Output && data.Subject == 0 {
@@ -135,7 +145,7 @@ func (p *process) beginTransfer(c *model.Call, data tracefile.Data) {
 	if p.isFlooded || p.isDevicesToo(data.Host) {
 		return
 	}
-	t := &transfer{at: c.Origin(), data: data, thread: c.TID, isExcused: c.Func.Moves.Direction == api.Map}
+	t := &transfer{at: c.Origin(), data: data, thread: c.TID, stamp: p.newest, isExcused: c.Func.Moves.Direction == api.Map}
 	for _, other := range p.tickets { // a read or a map that is still filling the memory
 		t.isExcused = t.isExcused || other.data.Role == record.Awaited && overlap(other.data.Host, data.Host)
 	}

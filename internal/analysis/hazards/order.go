@@ -58,6 +58,7 @@ func (e *event) holdsBack() bool { return e.isOpen || e.command != nil }
 type ordering struct {
 	number  uint64
 	floor   uint64 // all commands up to this number count as finished
+	newest  stamp  // of the last command that was enqueued, unless it is held
 	isBlind bool
 	held    []*command // by a user event, in the order of their enqueues
 	// doubted is how many of the first held commands may have run already.
@@ -117,7 +118,8 @@ func (o *ordering) with(c clock, except *chain, ticks ...tick) clock {
 // submit runs a command, or holds it until its user events are set. Only then is it known what has ended before it starts.
 func (p *process) submit(cmd *command, blocks bool) {
 	if cmd.queue.held == 0 && !slices.ContainsFunc(cmd.waits, (*event).holdsBack) {
-		if e := p.run(cmd, true); blocks {
+		e := p.run(cmd, true)
+		if p.newest = e.stamp; blocks {
 			p.finish(&e)
 		}
 		return

@@ -138,9 +138,7 @@ func (t *tally) summary(source *Source) *Summary {
 	if s.Calls == 0 && source.Whole() && !isExplained {
 		s.Findings = append(s.Findings, nothingTraced(source))
 	}
-	heaviestFirst(s.Findings, func(f finding.Finding) int64 {
-		return int64(slices.Index([]string{finding.Note, finding.Warning, finding.Error}, f.Severity))
-	})
+	heaviestFirst(s.Findings, func(f finding.Finding) int64 { return int64(finding.Rank(f.Severity)) })
 	return s
 }
 

@@ -3,6 +3,7 @@ package finding
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/base/text"
@@ -14,6 +15,9 @@ const (
 	Warning = "warning"
 	Note    = "note"
 )
+
+// Rank is higher for a worse severity.
+func Rank(severity string) int { return slices.Index([]string{Note, Warning, Error}, severity) }
 
 // Finding is something that the user should know.
 type Finding struct {

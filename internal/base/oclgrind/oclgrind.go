@@ -22,7 +22,7 @@ type Error struct {
 }
 
 var (
-	address = regexp.MustCompile(` at (\w+) memory address 0x\w+`)
+	address = regexp.MustCompile(` (?:at|to) (\w+) memory address 0x\w+`)
 	place   = regexp.MustCompile(`^At line (\d+)(?: \(column \d+\))? of (.*):$`)
 )
 
@@ -80,7 +80,7 @@ func Fix(message string) string {
 
 // String describes the error in one or two lines.
 func (e *Error) String() string {
-	s := fmt.Sprintf("Oclgrind: %s, first by work-item %s", e.What, e.Item)
+	s := fmt.Sprintf("Oclgrind: %s, by work-item %s", e.What, e.Item)
 	if e.Item == "" {
 		s = "Oclgrind: " + e.What
 	}

@@ -41,7 +41,7 @@ type Device struct {
 // Open starts a process for a device.
 func Open(target Target, timeout time.Duration) (*Device, error) {
 	d := &Device{Timeout: timeout}
-	if err := d.start(); err != nil {
+	if err := d.start(target.Variables); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("cannot start a process for the device: %w", err)
 	}
@@ -53,7 +53,7 @@ func Open(target Target, timeout time.Duration) (*Device, error) {
 	return d, nil
 }
 
-func (d *Device) start() error {
+func (d *Device) start(variables []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -75,6 +75,7 @@ func (d *Device) start() error {
 	defer func() { _ = childEnd.Close() }()
 	d.files = append(d.files, replies)
 	cmd := &exec.Cmd{Path: self, Env: append(os.Environ(), record.FileVariable+"=", "CLEAT_DEVICE=", "OCLGRIND_MAX_ERRORS=16"), Stdout: d.output, Stderr: d.output}
+	cmd.Env = append(cmd.Env, variables...)
 	cmd.Args = []string{"cleat", Command, fmt.Sprint(child.PassPipe(cmd, childEnd))}
 	requests, err := cmd.StdinPipe()
 	if err == nil {
@@ -188,6 +189,12 @@ func (d *Device) Digests(of Region) ([]record.Digest, error) {
 	return r.Digests, err
 }
 
+// Scan returns, for each zone, the stretch from the first byte that is not its filling to the last.
+func (d *Device) Scan(zones []Zone) ([]Stretch, error) {
+	r, err := d.ask(&scanRequest{zones}, 1)
+	return r.Stretches, err
+}
+
 // Copy is some bytes that go from the content of one region to that of another.
 type Copy struct {
 	From, To                 Region
@@ -251,5 +258,5 @@ func (d *Device) Launch(r *Recipe, l Launch) (Outcome, error) {
 		return Outcome{}, err
 	}
 	answer, err := d.ask(&launchRequest{r.ID, l}, 1)
-	return Outcome{answer.Took, d.takeOutput()}, err
+	return Outcome{answer.Took, d.takeOutput(), answer.Stretches}, err
 }

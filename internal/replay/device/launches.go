@@ -18,6 +18,8 @@ type launchRequest struct {
 	Launch  Launch
 }
 
+var errFault = errors.New("the launch fails on the device")
+
 // launching is a launch in progress.
 type launching struct {
 	*driver
@@ -51,9 +53,14 @@ func (r *launchRequest) serve(d *driver, answer *reply) (err error) {
 			return err
 		}
 	}
+	if err := loader.Finish(d.queue); err != nil { // a fill may still be at work on watched pages
+		return err
+	}
+	touched := d.watch(r.Launch.Watch)
 	if answer.Took, err = l.run(k, &r.Launch); err != nil {
 		return err
 	}
+	answer.Stretches = touched()
 	for _, s := range l.shadows {
 		err = errors.Join(err, l.copyBack(s))
 	}
@@ -72,7 +79,7 @@ func (l *launching) run(k *kernel, launch *Launch) (time.Duration, error) {
 	}
 	l.cleanUps = append(l.cleanUps, func() error { return loader.ReleaseEvent(event) })
 	if err := loader.WaitForEvents(1, &event); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("%w: %w", errFault, err)
 	}
 	took := time.Since(began)
 	var start, end uint64

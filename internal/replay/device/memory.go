@@ -14,6 +14,7 @@ type memory struct {
 	Memory
 	handle  loader.Mem
 	pointer unsafe.Pointer // to the shared virtual memory under a buffer, or nil
+	pages   []byte         // the host memory under a watched buffer, or nil
 }
 
 type createRequest struct{ Memory Memory }
@@ -28,6 +29,9 @@ func (r *createRequest) serve(d *driver, _ *reply) error {
 
 func (d *driver) create(description Memory) (m *memory, err error) {
 	m = &memory{Memory: description}
+	if m.Watched && d.isCPU && !m.Shared {
+		m.pages = watchable(m.Size)
+	}
 	switch {
 	case m.Image != nil:
 		m.handle, err = d.createImage(m.Image, m.Access, 0)
@@ -35,6 +39,8 @@ func (d *driver) create(description Memory) (m *memory, err error) {
 		if m.pointer, err = loader.SVMAlloc(d.context, loader.CL_MEM_READ_WRITE, loader.Size(m.Size), 0); err == nil {
 			m.handle, err = loader.CreateBuffer(d.context, loader.CL_MEM_USE_HOST_PTR, loader.Size(m.Size), m.pointer)
 		}
+	case m.pages != nil:
+		m.handle, err = loader.CreateBuffer(d.context, loader.CL_MEM_USE_HOST_PTR, loader.Size(m.Size), pointerTo(m.pages))
 	default:
 		m.handle, err = loader.CreateBuffer(d.context, loader.CL_MEM_READ_WRITE, loader.Size(m.Size), nil)
 	}
@@ -86,6 +92,9 @@ func (r *freeRequest) serve(d *driver, _ *reply) error {
 
 func (d *driver) free(m *memory) error {
 	err := errors.Join(loader.Finish(d.queue), loader.ReleaseMemObject(m.handle))
+	if m.pages != nil {
+		unmapWatchable(m.pages)
+	}
 	if m.pointer != nil {
 		err = errors.Join(err, loader.SVMFree(d.context, m.pointer))
 	}

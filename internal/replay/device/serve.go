@@ -24,18 +24,19 @@ type request interface {
 }
 
 type reply struct {
-	Refusal *Refusal
-	Facts   Facts
-	Kernel  Kernel
-	Data    []byte
-	Digests []record.Digest
-	Took    time.Duration
+	Refusal   *Refusal
+	Facts     Facts
+	Kernel    Kernel
+	Data      []byte
+	Digests   []record.Digest
+	Took      time.Duration
+	Stretches []Stretch
 }
 
 func init() {
 	for _, r := range []request{
 		&openRequest{}, &createRequest{}, &freeRequest{}, &writeRequest{}, &readRequest{}, &digestRequest{},
-		&copyRequest{}, &fillRequest{}, &buildRequest{}, &describeRequest{}, &launchRequest{},
+		&copyRequest{}, &fillRequest{}, &buildRequest{}, &describeRequest{}, &launchRequest{}, &scanRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -48,6 +49,7 @@ type driver struct {
 	context  loader.Context
 	queue    loader.CommandQueue
 	hasSVM   bool
+	isCPU    bool
 	isOld    bool // it is older than OpenCL 1.2
 	memories map[MemoryID]*memory
 	programs map[ProgramID]*program
@@ -68,7 +70,7 @@ func Serve(pipe uintptr) error {
 		}
 		var answer reply
 		if err := r.serve(d, &answer); err != nil {
-			answer = reply{Refusal: &Refusal{Message: err.Error()}}
+			answer = reply{Refusal: &Refusal{Message: err.Error(), IsFault: errors.Is(err, errFault)}}
 			if failed, ok := errors.AsType[*loader.Error](err); ok {
 				answer.Refusal.Status = failed.Status
 			}
@@ -87,6 +89,7 @@ func (r *openRequest) serve(d *driver, answer *reply) error {
 		return err
 	}
 	d.device, d.Name, d.Platform = device.Handle(), device.Name(), device.Platform().Name()
+	d.isCPU = device.Type() == cl.CPU
 	d.isOld = strings.HasPrefix(device.Version(), "OpenCL 1.0") || strings.HasPrefix(device.Version(), "OpenCL 1.1")
 	if !strings.HasPrefix(device.Version(), "OpenCL 1.") {
 		svm, _ := cl.Info[uint64](device, api.CL_DEVICE_SVM_CAPABILITIES)

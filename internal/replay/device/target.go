@@ -13,6 +13,13 @@ type Target struct {
 	Library         string
 	Platform, Index int
 	Selector        string
+	// Variables are added to the child's environment.
+	Variables []string
+}
+
+// Is reports whether two targets name one device.
+func (t Target) Is(other Target) bool {
+	return t.Library == other.Library && t.Platform == other.Platform && t.Index == other.Index && t.Selector == other.Selector
 }
 
 func (t Target) find() (*cl.Device, error) {

@@ -27,6 +27,8 @@ type Memory struct {
 	Image  *api.Image // or nil
 	Access uint64     // of an image: CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY or neither
 	Shared bool       // it should be shared virtual memory, if the device has that
+	// Watched asks for memory in which a launch can watch pages. Only a CPU device on Linux has that.
+	Watched bool
 }
 
 // Region is a part of some memory.
@@ -78,6 +80,8 @@ type Launch struct {
 	Kernel                string
 	Offset, Global, Local []uint64 // the first and the last may be nil
 	Arguments             []Argument
+	// Watch has whole pages of Watched memory, which must hold zeros.
+	Watch []Region
 }
 
 // Argument is a kernel's argument. With a View or a Sampler it may also have a Value, which is used if the parameter turns out to be a number.
@@ -105,12 +109,25 @@ type Outcome struct {
 	Took time.Duration // on the device
 	// Output is the start of what the driver printed meanwhile.
 	Output string
+	// Touched has, for each region of Launch.Watch, the pages that the kernel has read or written, if that can be seen.
+	Touched []Stretch
+}
+
+// Stretch is some of a region's content. It is empty if End is 0.
+type Stretch struct{ Start, End uint64 }
+
+// Zone is a region that should hold one byte all over.
+type Zone struct {
+	Region
+	Filling byte
 }
 
 // Refusal is an error of a driver that still works.
 type Refusal struct {
 	Message string
 	Status  api.Status // or 0
+	// IsFault says that a launch has failed while it ran. The device may refuse all from then on.
+	IsFault bool
 }
 
 func (r *Refusal) Error() string { return r.Message }

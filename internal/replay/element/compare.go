@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Tolerance is how far two floating-point numbers may differ, as a share of the larger. Below 0 it is the default for their type.
@@ -80,6 +81,17 @@ func nextDifference(a, b []byte, at uint64) uint64 {
 		}
 	}
 	return at
+}
+
+// IsPadding reports whether a byte, counted from the start of element 0, belongs to no number.
+func (t *Type) IsPadding(offset uint64) bool {
+	_, isField := t.fieldAt(offset % t.Size)
+	return !isField && t.Fields != nil
+}
+
+// HasVectorOfThree reports whether the type is or holds one, such as a float3.
+func (t *Type) HasVectorOfThree() bool {
+	return slices.ContainsFunc(t.Fields, func(f Field) bool { return strings.HasSuffix(f.Name, ".z") && t.IsPadding(f.Offset+f.Size) })
 }
 
 func (t *Type) fieldAt(offset uint64) (Field, bool) {
