@@ -134,7 +134,7 @@ func (s *session) timeoutOn(platform string) time.Duration {
 // eachStep goes through the capture until the function returns false or an error, or the launch that is studied comes.
 func (s *session) eachStep(doing string, take func(index int, step *script.Step) (more bool, err error)) error {
 	index := 0
-	for step, err := range s.script.Steps(false) {
+	for step, err := range s.script.Steps() {
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (s *session) surveyCapture() error {
 	}
 	defer func() { s.script.Timed = nil }()
 	var failure error
-	for step, err := range s.script.Steps(true) {
+	for step, err := range s.script.Steps() {
 		if v.studied != nil { // only its time is still to come
 			continue
 		} else if err != nil {

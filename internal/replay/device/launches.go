@@ -129,9 +129,12 @@ func (l *launching) objectFor(root *memory, v *View) (loader.Mem, error) {
 	case root.Image != nil && v.Image != nil && *v.Image == *root.Image:
 		return root.handle, nil
 	case root.Image == nil && v.Image != nil && v.Image.Type == api.CL_MEM_OBJECT_IMAGE1D_BUFFER:
-		buffer, err := l.objectFor(root, &View{Region: v.Region})
-		if err != nil {
-			return 0, err
+		buffer := root.handle
+		if v.Size() != root.Size { // some drivers make no image on a sub-buffer
+			var err error
+			if buffer, err = l.shadowFor(root, &View{Region: v.Region}); err != nil {
+				return 0, err
+			}
 		}
 		return l.temporary(l.createImage(v.Image, v.Access, buffer))
 	case root.Image != nil || v.Image != nil || v.Offset%l.Alignment != 0:

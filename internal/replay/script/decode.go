@@ -12,10 +12,9 @@ import (
 
 // decoder makes steps of calls.
 type decoder struct {
-	script   *Script
-	inspects bool
-	window   window
-	lastID   device.MemoryID
+	script *Script
+	window window
+	lastID device.MemoryID
 
 	processes model.Attachment[process]
 	storages  model.Attachment[*Storage]

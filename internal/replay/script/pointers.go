@@ -13,7 +13,7 @@ import (
 // inspect notes which of the call's data hold the address of a live allocation.
 func (d *decoder) inspect() error {
 	clear(d.withPointers)
-	if !d.inspects || !d.Process.HasAllocations() {
+	if !d.Process.HasAllocations() {
 		return nil
 	}
 	for i := range d.data {

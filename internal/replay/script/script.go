@@ -62,8 +62,7 @@ func Open(path string) (*Script, error) {
 func (s *Script) Close() error { return errors.Join(s.first.Close(), s.symbols.Close()) }
 
 // Steps reads the capture from its start. Each time, equal steps come in the same order, and storages have the same IDs.
-// With inspect, it also searches the data for pointers, which takes longer.
-func (s *Script) Steps(inspect bool) iter.Seq2[*Step, error] {
+func (s *Script) Steps() iter.Seq2[*Step, error] {
 	return func(yield func(*Step, error) bool) {
 		reader, err := (&model.Model{Symbols: &s.symbols}).Open(s.Path)
 		if err != nil {
@@ -71,7 +70,7 @@ func (s *Script) Steps(inspect bool) iter.Seq2[*Step, error] {
 			return
 		}
 		defer func() { _ = reader.Close() }() // it was only read
-		d := &decoder{script: s, inspects: inspect, fetched: map[record.Digest]*Program{}, withPointers: map[record.Data]bool{}}
+		d := &decoder{script: s, fetched: map[record.Digest]*Program{}, withPointers: map[record.Data]bool{}}
 		var schedule scheduler
 		for more := true; more; {
 			if more, err = d.readCall(reader); err != nil {
