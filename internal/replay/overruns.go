@@ -147,13 +147,13 @@ func (x *experiment) sayWhyTooShort(f *draft.Finding, a argument) {
 		return
 	}
 	count, items := size/t.Size, product(l.Global)
-	if items > count {
+	if items > count && count > 0 {
 		f.Say("The global size is %s, but the buffer holds only %s of %s.", describeItems(l.Global), text.Count(count, "element"), text.Count(t.Size, "byte"))
 		f.Fix = fmt.Sprintf("pass the number of elements, and return from the work-items at or past it; or make the buffer %d bytes, if each work-item has an element", items*t.Size)
 	}
 	hasTriple := t.HasVectorOfThree()
 	if size%t.Size != 0 {
-		f.Say("In the kernel a %s takes %d bytes, which does not divide %d, so the host's type seems to differ.", t.Name, t.Size, size)
+		f.Say("In the kernel each %s takes %d bytes, which does not divide %d, so the host's type seems to differ.", t.Name, t.Size, size)
 		f.Fix = fmt.Sprintf("give the host's type the kernel's size of %d bytes, and the same offsets", t.Size)
 	}
 	if hasTriple && (size%t.Size != 0 || items > count) {

@@ -67,7 +67,7 @@ func Empty(t testing.TB) *Trace {
 	start := record.Snapshot{Ticks: uint64(origin), Nanos: uint64(origin)}
 	front := &record.Front{Header: record.Header{Magic: [8]byte([]byte(record.Magic)), Version: record.Version, Start: start}}
 	header, losses := &front.Header, &front.Losses
-	losses.Chunk = record.Chunk{Magic: record.ChunkMagic, Kind: record.LossChunk, Size: uint32(unsafe.Sizeof(losses.Calls)), Clock: start}
+	losses.Chunk = record.Chunk{Magic: record.ChunkMagic, Kind: record.LossChunk, Size: uint32(unsafe.Sizeof(*losses) - record.ChunkSize), Clock: start}
 	losses.Check = losses.Expected()
 	header.Soon = record.Snapshot{Ticks: start.Ticks + 1, Nanos: start.Nanos + 1}
 	header.Check = header.Expected()
