@@ -325,9 +325,15 @@ func (x *experiment) check() error {
 		defer func(usual time.Duration) { x.p.Timeout = usual }(x.p.Timeout)
 		x.p.Timeout = max(20*time.Second, 20*x.outcome.Took)
 	}
+	var undefined []string // named now, since a dead driver names nothing
+	for _, a := range x.areas {
+		if a.hasUndefined {
+			undefined = append(undefined, x.p.name(a.argument))
+		}
+	}
 	next, err := x.findCause(key)
 	if err != nil && (x.p.IsDead() || isFault(err)) {
-		x.reportFatal(err)
+		x.reportFatal(undefined, err)
 		return errFatalExperiment
 	}
 	for states, clone := range next {

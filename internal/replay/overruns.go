@@ -202,14 +202,8 @@ func (z *sanitizer) checkRead(step *script.Step) {
 }
 
 // reportFatal takes an experiment that has killed the driver, after the true run went well.
-func (x *experiment) reportFatal(err error) {
+func (x *experiment) reportFatal(undefined []string, err error) {
 	x.fatal[nameOf(x.step)] = true
-	var undefined []string
-	for _, a := range x.areas {
-		if a.hasUndefined {
-			undefined = append(undefined, x.p.name(a.argument))
-		}
-	}
 	kind, what, fix := oclgrind.OutOfBounds, "the bytes around its arguments", "test the indexes in the kernel"
 	if undefined != nil {
 		kind, what = UnwrittenRead, "the unwritten bytes of "+strings.Join(undefined, " and of ")+", and those around its arguments,"

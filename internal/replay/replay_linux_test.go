@@ -178,8 +178,7 @@ func TestWhatCannotBeReplayedIsNamedFirst(t *testing.T) {
 	plain, _ := m.record(nil, PoCL, "plain")
 	m.refuses([]string{"--capture"}, "replay", plain)
 	m.refuses([]string{"--max-size"}, "trace", "--capture", "--max-size=1M", "--", "true")
-	m.variables = Only(t, Oclgrind.Path(t))
-	m.refuses([]string{"is not here", "--device"}, "replay", source)
+	m.refuses([]string{"no device matches", "Oclgrind"}, "replay", "--device", "absent", source)
 }
 
 func TestEqualDataIsStoredOnce(t *testing.T) {

@@ -72,8 +72,12 @@ func Sanitize(path string, options Options, first int) (*Verdict, error) {
 	confirmed := map[*hazards.Suspicion]bool{}
 	options.Tolerance, options.isSanitizing = 0, true
 	replayed, err := inSession(path, options, func(s *session) error {
-		if v.Launches == 0 {
+		if len(s.survey.launches) == 0 {
 			return nil
+		}
+		v.Launches = 0
+		for _, count := range s.survey.launches { // with the one in which the program may have died
+			v.Launches += count
 		}
 		z := &sanitizer{session: s, first: first, verdict: v, suspicions: suspects.Suspicions, confirmed: confirmed}
 		return z.run()
@@ -97,8 +101,22 @@ func Sanitize(path string, options Options, first int) (*Verdict, error) {
 		v.Warnings = append(v.Warnings, fmt.Sprintf("%s between unordered launches, past the first %d, went unchecked", text.Count(suspects.LeftOut, "possible conflict"), len(suspects.Suspicions)))
 	}
 	v.Findings = append(append([]finding.Finding{}, v.Findings...), races.Final(true)...)
+	putCrashesAfterCauses(v.Findings)
 	slices.SortStableFunc(v.Findings, func(a, b finding.Finding) int { return finding.Rank(b.Severity) - finding.Rank(a.Severity) })
 	return v, nil
+}
+
+// putCrashesAfterCauses takes from a crash its advice on finding the cause, if there are errors that may be it.
+func putCrashesAfterCauses(findings []finding.Finding) {
+	isCrash := func(f finding.Finding) bool { return f.Kind == "crash" }
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error && !isCrash(f) }) {
+		return
+	}
+	crashes := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !isCrash(f) })
+	for i := range crashes {
+		crashes[i].Fix = "mend the errors above first"
+	}
+	copy(findings[len(slices.DeleteFunc(findings, isCrash)):], crashes)
 }
 
 // sanitizer replays a capture with each launch between guard zones. A second replay then takes out the launches that need a closer look.

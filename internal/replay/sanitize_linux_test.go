@@ -3,9 +3,11 @@ package replay_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/replay"
 	"github.com/cleat-cl/cleat/internal/testing/clients"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
@@ -50,6 +52,7 @@ func TestSanitizeFindsEachMistake(t *testing.T) {
 			t.Run(driver.Platform+"/"+name, func(t *testing.T) {
 				m, parts := with(t, driver), strings.Split(want, "; ")
 				v, r := m.sanitize("--", clients.Build(t, "hazards"), driver.Platform, name)
+				v.Findings = slices.DeleteFunc(v.Findings, func(f finding.Finding) bool { return f.Kind == "crash" && f.Fix == "mend the errors above first" })
 				if m.finds(v.Findings, parts[0], append(parts[1:], clients.Place(t, "hazards.c", name)+":")...); len(v.Findings) != 1 || r.Exit == 0 {
 					t.Error(r)
 				}

@@ -10,7 +10,7 @@ static const char *kernels =
 	"  out[(int)get_global_id(0) + shift] = 0; }\n"
 	"kernel void take(global int *out, global int *in, int shift) {\n"
 	"  out[get_global_id(0)] = in[(int)get_global_id(0) + shift] + 1; }\n"
-	"kernel void peek(global int *out, volatile global int *in, int shift) { in[get_global_id(0) + shift]; out[get_global_id(0)] = 1; }\n"
+	"kernel void peek(global int *out, global int *in, int shift) { out[get_global_id(0)] = in[get_global_id(0) + shift] == -7; }\n"
 	"kernel void count(global int *totals) { atomic_inc(totals + get_global_id(0) % 16); }\n"
 	"kernel void gather(global int *out, global int *indexes) { out[get_global_id(0)] = out[indexes[get_global_id(0)] * 64L + N]; }\n"
 	"kernel void ids(global int *out, global body *bodies) { out[get_global_id(0)] = bodies[get_global_id(0)].id; }\n"
@@ -174,7 +174,5 @@ int main(int argc, char **argv) {
 			cases[i].run();
 			OK(clFinish(s.queue) | clFinish(other));
 		}
-	puts("done");
-	fflush(stdout);
-	_exit(0); // an overrun may have damaged the heap
+	_exit(write(1, "done\n", 5) != 5); // an overrun may have damaged the heap
 }

@@ -17,7 +17,7 @@ static const char *kernels =
 	"  out[i] = (out[i] * weight + shift.w) * (i >= 5 && i < 8 ? 1 + SALT : 1); }\n"
 	"kernel void weigh(global body *bodies) { size_t i = get_global_id(0); bodies[i].mass = 2 + (i == 3) * SALT; }\n"
 	"kernel void by_group(global int *out) { out[get_global_id(0)] = get_local_size(0) % 8 ? 0 : SALT + 1; }\n"
-	"kernel void fault(global int *p, long stride) { p[get_global_id(0) * stride * (1 + SALT * 100000000L)] = 1; }\n"
+	"kernel void fault(global int *p, long stride) { p[get_global_id(0) * stride * (long)(1 + SALT * 100000000L)] = 1; }\n"
 	"kernel void stall(volatile global int *p) { while (p[0] < SALT) {} p[1] = 1; }\n";
 
 static struct side s;
