@@ -23,8 +23,7 @@ func timed(name string, loop func(n int)) contender {
 }
 
 // race lets contenders take turns in shuffled order, so that a busy machine and cold caches slow them alike.
-// It reports and
-// returns the median of each one's rounds, in nanoseconds per operation.
+// It reports and returns the median of each one's rounds, in nanoseconds per operation.
 func race(b *testing.B, operations int, contenders ...contender) []float64 {
 	rounds := make([][]float64, len(contenders))
 	order := rand.New(rand.NewPCG(1, 2))

@@ -14,11 +14,12 @@ import (
 // chain is some commands that run one after another.
 type chain struct {
 	of       *queue // the out-of-order queue that it is a part of, or nil
+	serial   uint64
 	last     uint64 // the number of its newest command
 	finished uint64 // up to which the host knows that they have ended
 }
 
-// clock is never changed once a command has it.
+// clock is sorted by its chains' serials, and is never changed once a command has it.
 type clock []tick
 
 type tick struct {
@@ -60,7 +61,10 @@ type ordering struct {
 	floor   uint64 // all commands up to this number count as finished
 	newest  stamp  // of the last command that was enqueued, unless it is held
 	isBlind bool
-	held    []*command // by a user event, in the order of their enqueues
+	chains  uint64 // how many have begun
+	// These are work space.
+	merging, foreign clock
+	held             []*command // by a user event, in the order of their enqueues
 	// doubted is how many of the first held commands may have run already.
 	doubted int
 }
@@ -70,7 +74,10 @@ const maxHeld = 1 << 10
 
 func (p *process) queueOf(o *model.Object) *queue {
 	q := p.queues.Of(o)
-	q.object, q.outOfOrder = o, o.Queue.OutOfOrder
+	if q.object, q.outOfOrder = o, o.Queue.OutOfOrder; q.serial == 0 {
+		p.chains++
+		q.serial = p.chains
+	}
 	return q
 }
 
@@ -85,34 +92,59 @@ func (o *ordering) precedes(earlier, later *stamp, c clock) bool {
 	if earlier.chain == later.chain || o.hasEnded(earlier) {
 		return true
 	}
-	for _, t := range c {
-		if t.number >= earlier.number && (t.chain == earlier.chain || t.chain == earlier.queue) {
-			return true
-		}
-	}
-	return false
+	return c.at(earlier.chain) >= earlier.number || earlier.queue != earlier.chain && c.at(earlier.queue) >= earlier.number
 }
 
-// with returns a clock that also has some ticks. It leaves out those of one chain, and those that have ended.
+// at returns the number up to which a clock waits for a chain, or 0.
+func (c clock) at(of *chain) uint64 {
+	low, high := 0, len(c)
+	for low < high {
+		if middle := (low + high) / 2; c[middle].serial < of.serial {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low < len(c) && c[low].chain == of {
+		return c[low].number
+	}
+	return 0
+}
+
+// with returns a clock that also has the ticks of another. It leaves out those of one chain, and those that have ended.
 func (o *ordering) with(c clock, except *chain, ticks ...tick) clock {
-	isShared := true
+	merged, rest, isChanged := o.merging[:0], c, false
+	keep := func(t tick) {
+		if t.number > max(t.finished, o.floor) {
+			merged = append(merged, t)
+		}
+	}
 	for _, t := range ticks {
 		if t.chain == except || t.number <= max(t.finished, o.floor) {
 			continue
 		}
-		if i := slices.IndexFunc(c, func(u tick) bool { return u.chain == t.chain }); i >= 0 && c[i].number >= t.number {
-			continue
+		for ; len(rest) > 0 && rest[0].serial < t.serial; rest = rest[1:] {
+			keep(rest[0])
 		}
-		if isShared {
-			c, isShared = slices.Clone(c), false
+		if len(rest) > 0 && rest[0].chain == t.chain {
+			if rest[0].number >= t.number {
+				continue
+			}
+			rest = rest[1:]
 		}
-		c = append(slices.DeleteFunc(c, func(u tick) bool { return u.chain == t.chain || u.number <= max(u.finished, o.floor) }), t)
-		if len(c) > maxTicks {
-			o.forgetAll()
-			return nil
-		}
+		merged, isChanged = append(merged, t), true
 	}
-	return c
+	if !isChanged {
+		return c
+	}
+	for _, t := range rest {
+		keep(t)
+	}
+	if o.merging = merged; len(merged) > maxTicks {
+		o.forgetAll()
+		return nil
+	}
+	return slices.Clone(merged)
 }
 
 // submit runs a command, or holds it until its user events are set. Only then is it known what has ended before it starts.
@@ -207,11 +239,9 @@ func (p *process) placeOutOfOrder(cmd *command, e *event) {
 	if cmd.waitsAll {
 		e.clock = p.with(q.all, nil, tick{&q.chain, q.last})
 	}
-	for _, t := range e.clock { // the queue's own chains need no place in all, since a tick of the queue covers them
-		if t.of != q {
-			q.all = p.with(q.all, nil, t)
-		}
-	}
+	// The queue's own chains need no place in all, since a tick of the queue covers them.
+	p.foreign = slices.DeleteFunc(append(p.foreign[:0], e.clock...), func(t tick) bool { return t.of == q })
+	q.all = p.with(q.all, nil, p.foreign...)
 	// It goes on a chain that ends with a command that it waits for, or else begins one.
 	for _, t := range e.clock {
 		if t.of == q && t.number == t.last {
@@ -219,7 +249,8 @@ func (p *process) placeOutOfOrder(cmd *command, e *event) {
 			return
 		}
 	}
-	e.chain = &chain{of: q}
+	p.chains++
+	e.chain = &chain{of: q, serial: p.chains}
 }
 
 // finish notes that the host knows of a command's end, and so of the end of all that it waited for.
