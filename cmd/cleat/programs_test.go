@@ -43,6 +43,16 @@ func sameWhenTraced(t *testing.T, modes, variables []string, noise string, comma
 	return path
 }
 
+// repeatsAndIsSane sanitizes a correct program, and replays its capture.
+func repeatsAndIsSane(t *testing.T, variables []string, command ...string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "capture")
+	if r := Must(t, Cleat(t, variables, append([]string{"sanitize", "--from-source", "-o", path, "--"}, command...)...)); !regexp.MustCompile(`and [1-9]\d* of .* found no mistake`).MatchString(r.Stderr) {
+		t.Error(r)
+	}
+	Contains(t, Must(t, Cleat(t, variables, "replay", path)).Stdout, "all match")
+}
+
 func TestClinfo(t *testing.T) {
 	// NVIDIA leaves the buffer for a LUID unwritten, and clinfo prints what was in it.
 	noise := map[bool]string{true: `(Device LUID|CL_DEVICE_LUID_KHR) +[0-9a-f]{4}-.*`}[Drivers()[0] == NVIDIA]
@@ -62,6 +72,7 @@ func TestClpeak(t *testing.T) {
 
 func TestCLBlast(t *testing.T) {
 	sameWhenTraced(t, traced.Modes[:1], Only(t, PoCL.Path(t)), "", Program(t, "clblast_test_xaxpy"))
+	repeatsAndIsSane(t, Only(t, PoCL.Path(t)), "clblast_test_xaxpy")
 }
 
 func TestHashcat(t *testing.T) {
@@ -73,13 +84,16 @@ func TestHashcat(t *testing.T) {
 func TestPyOpenCL(t *testing.T) {
 	const python = "/usr/bin/python3"
 	Need(t, "PyOpenCL", Run(t, exec.Command(Program(t, python), "-c", "import pyopencl")).Exit == 0)
-	path := sameWhenTraced(t, traced.Modes, append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1"), "", python, "-c", `
+	const script = `
 import numpy, pyopencl, pyopencl.array
 queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
 x = pyopencl.array.to_device(queue, numpy.arange(1000, dtype=numpy.int32))
 for _ in range(7):
     x = x + x
-print(x.get().sum())`)
+print(x.get().sum())`
+	variables := append(Only(t, PoCL.Path(t)), "PYOPENCL_NO_CACHE=1")
+	repeatsAndIsSane(t, variables, python, "-c", script)
+	path := sameWhenTraced(t, traced.Modes, variables, "", python, "-c", script)
 	if s := traced.Summarize(t, path); s.Count("clEnqueueNDRangeKernel") != 7 {
 		t.Errorf("%+v", s.Kernels)
 	}
@@ -90,6 +104,10 @@ func TestPiglit(t *testing.T) {
 	Need(t, "piglit", root != nil)
 	variables := append(Only(t, PoCL.Path(t)), "PIGLIT_SOURCE_DIR="+root[0], "LD_LIBRARY_PATH="+root[0]+"/lib")
 	programs := append(Got(filepath.Glob(root[0]+"/bin/cl-api-*")), Got(filepath.Glob(root[0]+"/bin/cl-custom-*"))...)
+	tester := []string{root[0] + "/bin/cl-program-tester", root[0] + "/tests/cl/program/execute/"}
+	repeatsAndIsSane(t, variables, tester[0], tester[1]+"sampler.cl")
+	// This test's buffer is smaller than the struct that its kernel writes.
+	Contains(t, Run(t, Cleat(t, variables, "sanitize", "--", tester[0], tester[1]+"pyrit-wpa-psk.cl")).Stderr, "[out-of-bounds]", "goes 8 bytes past")
 	if len(programs) < 40 {
 		t.Errorf("only %d programs", len(programs))
 	}
