@@ -41,12 +41,12 @@ func (s *session) compareDevices() error {
 		return err
 	}
 	return s.eachStep("comparing", func(_ int, step *script.Step) (bool, error) {
-		switch {
-		case step.Kind == script.Run:
+		switch step.Kind {
+		case script.Run:
 			return true, c.launch(step)
-		case step.Kind == script.Check:
+		case script.Check:
 			return true, nil
-		case step.Kind == script.Free:
+		case script.Free:
 			if err := c.candidate.play(step); err != nil {
 				return false, err
 			}

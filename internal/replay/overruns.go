@@ -179,7 +179,7 @@ type unwrittenRead struct {
 // checkRead reports an unwrittenRead only now that its result reaches the host. A kernel may well compute on padding that nobody uses.
 func (z *sanitizer) checkRead(step *script.Step) {
 	states := z.statesOf(step.From.Storage)
-	if z.redoing || states.present(step.From.Box, 0, step.From.Box.Size())&(1<<derived) == 0 {
+	if z.redoing || states.present(step.From.Box, 0, step.From.Size())&(1<<derived) == 0 {
 		return
 	}
 	r := states.origin

@@ -92,7 +92,7 @@ func (p *player) provideFor(step *script.Step) error {
 		if err := p.create(s.Memory); err != nil {
 			return err
 		}
-		if step.Kind != script.Write || step.To.Box.Size() < s.Size {
+		if step.Kind != script.Write || step.To.Size() < s.Size {
 			if err := p.Fill(s.Whole().OnDevice(), []byte{p.filling}, nil); err != nil {
 				return err
 			}

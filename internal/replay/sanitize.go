@@ -211,7 +211,7 @@ func (z *sanitizer) take(step *script.Step) error {
 	}
 	switch step.Kind {
 	case script.Write, script.Patch, script.Fill:
-		z.statesOf(step.To.Storage).change(step.To.Box, 0, step.To.Box.Size(), nil, defined)
+		z.statesOf(step.To.Storage).change(step.To.Box, 0, step.To.Size(), nil, defined)
 	case script.Copy:
 		z.copyStates(step)
 	case script.Check:

@@ -138,7 +138,7 @@ func (p *process) checkConflicts(cmd *command, e *event, a *access) {
 		earlier := &list[i]
 		if earlier.number != e.number {
 			isOrdered := p.precedes(&earlier.stamp, &e.stamp, e.clock)
-			if !isOrdered && !(earlier.isReadOnly && a.isReadOnly) {
+			if !isOrdered && (!earlier.isReadOnly || !a.isReadOnly) {
 				p.conflict(earlier, cmd, a)
 			}
 			// Whatever conflicts with the earlier access then conflicts with this one too.

@@ -14,8 +14,12 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
-// Variable stands for --capture. With the value FromSource it also stands for --from-source.
-const Variable, FromSource = "CLEAT_CAPTURE", "source"
+const (
+	// Variable stands for --capture.
+	Variable = "CLEAT_CAPTURE"
+	// FromSource is its value for --from-source.
+	FromSource = "source"
+)
 
 // Capturer holds what is known about a process's host memory.
 type Capturer struct {

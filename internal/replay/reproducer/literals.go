@@ -56,7 +56,7 @@ func cString(text string) string {
 }
 
 func byteList(data []byte) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(data), "[]"), " ", ", ")
+	return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", data), "[]"), " ", ", ")
 }
 
 // constant returns the name of one of OpenCL 1.2's constants after a prefix, or else its number.

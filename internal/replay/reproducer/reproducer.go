@@ -27,7 +27,10 @@ import (
 type Language string
 
 // The languages.
-const C, Go Language = "c", "go"
+const (
+	C  Language = "c"
+	Go Language = "go"
+)
 
 //go:embed main.*.tmpl
 var templates embed.FS

@@ -46,7 +46,7 @@ func (d *decoder) transfer() *Step {
 	if source.holdsPointer.Func != nil {
 		destination.holdsPointer = source.holdsPointer
 	}
-	return &Step{Kind: Copy, From: source, To: destination, Size: min(source.Box.Size(), destination.Box.Size())}
+	return &Step{Kind: Copy, From: source, To: destination, Size: min(source.Size(), destination.Size())}
 }
 
 func (d *decoder) fill(to model.Region) *Step {
@@ -72,7 +72,7 @@ func unreadable() *Step {
 }
 
 func fits(data *tracefile.Data, r Region) bool {
-	return data != nil && data.IsWhole() && data.Size == r.Box.Size() && data.Host.Within(1<<63)
+	return data != nil && data.IsWhole() && data.Size == r.Size() && data.Host.Within(1<<63)
 }
 
 func (d *decoder) write(to model.Region, input *tracefile.Data) *Step {
@@ -141,7 +141,7 @@ func (d *decoder) read(from model.Region) *Step {
 	if d.Blocks() {
 		data = d.find(record.Output)
 	}
-	if data == nil || data.Size != source.Box.Size() || !data.Host.Within(1<<63) {
+	if data == nil || data.Size != source.Size() || !data.Host.Within(1<<63) {
 		return &Step{Kind: order} // a map for writing
 	}
 	for _, earlier := range d.process.reads {
