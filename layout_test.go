@@ -30,7 +30,7 @@ var layers = [][]string{
 }
 
 // withoutRuntime is all that internal/core may import from outside the module.
-var withoutRuntime = []string{"encoding/binary", "math/bits", "runtime", "sync/atomic", "syscall", "unsafe", "golang.org/x/sys/unix"}
+var withoutRuntime = []string{"encoding/binary", "math/bits", "runtime", "sync/atomic", "syscall", "unicode/utf8", "unsafe", "golang.org/x/sys/unix"}
 
 func layerOf(pkg string) int {
 	return slices.IndexFunc(layers, func(prefixes []string) bool {

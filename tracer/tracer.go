@@ -16,25 +16,24 @@ import (
 // Option changes what [Start] records.
 type Option func(*options)
 
-type options struct {
-	every    int
-	sync     bool
-	capturer *capture.Capturer
-}
+type options struct{ invoke.Options }
 
 // DeviceTime records when each command ran on its device, or with every above 1, one in so many of the commands that are alike.
 // It applies to the queues that are made during the recording. These queues keep profiling enabled.
 // Until [Stop], queries report the properties that the program asked for.
 func DeviceTime(every int) Option {
-	return func(o *options) { o.every = min(max(every, 1), timing.MaxEvery) }
+	return func(o *options) { o.Every = uint32(min(max(every, 1), timing.MaxEvery)) }
 }
 
 // Sync waits after each enqueue to a queue that is made during the recording, so that a report can tell which launch faulted on the device.
-func Sync() Option { return func(o *options) { o.sync = true } }
+func Sync() Option { return func(o *options) { o.Sync = true } }
 
 // Capture adds the program's data to the trace: all that it gives to the driver, and all that it reads back.
 // cleat replay can then run the trace without the program. Start the recording before making any OpenCL object.
-func Capture() Option { return func(o *options) { o.capturer = new(capture.Capturer) } }
+func Capture() Option { return func(o *options) { o.Capturer = new(capture.Capturer) } }
+
+// Stacks records the whole stack of each enqueue, wait, creation and build. A call that fails has its stack in any case.
+func Stacks() Option { return func(o *options) { o.Stacks = true } }
 
 // Start begins to record to a file that, except on Windows, only the user may read. In the name, %h stands for the host,
 // %p for the process and %% for a percent sign.
@@ -49,7 +48,7 @@ func Start(name string, with ...Option) error {
 	for _, option := range with {
 		option(&o)
 	}
-	return invoke.Start(name, &timing.Tracker{Every: uint32(o.every), Sync: o.sync}, o.capturer)
+	return invoke.Start(name, o.Options)
 }
 
 // Stop ends the recording that [Start] began, if there is one, and shrinks the file. The trace is readable without it, and whatever it returns.

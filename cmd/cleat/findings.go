@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 )
 
@@ -31,8 +30,8 @@ func (t *threshold) Set(value string) error {
 }
 
 // apply sets the exit status, unless the program has failed by itself. It returns the first finding that calls for that, or nil.
-func (t *threshold) apply(s *report.Summary) *finding.Finding {
-	for _, f := range s.Findings {
+func (t *threshold) apply(findings []finding.Finding) *finding.Finding {
+	for _, f := range findings {
 		if *t != "" && (f.Severity == "error" || f.Severity == string(*t)) {
 			exitStatus = cmp.Or(exitStatus, 1)
 			return &f

@@ -17,9 +17,10 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/replay"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 	"github.com/cleat-cl/cleat/internal/trace/include"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 func replayCommand() *cobra.Command {
@@ -88,7 +89,7 @@ func replayFlags(cmd *cobra.Command) *replay.Options {
 	options, flags := &replay.Options{Tolerance: element.Default}, cmd.Flags()
 	flags.StringVar(&options.Device, "device", "", "replay on the device that matches `TEXT`, and not on the one that was captured")
 	flags.Func("kernel", "take only one `LAUNCH`: NAME:N is the Nth launch of a kernel, from 1, and NAME its first", func(value string) (err error) {
-		options.Only, err = replay.ParseLaunchName(value)
+		options.Only, err = model.ParseLaunchName(value)
 		return err
 	})
 	flags.Func("tolerance", "let floating-point values differ by this `SHARE`, such as 1e-3 or 1%; 0 compares bits (default 1e-4 for float)", func(value string) error {

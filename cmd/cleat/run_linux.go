@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/internal/analysis/refusals"
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/shim"
@@ -86,7 +87,7 @@ func runAndExplain(options launch.Options, command []string) error {
 
 // printBrokenRules leaves out the notes on probing, which a correct program may get.
 func printBrokenRules(path string) error {
-	summary, err := summarizeTraces(path)
+	summary, err := summarizeTraces([]string{path}, report.Range{})
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ func traceCommand() *cobra.Command {
 	flags.BoolVar(&options.Sync, "sync", false, "wait for each command as it is enqueued, to find the launch that makes the device fail")
 	flags.IntVar(&options.DeviceTime, "device-time", 0, "record when commands ran on the device; with =`N`, time only one command in N")
 	flags.Lookup("device-time").NoOptDefVal = "1"
+	flags.BoolVar(&options.Stacks, "stacks", false, "record the whole stack, with Python's frames, of each enqueue, wait, creation and build")
 	flags.BoolVar(&options.Capture, "capture", false, "also record the program's data, so that cleat replay can run the trace")
 	flags.BoolVar(&options.FromSource, "from-source", false, "capture, and make a program that caches binaries build from source, so that the trace runs on other devices")
 	plan, failOn := planFlags(cmd), failOnFlag(cmd)
@@ -81,12 +82,12 @@ func runSession(session *launch.Session, stopReading func() error, quiet bool, f
 	ending, err := session.Run()
 	trouble := errors.Join(stopReading(), session.Finish())
 	if exitStatus = ending.Status; err == nil && (!quiet || *failOn != "") {
-		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, func(s *report.Source) error {
+		trouble = errors.Join(trouble, readTraces([]string{session.Path()}, report.Range{}, func(s *report.Source) error {
 			summary, err := mistakes.Diagnose(s)
 			if err != nil {
 				return err
 			}
-			if failed := failOn.apply(summary); !quiet {
+			if failed := failOn.apply(summary.Findings); !quiet {
 				fmt.Fprintf(os.Stderr, "\n%s\nThe trace is in %s\n", summary, text.Safe(session.Path()))
 			} else if failed != nil {
 				fmt.Fprintln(os.Stderr, failed)

@@ -95,6 +95,9 @@ func (f *Func) ProvidedBy(extension string) bool {
 	return extension != "" && (f.Extension == extension || f.AlsoIn == extension)
 }
 
+// RecordsLaunch reports whether the entry point puts a launch into a command buffer.
+func (f *Func) RecordsLaunch() bool { return f.Name == "clCommandNDRangeKernelKHR" }
+
 // Index returns the index of the parameter with a name, or None.
 func (f *Func) Index(name string) int {
 	for i := range f.Params {

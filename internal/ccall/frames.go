@@ -8,3 +8,6 @@ type Returns [14]uintptr
 //
 //go:noescape
 func ReadReturns(to *Returns)
+
+// CurrentGoroutine returns the address of the runtime's record of the calling goroutine. A new goroutine may reuse that of a dead one.
+func CurrentGoroutine() uintptr

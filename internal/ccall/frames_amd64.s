@@ -24,3 +24,8 @@ next:
 
 done:
 	RET
+
+TEXT ·CurrentGoroutine(SB), NOSPLIT|NOFRAME, $0-8
+	MOVQ (TLS), AX
+	MOVQ AX, ret+0(FP)
+	RET

@@ -23,3 +23,7 @@ next:
 
 done:
 	RET
+
+TEXT ·CurrentGoroutine(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD g, ret+0(FP)
+	RET

@@ -28,3 +28,6 @@ func (l Library) Symbol(name string) uintptr {
 	address, _ := purego.Dlsym(uintptr(l), name)
 	return address
 }
+
+// Preloaded returns the address of a function in a library that the program was started with, or 0.
+func Preloaded(name string) uintptr { return Global.Symbol(name) }

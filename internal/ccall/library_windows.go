@@ -33,3 +33,6 @@ func (l Library) Path() string {
 	n, _ := windows.GetModuleFileName(windows.Handle(l), &path[0], uint32(len(path)))
 	return windows.UTF16ToString(path[:n])
 }
+
+// Preloaded returns 0, since Windows preloads no libraries.
+func Preloaded(string) uintptr { return 0 }

@@ -23,6 +23,7 @@ const recordingSteps = pipeline.Record | pipeline.DescribeUsed
 func init() {
 	// A layer may call while the drivers are being opened, so its calls must not wait for that.
 	pipe.Defaults = func(t *pipeline.Thread) []*dispatch.Platform { return Defaults(t.Omit != belowLayers) }
+	pipe.Unwind = stackOf
 	replan(pipeline.DefaultPlatform|pipeline.Owners|pipeline.CountObjects, 0)
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/environ"
+	"github.com/cleat-cl/cleat/internal/ccall"
 	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -26,8 +27,9 @@ type recorder struct {
 	collector           *collect.Collector // nil if the program has named the outer recording's trace as its own
 	outer               *recorder          // or nil
 	frames              sync.Map           // see describeFrame
-	stopWatching        func()             // ends the watch for hangs
-	stopping, collected chan struct{}      // nil unless the recording has asked for the tracker: see collectMeanwhile
+	stacks              keySet
+	stopWatching        func()        // ends the watch for hangs
+	stopping, collected chan struct{} // nil unless the recording has asked for the tracker: see collectMeanwhile
 }
 
 var (
@@ -41,25 +43,36 @@ var (
 	stopSparesIt    bool // Stop leaves fromEnvironment running
 )
 
-// Start begins the program's own recording. The tracker says whether to time commands or wait for them.
-// The capturer is nil unless the trace is to hold data. Both serve only this recording.
-func Start(name string, tracker *timing.Tracker, capturer *capture.Capturer) error {
+// Options say what a recording holds beyond the calls.
+type Options struct {
+	Every        uint32 // one command in so many is timed, or none
+	Sync, Stacks bool
+	Capturer     *capture.Capturer // nil unless the trace is to hold data
+}
+
+// Start begins the program's own recording.
+func Start(name string, options Options) error {
 	StartFromEnvironment()
 	changes.Lock()
 	defer changes.Unlock()
 	if r := current.Load(); r != fromEnvironment {
 		return fmt.Errorf("already recording to %q: stop that first", r.file.Name())
 	}
-	_, err := start(name, record.Replace, tracker, capturer)
+	_, err := start(name, record.Replace, options)
 	stopSparesIt = stopSparesIt || err == nil
 	return err
 }
 
-func start(name string, mode record.Mode, tracker *timing.Tracker, capturer *capture.Capturer) (*recorder, error) {
+func start(name string, mode record.Mode, options Options) (*recorder, error) {
+	tracker, capturer := &timing.Tracker{Every: options.Every, Sync: options.Sync}, options.Capturer
+	if tracker.Active() {
+		tracker.Peer = ccall.Preloaded(timing.CollectSymbol)
+	}
 	r := &recorder{lanes: &lanes{closed: make(chan struct{})}, outer: current.Load()}
 	if err := r.open(name, mode); err != nil {
 		return nil, err
 	}
+	r.allStacks = options.Stacks || r.outer != nil && r.outer.allStacks
 	// One tracker must follow a queue from its creation on, so that of the outer recording serves both.
 	if r.outer != nil && r.outer.tracker != nil {
 		r.tracker = r.outer.tracker
@@ -100,7 +113,7 @@ func (r *recorder) open(name string, mode record.Mode) error {
 	if err != nil {
 		return errors.Join(err, collector.Finish())
 	}
-	file.Help = collector.Help
+	file.Help, file.IsGo = collector.Help, true
 	file.Announce(0)
 	for number := range rules.Platforms.Len() {
 		file.WritePlatform(rules.Platforms.Numbered(number + 1))
@@ -124,6 +137,9 @@ func makeCurrent(r *recorder) {
 	if r != nil && r.tracker != nil {
 		wanted |= pipeline.Timing
 	}
+	if r != nil && r.allStacks {
+		wanted |= pipeline.Stack
+	}
 	if r != nil && r.capturer != nil {
 		wanted |= pipeline.Capture
 	}
@@ -132,7 +148,7 @@ func makeCurrent(r *recorder) {
 	} else {
 		single.Store(nil)
 	}
-	replan(wanted, recordingSteps|pipeline.Timing|pipeline.Capture)
+	replan(wanted, recordingSteps|pipeline.Stack|pipeline.Timing|pipeline.Capture)
 }
 
 // Stop ends the program's own recording. In a program that has never had one, it ends
@@ -176,10 +192,12 @@ func (r *recorder) stop() error {
 
 var environmentOnce sync.Once
 
+func setting(variable string) []byte { return []byte(os.Getenv(variable)) }
+
 // StartFromEnvironment obeys CLEAT_TRACE and the variables that go with it, the first time that it is called.
 func StartFromEnvironment() {
 	environmentOnce.Do(func() {
-		if timing.Flag([]byte(os.Getenv(timing.CheckVariable))) {
+		if timing.Flag(setting(timing.CheckVariable)) {
 			changes.Lock()
 			rules.Strict = true
 			replan(pipeline.Lifetimes|pipeline.HostRange, 0)
@@ -196,14 +214,13 @@ func StartFromEnvironment() {
 		if environ.Get(record.AppendVariable) != "" {
 			mode = record.Join
 		}
-		tracker := &timing.Tracker{Every: timing.Rate([]byte(os.Getenv(timing.TimeVariable))), Sync: timing.Flag([]byte(os.Getenv(timing.SyncVariable)))}
-		var capturer *capture.Capturer
-		if setting := []byte(os.Getenv(capture.Variable)); timing.Flag(setting) {
-			capturer = &capture.Capturer{FromSource: capture.WantsSource(setting)}
+		options := Options{Every: timing.Rate(setting(timing.TimeVariable)), Sync: timing.Flag(setting(timing.SyncVariable)), Stacks: timing.Flag(setting(record.StacksVariable))}
+		if wanted := setting(capture.Variable); timing.Flag(wanted) {
+			options.Capturer = &capture.Capturer{FromSource: capture.WantsSource(wanted)}
 		}
 		changes.Lock()
 		defer changes.Unlock()
-		r, err := start(name, mode, tracker, capturer)
+		r, err := start(name, mode, options)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "cleat: %s is ignored: %v\n", record.FileVariable, err)
 			return

@@ -68,17 +68,21 @@ func (r *recorder) describeFrame(address uintptr) bool {
 	}
 	program := inProgram(f)
 	if _, known := r.frames.LoadOrStore(address, program); program && !known {
-		for file := range r.files {
-			n := file.BeginNote()
-			n.Number(record.HandleField, uint64(address))
-			n.Number(record.OffsetField, uint64(address-f.Entry))
-			n.Number(record.LineField, uint64(f.Line))
-			n.Text(record.PathField, []byte(f.File))
-			n.Text(record.NameField, []byte(f.Function))
-			file.EndNote(record.PlaceNote)
-		}
+		r.writePlace(uint64(address), address-f.Entry, f)
 	}
 	return program
+}
+
+func (r *recorder) writePlace(key uint64, offset uintptr, f runtime.Frame) {
+	for file := range r.files {
+		n := file.BeginNote()
+		n.Number(record.HandleField, key)
+		n.Number(record.OffsetField, uint64(offset))
+		n.Number(record.LineField, uint64(f.Line))
+		n.Text(record.PathField, []byte(f.File))
+		n.Text(record.NameField, []byte(f.Function))
+		file.EndNote(record.PlaceNote)
+	}
 }
 
 // ourModule is the path of cleat's module, with a slash at its end.

@@ -22,19 +22,21 @@ type lanes struct {
 	outerFile *record.File      // nil unless each call goes to the outer recording's trace as well
 	tracker   *timing.Tracker   // nil unless commands are timed or waited for
 	capturer  *capture.Capturer // nil unless a trace takes data
+	allStacks bool
 	buckets   [256]atomic.Pointer[thread]
 	closed    chan struct{}
 }
 
 // thread is a recording's state for one operating system thread.
 type thread struct {
-	key    ccall.Thread
-	next   *thread // in its bucket
-	turn   turn
-	lane   record.Lane
-	holder *recorder  // keeps the trace mapped while calls are open
-	depth  int        // how many calls are open
-	frames [256]frame // a cache for site
+	key     ccall.Thread
+	next    *thread // in its bucket
+	turn    turn
+	lane    record.Lane
+	holder  *recorder  // keeps the trace mapped while calls are open
+	depth   int        // how many calls are open
+	frames  [256]frame // a cache for site
+	returns []uintptr  // room for a stack
 	pipeline.Thread
 }
 
@@ -96,7 +98,7 @@ func beginRecord(id api.ID, args *api.Args) (*thread, *dispatch.Platform) {
 // endRecord is the second half. It leaves a return that needs more than its own record to the pipeline.
 func (t *thread) endRecord(id api.ID, frame *ccall.Frame, p *dispatch.Platform, status api.Status) {
 	f, now := &api.Funcs[id], t.lane.Now()
-	if status != api.CL_SUCCESS || !pipeline.ReturnIsEnough(id) || !t.HasDescribed(id, &frame.Args) {
+	if status != api.CL_SUCCESS || !pipeline.ReturnIsEnough(id) || !t.HasDescribed(id, &frame.Args) || t.Region != 0 {
 		t.endInPipeline(id, frame, p, status, now)
 	} else if !f.OnlyStatus(&frame.Args) || !t.lane.ReturnStatus(id, status, now) {
 		t.lane.Return(id, &frame.Args, status, frame.Result, now)
@@ -122,7 +124,9 @@ func (r *recorder) borrow() *thread {
 	}
 	t.turn.take()
 	t.lane.Thread, t.holder = key.ID(), r
-	t.depth++
+	if t.depth++; regions.last.Load() != 0 {
+		t.Region = regions.innermost.Get(ccall.CurrentGoroutine())
+	}
 	return t
 }
 

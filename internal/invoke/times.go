@@ -34,7 +34,7 @@ func (r *recorder) newest() *recorder {
 }
 
 func (r *recorder) collectTimes(collect func(*timing.Thread)) {
-	if r.tracker.Pending() {
+	if r.tracker.Pending() || r.tracker.Peer != 0 {
 		t := r.borrow()
 		defer t.giveBack()
 		t.Timing.Nested = false

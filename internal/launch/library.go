@@ -11,6 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/launch/freestanding"
 )
 
@@ -117,6 +118,7 @@ func (l *library) dynamicSymbols() *dynamicSymbols {
 		}
 	}
 	d.add(dispatch.ShimMarker, elf.STT_OBJECT, l.data, l.addressOf(shimPrefix+"Config"), uint64(len(l.config.Drivers)), unversioned)
+	d.add(timing.CollectSymbol, elf.STT_FUNC, l.text, stubAddress(shim.CollectStub), shim.StubSize, unversioned)
 	for _, id := range roles[l.config.Attach].exports {
 		version := unversioned
 		if roles[l.config.Attach].file == loaderFile {

@@ -8,16 +8,17 @@ import (
 	"path/filepath"
 
 	"github.com/cleat-cl/cleat/internal/core/capture"
+	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/shim"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
 // Options says what the shim does beyond recording.
 type Options struct {
-	Attach      shim.Attach
-	Check, Sync bool
-	DeviceTime  int // one command in so many is timed
-	Choice      *Choice
+	Attach              shim.Attach
+	Check, Sync, Stacks bool
+	DeviceTime          int // one command in so many is timed
+	Choice              *Choice
 	// Capture adds the program's data to the trace. FromSource also keeps the program from using its cache of binaries.
 	Capture, FromSource bool
 }
@@ -37,6 +38,9 @@ func (o Options) variables() (list []string) {
 	}
 	if o.Sync {
 		list = append(list, timing.SyncVariable+"=1")
+	}
+	if o.Stacks {
+		list = append(list, record.StacksVariable+"=1")
 	}
 	if o.DeviceTime > 0 {
 		list = append(list, fmt.Sprintf("%s=%d", timing.TimeVariable, o.DeviceTime))

@@ -4,6 +4,8 @@ package launch
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -87,6 +89,13 @@ func (s *Session) nameSites() error {
 		n.Number(record.LineField, uint64(place.Line))
 		n.Text(record.PathField, []byte(place.File))
 		n.Text(record.NameField, []byte(place.Function))
+		var callers []byte
+		for _, caller := range slices.Backward(place.Callers) { // the outer ones matter most, if not all fit
+			callers = fmt.Appendf(callers, "%s\x00%s\x00%d\x00", caller.Function, caller.File, caller.Line)
+		}
+		if callers != nil {
+			n.Text(record.CallersField, callers)
+		}
 		s.Collector.File().WriteAbout(site.Process, record.PlaceNote, &n)
 	}
 	return files.Close()

@@ -11,6 +11,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/oclgrind"
 	"github.com/cleat-cl/cleat/internal/replay/device"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 const (
@@ -53,18 +54,20 @@ func (z *sanitizer) lookCloser() error {
 	return nil
 }
 
-func launchOf(u *hazards.Use) LaunchName { return LaunchName{u.Kernel, u.Launch} }
+func launchOf(u *hazards.Use) model.LaunchName {
+	return model.LaunchName{Kernel: u.Kernel, Number: u.Launch}
+}
 
 // takeOut replays the capture again, and isolates those launches. One that it does not reach stays nil.
-func (z *sanitizer) takeOut() (taken map[LaunchName]*isolated, err error) {
-	taken = map[LaunchName]*isolated{}
+func (z *sanitizer) takeOut() (taken map[model.LaunchName]*isolated, err error) {
+	taken = map[model.LaunchName]*isolated{}
 	for _, g := range z.guilty {
 		taken[nameOf(g.step)] = nil
 	}
 	for _, s := range z.suspicions {
 		taken[launchOf(&s.Earlier)], taken[launchOf(&s.Later)] = nil, nil
 	}
-	delete(taken, LaunchName{})
+	delete(taken, model.LaunchName{})
 	left := len(taken)
 	if left == 0 {
 		return nil, nil

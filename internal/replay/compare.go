@@ -8,8 +8,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 )
 
 // comparison runs each launch on two devices. The reference takes all the steps. The candidate is given the reference's

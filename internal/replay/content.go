@@ -13,8 +13,8 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 

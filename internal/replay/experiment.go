@@ -10,8 +10,9 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Each launch runs twice, on copies of its arguments. In the true run, the guard zones and the unwritten bytes are zeros. In the other,
@@ -54,7 +55,9 @@ func (t trial) disturbs(a *area, part int) bool {
 	return !t.isControl && (t.area == nil || t.area == a && t.part == part)
 }
 
-func nameOf(step *script.Step) LaunchName { return LaunchName{step.Launch.Kernel, step.Launch.Number} }
+func nameOf(step *script.Step) model.LaunchName {
+	return model.LaunchName{Kernel: step.Launch.Kernel, Number: step.Launch.Number}
+}
 
 func (z *sanitizer) checkLaunch(step *script.Step) error {
 	l := step.Launch

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 )
 
 // Extract is one launch with all its data, for a program of its own.

@@ -20,7 +20,7 @@ type isolated struct {
 // playUpTo takes the steps before the launch that is studied, and returns that one.
 func (s *session) playUpTo(p *player) (launch *script.Step, err error) {
 	err = s.eachStep("replaying up to "+s.Only.String(), func(_ int, step *script.Step) (bool, error) {
-		if s.Only.is(step) {
+		if isLaunch(step, s.Only) {
 			launch = step
 			return false, p.failure(step, p.provideFor(step))
 		}

@@ -11,9 +11,10 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/oclgrind"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 	"github.com/cleat-cl/cleat/internal/trace/explain"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // player takes steps on one device.
@@ -170,7 +171,7 @@ func (p *player) patch(step *script.Step) error {
 
 // changeFor returns the change that applies to a launch, or nil. Another source applies only to the kernels that it has.
 func (p *player) changeFor(l *script.Launch) *script.Change {
-	if p.change == nil || p.change.Source == nil || p.session.Only != (LaunchName{}) {
+	if p.change == nil || p.change.Source == nil || p.session.Only != (model.LaunchName{}) {
 		return p.change
 	}
 	if _, known := p.defined[l.Kernel]; !known {
@@ -236,9 +237,25 @@ func (p *player) typeOf(l *script.Launch, index int) *element.Type {
 		return nil
 	}
 	if p.probers[recipe.ID] == nil {
-		p.probers[recipe.ID] = &element.Prober{Device: p.Device, Unit: recipe.Units[0], Scratch: firstScratch}
+		p.probers[recipe.ID] = p.newProber(recipe.Units[0])
 	}
 	return p.probers[recipe.ID].Type(p.parameter(l, index).Type)
+}
+
+func (p *player) newProber(unit device.Unit) *element.Prober {
+	return &element.Prober{Source: unit.Source, Run: func(source string, size uint64) []byte {
+		out := device.Region{Memory: firstScratch, Box: api.Range(0, size)}
+		if unit.Source = source; p.Create(device.Memory{ID: firstScratch, Size: size}) != nil {
+			return nil
+		}
+		defer func() { _ = p.Free(firstScratch) }() // if the device has died, its next user is told
+		launch := device.Launch{Kernel: element.ProbeKernel, Global: []uint64{1}, Arguments: []device.Argument{{View: &device.View{Region: out}}}}
+		if _, err := p.Launch(device.NewRecipe(device.Program{Units: []device.Unit{unit}}), launch); err != nil {
+			return nil
+		}
+		data, _ := p.Read(out, 0)
+		return data
+	}}
 }
 
 // launch runs a step's kernel with some sizes and arguments. If the device refuses the captured local size, its driver chooses one.

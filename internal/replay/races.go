@@ -10,6 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/replay/device"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // To see whether a launch touches some bytes, it runs once as it is, and once with those bytes changed. A byte that it leaves alone
@@ -29,7 +30,7 @@ type footprint struct {
 // errCannotJudge leaves a suspicion as it is.
 var errCannotJudge = errors.New("the launch cannot be examined")
 
-func (z *sanitizer) judge(s *hazards.Suspicion, taken map[LaunchName]*isolated) error {
+func (z *sanitizer) judge(s *hazards.Suspicion, taken map[model.LaunchName]*isolated) error {
 	z.Progress("examining commands that are not ordered", 0, 0)
 	contested := api.Range(s.Bytes.Offset, min(s.Bytes.Size(), maxContested))
 	examine := func(u *hazards.Use, changed []bool) (footprint, error) {

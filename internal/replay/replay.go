@@ -13,8 +13,9 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/oclgrind"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/element"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // The kinds of finding that only a replay makes.
@@ -36,7 +37,7 @@ type Options struct {
 	Timeout time.Duration
 
 	// Only, unless it is zero, is the one launch to study. The fields after it need it.
-	Only   LaunchName
+	Only   model.LaunchName
 	Local  *[]uint64 // nil keeps the launch's own, and an empty one lets the driver choose
 	Repeat int       // with 0, as often as it takes to see the spread
 	Tune   bool
@@ -64,7 +65,7 @@ var errReported = errors.New("the replay has failed")
 func Run(path string, options Options) (*Report, error) {
 	return inSession(path, options, func(s *session) error {
 		switch {
-		case s.Only != LaunchName{}:
+		case s.Only != model.LaunchName{}:
 			return s.studyLaunch()
 		case s.Compare != "":
 			return s.compareDevices()

@@ -14,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/replay/device"
 	"github.com/cleat-cl/cleat/internal/replay/script"
+	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // UnwrittenRead is the kind of finding for a result that depends on bytes which nothing wrote.
@@ -138,8 +139,8 @@ type sanitizer struct {
 	overruns map[string]bool    // the kernels that write outside their arguments
 	uniform  [256]record.Digest // see digestOfAll
 	guilty   []guilt
-	fatal    map[LaunchName]bool // the launches whose experiments kill the driver
-	redoing  bool                // the findings up to here have been made
+	fatal    map[model.LaunchName]bool // the launches whose experiments kill the driver
+	redoing  bool                      // the findings up to here have been made
 }
 
 // maxRestarts is how often an experiment may kill the driver. After that, the launches only run between guard zones.
@@ -159,7 +160,7 @@ func (z *sanitizer) run() error {
 	if z.verdict.Device = describeDevice(z.p); z.checkBinaries(z.p, nil) != nil {
 		return nil
 	}
-	z.causes, z.overruns, z.fatal = map[string]*cause{}, map[string]bool{}, map[LaunchName]bool{}
+	z.causes, z.overruns, z.fatal = map[string]*cause{}, map[string]bool{}, map[model.LaunchName]bool{}
 	for reached := 0; ; {
 		z.verdict.LaunchesChecked = 0
 		err = z.pass("checking launches", func(index int, step *script.Step) (bool, error) {

@@ -4,39 +4,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/finding"
-	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/replay/script"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
-// LaunchName names the Nth launch of a kernel, from 1.
-type LaunchName struct {
-	Kernel string
-	Number uint64
-}
-
-// ParseLaunchName reads "blur:3", or "blur" for the first.
-func ParseLaunchName(name string) (LaunchName, error) {
-	kernel, digits, hasNumber := strings.Cut(strings.TrimSpace(name), ":")
-	number, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 64)
-	if !hasNumber {
-		number, err = 1, nil
-	}
-	if kernel = strings.TrimSpace(kernel); kernel == "" || err != nil || number == 0 {
-		return LaunchName{}, fmt.Errorf("%q names no launch: write the kernel's name, or NAME:N for its Nth launch, counted from 1", name)
-	}
-	return LaunchName{kernel, number}, nil
-}
-
-func (n LaunchName) String() string { return fmt.Sprintf("%s:%d", n.Kernel, n.Number) }
-
-func (n LaunchName) is(step *script.Step) bool {
-	return step.Launch != nil && step.Launch.Kernel == n.Kernel && step.Launch.Number == n.Number
+func isLaunch(step *script.Step, name model.LaunchName) bool {
+	return step.Launch != nil && nameOf(step) == name
 }
 
 // survey is what is known about a capture before any of it runs. If one launch is studied, it covers the steps up to that one.
@@ -55,7 +33,7 @@ func (s *session) surveyCapture() error {
 	v := &s.survey
 	v.devices, v.launches, v.binaries = map[string]bool{}, map[string]uint64{}, map[model.Origin]*script.Step{}
 	s.script.Timed = func(kernel string, number uint64, took time.Duration) {
-		if s.Only == (LaunchName{kernel, number}) {
+		if s.Only == (model.LaunchName{Kernel: kernel, Number: number}) {
 			v.tookInCapture = took
 		}
 	}
@@ -81,7 +59,7 @@ func (s *session) surveyCapture() error {
 		f, _ := s.findings.At(model.Origin{}, CaptureIncomplete, finding.Note, "")
 		f.Message, f.Fix = s.script.Stop, "only what came before is replayed; to replay all, capture again"
 	}
-	if failure == nil && v.studied == nil && s.Only != (LaunchName{}) {
+	if failure == nil && v.studied == nil && s.Only != (model.LaunchName{}) {
 		return s.noSuchLaunch()
 	}
 	if s.isSanitizing {
@@ -93,7 +71,7 @@ func (s *session) surveyCapture() error {
 func (s *session) surveyLaunch(step *script.Step) {
 	v, l := &s.survey, step.Launch
 	v.launches[l.Kernel] = max(v.launches[l.Kernel], l.Number)
-	if s.Only.is(step) {
+	if isLaunch(step, s.Only) {
 		v.studied = step
 	}
 	if l.Device != nil && l.Platform != nil {
@@ -138,19 +116,9 @@ func (s *session) checkBinaries(p *player, only *script.Step) (failure error) {
 }
 
 func (s *session) noSuchLaunch() error {
-	ending := ""
+	err := report.NoSuchLaunch(s.Only, s.survey.launches)
 	if s.script.Stop != "" {
-		ending = "; " + s.script.Stop
+		return fmt.Errorf("%w; %s", err, s.script.Stop)
 	}
-	if count := s.survey.launches[s.Only.Kernel]; count > 0 {
-		return fmt.Errorf("there is no launch %s that ran: the capture has %s of %q%s", s.Only, text.Count(count, "launch"), s.Only.Kernel, ending)
-	}
-	const shown = 30
-	names := slices.Sorted(maps.Keys(s.survey.launches))
-	if len(names) > shown {
-		names = append(names[:shown], "and more, which cleat report lists")
-	} else if names == nil {
-		names = []string{"none"}
-	}
-	return fmt.Errorf("the capture has no launch of %q. Its kernels are: %s%s", s.Only.Kernel, strings.Join(names, ", "), ending)
+	return err
 }

@@ -74,6 +74,9 @@ type subject struct {
 
 // List holds findings in the order in which they were first made. The zero value is ready to use.
 type List struct {
+	// IsDeaf is set while the analyses read calls that the user has not asked about. Findings are then never shown.
+	IsDeaf bool
+
 	all       []*Finding
 	bySubject map[subject]*Finding
 	byKind    map[string][]*Finding
@@ -88,6 +91,9 @@ func (l *List) About(c *model.Call, kind, severity, detail string) (f *Finding, 
 // At counts a finding. Those with the same origin, kind and detail fold into one, which is an error if any of them is.
 // The caller writes the message and the fix if the finding is new. Past maxPerKind, the caller gets a finding that is never shown.
 func (l *List) At(at model.Origin, kind, severity, detail string) (f *Finding, isNew bool) {
+	if l.IsDeaf {
+		return &Finding{Finding: finding.Finding{Kind: kind, Severity: severity}}, false
+	}
 	s := subject{kind: kind, detail: detail, function: at.Func}
 	if site := at.Site(); site != nil {
 		s.site = *site
@@ -111,6 +117,9 @@ func (l *List) At(at model.Origin, kind, severity, detail string) (f *Finding, i
 	if len(l.byKind[group]) == maxPerKind {
 		l.byKind[group][maxPerKind-1].leftOut++
 		return f, false
+	}
+	for _, frame := range at.Callers() {
+		f.Stack = append(f.Stack, frame.AsFrame())
 	}
 	l.bySubject[s], l.byKind[group], l.all = f, append(l.byKind[group], f), append(l.all, f)
 	return f, true

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ type chromeArgs struct {
 	Status    string        `json:"status,omitempty"`
 	Result    string        `json:"result,omitempty"`
 	Kernel    string        `json:"kernel,omitempty"`
+	Launch    uint64        `json:"launch,omitempty"`
 	Bytes     uint64        `json:"bytes,omitempty"`
 	Queued    time.Duration `json:"queued_for_ns,omitempty"`
 	Submitted time.Duration `json:"submitted_for_ns,omitempty"`
@@ -40,7 +42,7 @@ type chromeArgs struct {
 	Arguments string        `json:"arguments,omitempty"`
 }
 
-// category is the same for every event, because Chrome's DevTools joins an arrow only to slices of the arrow's category.
+// category is the same for calls, commands and arrows, because Chrome's DevTools joins an arrow only to slices of the arrow's category.
 const category = "opencl"
 
 // spareIDs is above any ID that Linux gives to a process or a thread.
@@ -57,10 +59,11 @@ type chrome struct {
 	named     map[[2]int]bool
 }
 
-// Chrome writes JSON for Perfetto and chrome://tracing, with a track for each thread and each queue.
+// Chrome writes JSON for Perfetto and chrome://tracing, with a track for each thread, each queue and each level of regions.
 func Chrome(w io.Writer, s *report.Source) error {
 	c := &chrome{layout: newLayout(), out: w, pids: map[*model.Process]int{}, taken: map[int]bool{}, named: map[[2]int]bool{}}
 	_, c.err = io.WriteString(w, `{"displayTimeUnit":"ns","traceEvents":[`)
+	s.OnPhase(c.region)
 	err := s.Export(func(e *model.Call) error {
 		if e.Kind == model.Executed {
 			c.command(e)
@@ -69,7 +72,7 @@ func Chrome(w io.Writer, s *report.Source) error {
 		}
 		return c.err
 	})
-	if err == nil {
+	if err = cmp.Or(err, c.err); err == nil {
 		_, err = io.WriteString(w, "\n]}\n")
 	}
 	return err
@@ -116,7 +119,7 @@ func (c *chrome) track(r *row, tid int) (pid int) {
 }
 
 func (c *chrome) call(e *model.Call) {
-	args := chromeArgs{Kernel: text.Safe(e.KernelName()), Site: text.Safe(e.Origin().Place()), Arguments: argumentsOf(e, ", ")}
+	args := chromeArgs{Kernel: text.Safe(e.KernelName()), Launch: e.Launch, Site: text.Safe(e.Origin().Place()), Arguments: argumentsOf(e, e.Touches(), ", ")}
 	_, args.Bytes = e.Transfer()
 	if result, ok := e.Result(); ok {
 		args.Result = result.String()
@@ -129,9 +132,16 @@ func (c *chrome) call(e *model.Call) {
 	c.write(event)
 }
 
+func (c *chrome) region(p *model.Phase) {
+	r := c.layout.region(p)
+	tid := spareIDs + c.place(r, interval{p.Start, p.End}).number
+	c.write(chromeEvent{Phase: "X", Name: text.Safe(p.Name), Category: "region", PID: c.track(r, tid), TID: tid,
+		Start: microseconds(p.Start), Duration: new(microseconds(p.End - p.Start))})
+}
+
 func (c *chrome) command(e *model.Call) {
 	queue, in, x := c.queue(e), intervalOf(e), e.Execution()
-	args := chromeArgs{Queued: x.Submitted - x.Queued, Submitted: x.Started - x.Submitted, Every: x.Every}
+	args := chromeArgs{Launch: e.Launch, Queued: x.Submitted - x.Queued, Submitted: x.Started - x.Submitted, Every: x.Every}
 	_, args.Bytes = e.Transfer()
 	tid := spareIDs + c.place(queue, in).number // the slices of one track must not overlap
 	pid := c.track(queue, tid)

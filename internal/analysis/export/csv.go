@@ -17,12 +17,13 @@ import (
 var csvHeading = []string{"kind", "function", "host", "pid", "tid", "start_ns", "duration_ns", "status", "platform", "device", "queue",
 	"kernel", "direction", "bytes", "enqueue_ns", "queued_ns", "submitted_ns", "every", "site", "result", "args"}
 
-// CSV writes a row for each call, and one for each command that was timed.
+// CSV writes a row for each call, each command that was timed, and each region.
 func CSV(w io.Writer, s *report.Source) error {
 	out := csv.NewWriter(w)
 	if err := out.Write(csvHeading); err != nil {
 		return err
 	}
+	s.OnPhase(func(p *model.Phase) { _ = out.Write(csvRegion(p)) }) // the writer keeps its error
 	if err := s.Export(func(c *model.Call) error { return out.Write(csvRow(c)) }); err != nil {
 		return err
 	}
@@ -30,8 +31,15 @@ func CSV(w io.Writer, s *report.Source) error {
 	return out.Error()
 }
 
+func nanoseconds(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
+
+func csvRegion(p *model.Phase) []string {
+	row := make([]string, len(csvHeading))
+	copy(row, []string{"region", cell(p.Name), cell(p.Process.Host), strconv.Itoa(p.Process.PID), strconv.Itoa(p.TID), nanoseconds(p.Start), nanoseconds(p.End - p.Start)})
+	return row
+}
+
 func csvRow(c *model.Call) []string {
-	nanoseconds := func(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
 	var platform, device, queue, size, enqueue, queued, submitted, every, result string
 	in := intervalOf(c)
 	kind, duration, status := "call", nanoseconds(in.end-in.start), c.Status.String()
@@ -59,7 +67,7 @@ func csvRow(c *model.Call) []string {
 	}
 	return []string{kind, c.Func.Name, cell(c.Process.Host), strconv.Itoa(c.Process.PID), strconv.Itoa(c.TID), nanoseconds(in.start), duration,
 		status, cell(platform), cell(device), queue, cell(c.KernelName()), direction, size, enqueue, queued, submitted, every, cell(c.Origin().Place()), result,
-		cell(argumentsOf(c, ", "))}
+		cell(argumentsOf(c, nil, ", "))}
 }
 
 // In many languages a spreadsheet also starts a cell after a semicolon.

@@ -199,39 +199,17 @@ func TestSources(t *testing.T) {
 	r.Do(api.LinkProgram, 0, 0, 0, r.Text("-create-library"))
 
 	directory, files := filepath.Join(t.TempDir(), "new", "directory"), map[string]string{}
-	for _, path := range Got(Sources(directory, open(t, r.Close()))) {
+	paths, lacking, err := Sources(directory, open(t, r.Close()))
+	Check(t, err)
+	Contains(t, strings.Join(lacking, "\n"), "program-3 came only as a binary", "--from-source")
+	for _, path := range paths {
 		files[strings.TrimPrefix(path, directory+"/")] = string(Got(os.ReadFile(path)))
 	}
 	equal(t, files, map[string]string{"program-1.cl": long + synthetic.Hostile, "program-1.options": "-DA", "program-1.2.options": "",
 		"program-2.cl": "never built", "program-3.options": "-DB", "program-4.options": "-create-library"})
 	equal(t, len(Got(os.ReadDir(directory))), len(files))
-	_, err := Sources(directory, open(t, synthetic.Named(t, "").Close()))
+	_, _, err = Sources(directory, open(t, synthetic.Named(t, "").Close()))
 	Fails(t, err, nil, "nothing to write")
-}
-
-func TestLogFilters(t *testing.T) {
-	path := synthetic.Sample(t, synthetic.Hostile)
-	log := func(f report.Filter, asJSON bool) string {
-		out := string(exported(t, func(w io.Writer, s *report.Source) error { return report.Log(w, s, f, asJSON) }, path))
-		inert(t, out)
-		return out
-	}
-	for want, f := range map[string]report.Filter{
-		"BuildProgram":                     {Errors: true},
-		"Flush Finish":                     {Functions: Got(report.FindFunctions([]string{" FINISH", "clFl*"}))},
-		"EnqueueWriteBuffer WaitForEvents": {Threads: []int{2}, From: new(135 * µs)},
-		"Finish":                           {From: new(300 * µs), To: new(301 * µs)},
-		"WaitForEvents":                    {From: new(time.Hour)},
-		"ran EnqueueWriteBuffer":           {Threads: []int{2}, From: new(300 * µs), To: new(301 * µs), Commands: true},
-	} {
-		got := regexp.MustCompile(`(?m)^\S+ \S+ (?:device (ran ))?cl(\w+).*\n`).ReplaceAllString(log(f, false), "$1$2 ")
-		equal(t, strings.TrimSpace(got), want)
-	}
-	equal(t, strings.Count(log(report.Filter{}, false), "\n"), 11)
-	all := log(report.Filter{Commands: true}, true)
-	equal(t, []int{strings.Count(all, "\n"), strings.Count(all, `{"function":"cl`), strings.Count(all, `{"command":"cl`)}, []int{15, 11, 4})
-	Contains(t, all, `"enqueue_ns":120000,"queued_ns":120000,"submitted_ns":125000,"start_ns":140000,"duration_ns":50000,"every":4`)
-	Contains(t, log(report.Filter{Commands: true}, false), "0.000140 [100/2] device ran clEnqueueWriteBuffer of 0.000120 <50.0 µs> write 97.7 KiB after 20.0 µs in queue 0x")
 }
 
 func writing(content string, failure error) func(io.Writer) error {

@@ -4,15 +4,18 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/cleat-cl/cleat/internal/analysis/report"
+	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
@@ -56,12 +59,13 @@ func HTML(w io.Writer, s *report.Source, summarize Summarizer) error {
 
 // WritePage is HTML with other limits.
 func WritePage(w io.Writer, s *report.Source, summarize Summarizer, l Limits) error {
-	script := pageText("format.js", "spans.js", "painter.js", "timeline.js", "details.js", "bandwidth.js", "main.js")
+	script := pageText("format.js", "spans.js", "painter.js", "search.js", "timeline.js", "controls.js", "details.js", "tables.js", "bandwidth.js", "main.js")
 	// The policy forbids the network, and any script but this one.
 	sum := sha256.Sum256([]byte(script))
 	if _, err := fmt.Fprintf(w, pageText("head.html"), base64.StdEncoding.EncodeToString(sum[:])); err != nil {
 		return err
 	}
+	s.KeepValues()
 	t := newTimeline(w, l)
 	summary, err := summarize(s, t)
 	if err != nil {
@@ -76,10 +80,35 @@ func WritePage(w io.Writer, s *report.Source, summarize Summarizer, l Limits) er
 		p.Notices = append(p.Notices, merged)
 	}
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"safe": text.Safe, "lines": text.SafeLines, "join": strings.Join,
-		"shown":  func(rows [][]string) [][]string { return rows[:min(len(rows), shownRows)] },
-		"hidden": func(rows [][]string) int { return max(len(rows)-shownRows, 0) },
+		"safe": text.Safe, "lines": text.SafeLines, "find": findAttribute, "callsOf": callsOf,
+		"shown":  func(rows []report.Row) []report.Row { return rows[:min(len(rows), shownRows)] },
+		"hidden": func(rows []report.Row) int { return max(len(rows)-shownRows, 0) },
+		"wraps": func(heading string) bool {
+			return slices.Contains([]string{"options", "built with", "built at", "device", "where"}, heading)
+		},
 	}).Parse(pageText("page.html"))).Execute(w, p)
+}
+
+// findAttribute returns JSON for page/search.js, or "" if there is nothing to look for.
+func findAttribute(f report.Find) string {
+	if f == (report.Find{}) {
+		return ""
+	}
+	f.Kernel, f.Site, f.Region = text.Safe(f.Kernel), text.Safe(f.Site), text.Safe(f.Region)
+	data, _ := json.Marshal(f) // it has only strings
+	return string(data)
+}
+
+var functionName, statusName = regexp.MustCompile(`\bcl[A-Z]\w+`), regexp.MustCompile(`\b(CL_\w+) \(-\d`)
+
+// callsOf goes by a finding's site, and by the function and the status in its headline.
+func callsOf(f finding.Finding) report.Find {
+	headline, _, _ := strings.Cut(f.Message, "\n")
+	find := report.Find{Site: f.Site, Function: functionName.FindString(headline)}
+	if match := statusName.FindStringSubmatch(headline); match != nil {
+		find.Status = match[1]
+	}
+	return find
 }
 
 func title(s *report.Summary) string {

@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -49,8 +50,8 @@ func statusOf(c *model.Call) string {
 }
 
 // argumentsOf returns a call's arguments as name=value, followed by a "cut" for each that is not whole in the trace.
-func argumentsOf(c *model.Call, separator string) string {
-	arguments := report.Arguments(c.Args(), separator)
+func argumentsOf(c *model.Call, objects []model.Touched, separator string) string {
+	arguments := report.Arguments(c.Args(), objects, separator)
 	for _, cut := range report.CutArguments(c) {
 		arguments += separator + "cut=" + cut.String()
 	}
@@ -65,25 +66,48 @@ func processName(p *model.Process) string {
 	return fmt.Sprintf("%s (%s:%d)", name, text.Safe(p.Host), p.PID)
 }
 
+var interpreter = regexp.MustCompile(`^(python|pypy|ruby|perl|node|julia|lua|luajit|Rscript|octave)[\d.]*(\.exe)?$`)
+
+// programName names an interpreter together with its script or its module.
 func programName(command []string) string {
 	if len(command) == 0 {
 		return "unknown"
 	}
-	return text.Safe(path.Base(strings.ReplaceAll(command[0], `\`, "/")))
+	base := func(word string) string { return text.Safe(path.Base(strings.ReplaceAll(word, `\`, "/"))) }
+	name := base(command[0])
+	for i := 1; i < len(command) && interpreter.MatchString(name); i++ {
+		switch word := command[i]; {
+		case word == "-c" || word == "-e": // code follows
+			return name + " " + word
+		case word == "-W" || word == "-X": // Python's options that take a value
+			i++
+		case !strings.HasPrefix(word, "-"):
+			return name + " " + base(word)
+		}
+	}
+	return name
 }
 
-// layout gives each thread and each queue a row of a timeline.
+// layout gives each thread, each queue and each level of regions a row of a timeline.
 type layout struct {
-	rows   []*row
-	keyed  map[rowKey]*row
-	queues map[*model.Process]int
-	lanes  int
+	rows  []*row
+	keyed map[rowKey]*row
+	lanes int
 }
+
+// rowKind is in the order in which a process's rows are shown.
+type rowKind int
+
+const (
+	regionRow rowKind = iota
+	threadRow
+	queueRow
+)
 
 type rowKey struct {
 	process *model.Process
-	isQueue bool
-	id      uint64        // a thread's ID, or a queue's handle: queues that follow each other at one address share a row
+	kind    rowKind
+	id      uint64        // a depth, a thread's ID, or a queue's handle: queues that follow each other at one address share a row
 	device  *model.Device // unless they are on different devices
 }
 
@@ -91,6 +115,7 @@ type rowKey struct {
 type row struct {
 	rowKey
 	number int
+	rank   uint64 // orders those of its kind
 	name   string
 	lanes  []*lane
 }
@@ -106,30 +131,47 @@ const (
 )
 
 func newLayout() *layout {
-	return &layout{keyed: map[rowKey]*row{}, queues: map[*model.Process]int{}}
+	return &layout{keyed: map[rowKey]*row{}}
 }
 
 // thread returns the row of the thread that made a call, or enqueued a command.
 func (l *layout) thread(c *model.Call) *row {
-	return l.row(rowKey{process: c.Process, id: uint64(c.TID)})
+	r, isNew := l.row(rowKey{process: c.Process, kind: threadRow, id: uint64(c.TID)})
+	if isNew {
+		r.name = fmt.Sprint("thread ", c.TID)
+	}
+	return r
 }
 
 // queue returns the row of a command.
 func (l *layout) queue(c *model.Call) *row {
-	return l.row(rowKey{c.Process, true, c.QueueHandle(), c.Device()})
-}
-
-func (l *layout) row(key rowKey) *row {
-	r := l.keyed[key]
-	if r == nil {
-		r = &row{rowKey: key, number: len(l.rows), name: fmt.Sprint("thread ", key.id)}
-		if key.isQueue {
-			l.queues[key.process]++
-			r.name = fmt.Sprint("queue ", l.queues[key.process])
-		}
-		l.keyed[key], l.rows = r, append(l.rows, r)
+	r, isNew := l.row(rowKey{c.Process, queueRow, c.QueueHandle(), c.Device()})
+	if isNew && c.Queue.Label() != "" {
+		r.rank, r.name = c.Queue.Number, fmt.Sprint("queue ", c.Queue.Number)
+	} else if isNew {
+		r.name = fmt.Sprintf("queue %#x", r.id)
 	}
 	return r
+}
+
+// region returns the row of a phase.
+func (l *layout) region(p *model.Phase) *row {
+	r, isNew := l.row(rowKey{process: p.Process, kind: regionRow, id: uint64(p.Depth)})
+	if isNew {
+		if r.rank, r.name = r.id, "regions"; p.Depth > 0 {
+			r.name = fmt.Sprint("regions, level ", p.Depth+1)
+		}
+	}
+	return r
+}
+
+func (l *layout) row(key rowKey) (r *row, isNew bool) {
+	if r = l.keyed[key]; r != nil {
+		return r, false
+	}
+	r = &row{rowKey: key, number: len(l.rows)}
+	l.keyed[key], l.rows = r, append(l.rows, r)
+	return r, true
 }
 
 func (r *row) deviceName() string {

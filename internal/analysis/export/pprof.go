@@ -3,7 +3,10 @@ package export
 import (
 	"cmp"
 	"io"
+	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -23,10 +26,10 @@ const (
 )
 
 type sampleKey struct {
-	process          *model.Process
-	thread           int
-	site             *model.Site
-	function, kernel string
+	process         *model.Process
+	thread          int
+	origin          model.Origin
+	kernel, regions string
 }
 
 type frame struct {
@@ -40,7 +43,7 @@ type profiler struct {
 	locations map[frame]*profile.Location
 }
 
-// Pprof writes a profile whose stacks are a call site, the function that it calls, and the kernel that that launches.
+// Pprof writes a profile whose stacks are the regions, a call's stack or its site, the function that is called, and the kernel that it launches.
 func Pprof(w io.Writer, s *report.Source) error {
 	p := &profiler{samples: map[sampleKey]*profile.Sample{}, locations: map[frame]*profile.Location{}}
 	p.SampleType = []*profile.ValueType{
@@ -50,29 +53,34 @@ func Pprof(w io.Writer, s *report.Source) error {
 	p.DefaultSampleType, p.PeriodType, p.Period = "host", p.SampleType[callsValue], 1
 	// With these set, pprof does not look for the program to name its addresses.
 	p.Mapping = []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true}}
-	var end time.Duration
+	begin, end := time.Duration(math.MaxInt64), time.Duration(0)
 	if err := s.Export(func(c *model.Call) error {
 		p.add(c)
-		end = max(end, intervalOf(c).end)
+		begin, end = min(begin, c.Start), max(end, intervalOf(c).end)
 		return nil
 	}); err != nil {
 		return err
 	}
-	p.DurationNanos = int64(end)
+	p.DurationNanos = int64(max(end-begin, 0))
 	return p.Write(w)
 }
 
 func (p *profiler) add(c *model.Call) {
-	key := sampleKey{process: c.Process, thread: c.TID, site: c.Site(), function: c.Func.Name}
+	key := sampleKey{process: c.Process, thread: c.TID, origin: c.Origin()}
 	if c.Is(api.Launches) {
 		key.kernel = c.KernelName()
 	}
-	sample := p.samples[key]
-	if sample == nil {
-		sample = p.newSample(key)
+	for phase := c.Phase; phase != nil; phase = phase.Parent {
+		key.regions += "\n" + text.Safe(phase.Name)
 	}
+	sample := p.sample(key)
 	if x := c.Execution(); c.Kind == model.Executed {
-		sample.Value[deviceValue] += int64(x.Ended-x.Started) * int64(x.Every)
+		rest := x.Ended - x.Started
+		for _, l := range c.Batch { // a command buffer's time is shared out
+			key.kernel, rest = l.Kernel.Name, rest-c.TimePerCommand()
+			p.sample(key).Value[deviceValue] += int64(c.TimePerCommand()) * int64(x.Every)
+		}
+		sample.Value[deviceValue] += int64(rest) * int64(x.Every)
 		return
 	}
 	sample.Value[callsValue]++
@@ -82,17 +90,32 @@ func (p *profiler) add(c *model.Call) {
 	}
 }
 
-func (p *profiler) newSample(key sampleKey) *profile.Sample {
+func (p *profiler) sample(key sampleKey) *profile.Sample {
+	if known := p.samples[key]; known != nil {
+		return known
+	}
 	sample := &profile.Sample{Value: make([]int64, len(p.SampleType)),
 		Label: map[string][]string{"pid": {strconv.Itoa(key.process.PID)}, "tid": {strconv.Itoa(key.thread)}}}
+	push := func(f frame) { sample.Location = append(sample.Location, p.location(f)) }
 	if key.kernel != "" {
-		sample.Location = append(sample.Location, p.location(frame{function: "kernel " + key.kernel}))
+		push(frame{function: "kernel " + key.kernel})
 	}
-	sample.Location = append(sample.Location, p.location(frame{function: key.function}))
-	if site := key.site; site != nil && site.File != "" {
-		sample.Location = append(sample.Location, p.location(frame{cmp.Or(site.Function, site.String()), site.File, site.Line}))
-	} else if site != nil { // only the offset tells it from others in its function
-		sample.Location = append(sample.Location, p.location(frame{function: site.String()}))
+	push(frame{function: key.origin.Func.Name})
+	stack := key.origin.Stack()
+	for _, site := range stack {
+		push(frame{cmp.Or(site.Function, site.String()), site.File, site.Line})
+	}
+	if site := key.origin.Site(); stack == nil && site != nil && site.File != "" {
+		push(frame{cmp.Or(site.Function, site.String()), site.File, site.Line})
+	} else if stack == nil && site != nil { // only the offset tells it from others in its function
+		push(frame{function: site.String()})
+	}
+	if regions := strings.Split(key.regions, "\n")[1:]; len(regions) > 0 {
+		for _, name := range regions {
+			push(frame{function: "region " + name})
+		}
+		slices.Reverse(regions)
+		sample.Label["region"] = []string{strings.Join(regions, " > ")}
 	}
 	p.samples[key], p.Sample = sample, append(p.Sample, sample)
 	return sample

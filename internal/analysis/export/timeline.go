@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
@@ -30,7 +29,7 @@ var PageLimits = Limits{Whole: 2_000_000, PerGrain: 100_000, Failures: 10_000}
 // blockSpans is how many spans are compressed together. A click decompresses one block's details.
 const blockSpans = 1 << 14
 
-// span is a bar of the timeline: a call, a command, or several that are merged.
+// span is a bar of the timeline: a call, a command, a region, or several that are merged.
 type span struct {
 	interval
 	lane, kind int
@@ -41,26 +40,6 @@ type span struct {
 	lead       time.Duration // from the enqueue to the command's start
 }
 
-// spanKind is what many spans have in common.
-type spanKind struct {
-	Name     string `json:"name"`
-	Function string `json:"function"`
-	Class    string `json:"class"`
-	Kernel   string `json:"kernel,omitempty"`
-	Status   string `json:"status,omitempty"`
-	InFlight bool   `json:"inFlight,omitempty"`
-	Platform string `json:"platform,omitempty"`
-	Site     string `json:"site,omitempty"`
-}
-
-type kindKey struct {
-	kind                        model.Kind
-	status                      api.Status
-	function, kernel, direction string
-	platform                    *model.Platform
-	site                        *model.Site
-}
-
 // timeline writes spans into a page as they come. page/spans.js reads them.
 type timeline struct {
 	*layout
@@ -68,8 +47,8 @@ type timeline struct {
 	out io.Writer
 	err error
 
-	kinds   []spanKind
-	kindOf  map[kindKey]int
+	kinds spanKinds
+	describer
 	written int
 	end     time.Duration
 
@@ -84,12 +63,15 @@ type timeline struct {
 }
 
 func newTimeline(out io.Writer, l Limits) *timeline {
-	return &timeline{layout: newLayout(), Limits: l, out: out, kinds: []spanKind{}, kindOf: map[kindKey]int{}, packer: gzip.NewWriter(nil)}
+	return &timeline{layout: newLayout(), Limits: l, out: out, kinds: newSpanKinds(), packer: gzip.NewWriter(nil)}
 }
 
 // Add places a call or a command.
 func (t *timeline) Add(c *model.Call) {
-	s, r := span{interval: intervalOf(c), kind: t.kind(c)}, t.thread(c)
+	if t.describer.add(c); c.IsOutside {
+		return
+	}
+	s, r := span{interval: intervalOf(c), kind: t.kinds.ofCall(c)}, t.thread(c)
 	t.end = max(t.end, s.end)
 	switch c.Kind {
 	case model.InFlight:
@@ -101,8 +83,17 @@ func (t *timeline) Add(c *model.Call) {
 	if t.written >= t.Whole && t.merge(s, c) {
 		return
 	}
-	describe(&t.details, c)
+	t.describe(&t.details, c, t.written)
 	t.write(s)
+}
+
+// AddPhase places a region. Past the limit, short ones are left out.
+func (t *timeline) AddPhase(p *model.Phase) {
+	s := span{interval: interval{p.Start, p.End}, busy: p.End - p.Start}
+	if s.busy >= t.grain {
+		s.kind, s.lane = t.kinds.ofRegion(p.Name), t.place(t.region(p), s.interval).number
+		t.write(s)
+	}
 }
 
 // merge reports whether it has taken a span into its lane's run.
@@ -139,61 +130,6 @@ func (t *timeline) endRun(run *span) {
 		t.write(*run)
 		run.merged = 0
 	}
-}
-
-func (t *timeline) kind(c *model.Call) int {
-	direction, _ := c.Transfer()
-	key := kindKey{c.Kind, c.Status, c.Func.Name, c.KernelName(), direction, c.Platform(), c.Site()}
-	number, known := t.kindOf[key]
-	if known {
-		return number
-	}
-	k := spanKind{Name: nameOf(c), Function: c.Func.Name, Class: classOf(c, direction), Kernel: text.Safe(key.kernel)}
-	if c.Kind != model.Executed {
-		k.Status, k.InFlight = statusOf(c), c.Kind == model.InFlight
-	}
-	if key.platform != nil {
-		k.Platform = text.Safe(key.platform.Name)
-	}
-	if key.site != nil {
-		k.Site = text.Safe(key.site.String())
-	}
-	t.kindOf[key], t.kinds = len(t.kinds), append(t.kinds, k)
-	return len(t.kinds) - 1
-}
-
-// classOf chooses a colour of page/page.css.
-func classOf(c *model.Call, direction string) string {
-	switch {
-	case c.Failed() || c.Kind == model.InFlight:
-		return "failed"
-	case c.Is(api.Launches):
-		return "kernel"
-	case direction == "write" || direction == "read":
-		return direction
-	case direction != "":
-		return "copy"
-	case c.Is(api.Waits):
-		return "wait"
-	case c.Is(api.Builds):
-		return "build"
-	}
-	return "other"
-}
-
-// describe writes what only a click shows, as name=value with tabs between, and an empty field before the arguments.
-// None of it holds a tab or a line end.
-func describe(w *bytes.Buffer, c *model.Call) {
-	if direction, size := c.Transfer(); direction != "" {
-		fmt.Fprintf(w, "bytes=%d\t", size)
-	}
-	if x := c.Execution(); c.Kind == model.Executed {
-		fmt.Fprintf(w, "queued=%d\tsubmitted=%d\tevery=%d\t", x.Started-x.Queued, x.Started-x.Submitted, x.Every)
-	} else if result, ok := c.Result(); ok {
-		fmt.Fprintf(w, "result=%s\t", result)
-	}
-	w.WriteByte('\t')
-	w.WriteString(argumentsOf(c, "\t"))
 }
 
 func (t *timeline) write(s span) {
@@ -236,16 +172,17 @@ type timelineIndex struct {
 	Spans      int           `json:"spans"`
 	BlockSpans int           `json:"blockSpans"`
 	Lanes      int           `json:"lanes"`
-	Kinds      []spanKind    `json:"kinds"`
 	Rows       []timelineRow `json:"rows"`
+	spanKinds
 }
 
 type timelineRow struct {
-	Process string `json:"process"`
-	Name    string `json:"name"`
-	Queue   bool   `json:"queue"`
-	Device  string `json:"device"`
-	Lanes   []int  `json:"lanes"`
+	Process string  `json:"process"`
+	Name    string  `json:"name"`
+	Kind    rowKind `json:"kind"`
+	Rank    uint64  `json:"rank"`
+	Device  string  `json:"device"`
+	Lanes   []int   `json:"lanes"`
 }
 
 // Finish writes the spans that are left.
@@ -260,9 +197,9 @@ func (t *timeline) Finish() {
 
 // index may be called after Finish. The notice tells the reader that spans were merged, or is "".
 func (t *timeline) index() (index timelineIndex, notice string, err error) {
-	index = timelineIndex{t.written, blockSpans, t.lanes, t.kinds, []timelineRow{}}
+	index = timelineIndex{t.written, blockSpans, t.lanes, []timelineRow{}, t.kinds}
 	for _, r := range t.rows {
-		row := timelineRow{processName(r.process), r.name, r.isQueue, r.deviceName(), []int{}}
+		row := timelineRow{processName(r.process), r.name, r.kind, r.rank, r.deviceName(), []int{}}
 		for _, lane := range r.lanes {
 			row.Lanes = append(row.Lanes, lane.number)
 		}

@@ -51,7 +51,7 @@ const maxRemembered, maxTickets = 1 << 12, 1 << 8
 // describeHostSide adds the host's memory to the accesses of a read or a write of a buffer.
 func (p *process) describeHostSide(c *model.Call, cmd *command, from, to model.Region) {
 	address, isRead := c.NumberAt(c.Func.Host), c.Func.Moves.Direction == api.Read
-	if c.ID == api.EnqueueSVMMemcpy && (from.Root == nil) != (to.Root == nil) {
+	if c.CopiesPointers() && (from.Root == nil) != (to.Root == nil) {
 		if address, isRead = c.Number("src_ptr"), to.Root == nil; isRead {
 			address = c.Number("dst_ptr")
 		}

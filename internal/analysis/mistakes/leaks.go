@@ -27,8 +27,15 @@ type leak struct {
 	first, last uint64 // the numbers of the calls that made the oldest and the newest
 }
 
+func (l *leak) noun() string {
+	if l.kind == api.NoObject {
+		return "allocation"
+	}
+	return l.kind.String()
+}
+
 func (l *leak) String() string {
-	what := text.Count(l.count, l.kind.String())
+	what := text.Count(l.count, l.noun())
 	if l.bytes > 0 {
 		what += " of " + text.Bytes(l.bytes) + " in all"
 	}
@@ -37,15 +44,23 @@ func (l *leak) String() string {
 
 // leaks returns the largest first.
 func (p *process) leaks() []*leak {
-	byPlace := map[model.Origin]*leak{}
-	for o := range p.Objects() {
+	type place struct {
+		function *api.Func
+		site     model.Site
+	}
+	byPlace := map[place]*leak{}
+	for _, o := range slices.AppendSeq(slices.Collect(p.Objects()), p.Allocations()) {
 		if o.References == 0 || o.Uncounted {
 			continue
 		}
-		l := byPlace[o.Made]
+		key := place{o.Made.Func, *cmp.Or(o.Made.Site(), new(model.Site))}
+		l := byPlace[key]
 		if l == nil {
-			l = &leak{made: o.Made, kind: o.Kind, first: o.MadeAtCall}
-			byPlace[o.Made] = l
+			l = &leak{kind: o.Kind, first: o.MadeAtCall}
+			byPlace[key] = l
+		}
+		if o.MadeAtCall <= l.first {
+			l.made = o.Made
 		}
 		l.count++
 		l.bytes += o.Size
@@ -82,7 +97,7 @@ func (p *process) growingLeak(l *leak) {
 	if p.AtLimit(l.kind) {
 		f.Say("Objects beyond the first %d were not counted.", model.MaxObjects)
 	}
-	f.Fix = fmt.Sprintf("release each %s when it is no longer needed", l.kind)
+	f.Fix = fmt.Sprintf("release each %s when it is no longer needed", l.noun())
 	if l.kind == api.Event {
 		f.Fix += ", or pass NULL for the event"
 	}

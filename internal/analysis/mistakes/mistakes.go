@@ -37,10 +37,9 @@ type Analysis struct {
 // process is what the analysis remembers about a process, apart from its objects.
 type process struct {
 	*model.Process
-	findings *draft.List
-	rules    *refusals.Analysis
-	// mayBeNumbers has the findings about released objects whose handles a kernel may have taken as mere numbers.
-	mayBeNumbers   []*draft.Finding
+	findings       *draft.List
+	rules          *refusals.Analysis
+	doubtful       []doubt
 	forkIsReported bool
 	deviceLost     bool // a fault of a device has been reported
 

@@ -2,7 +2,9 @@ package mistakes
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/core/check"
@@ -24,6 +26,9 @@ func (p *process) checkLifetimes(c *model.Call) bool {
 			return false
 		}
 	}
+	if len(c.Pointers) > 0 && !p.checkPointers(c) {
+		return false
+	}
 	if !c.Is(api.Launches) || c.Kernel == nil {
 		return true
 	}
@@ -32,12 +37,59 @@ func (p *process) checkLifetimes(c *model.Call) bool {
 		if arg.Object == nil || !arg.Object.DeletedBefore(c.Start) || p.mayBeNewObject(c) {
 			continue
 		}
+		if arg.Form == model.PointerArgument {
+			if p.AllocationAt(arg.Word) != nil { // another has taken its address
+				continue
+			}
+			p.usedAfterFree(c, arg.Object, fmt.Sprintf("argument %d of %q, set by %s,", i, c.Kernel.Name, arg.Set), true)
+			return false
+		}
 		if isNumber, certain := p.takesNumber(c, i); !isNumber {
 			p.usedAfterRelease(c, arg.Object, fmt.Sprintf("argument %d of %q, set by %s,", i, c.Kernel.Name, arg.Set), certain)
 			return false
 		}
 	}
 	return true
+}
+
+// checkPointers reports whether a call uses only shared and unified memory that is alive.
+func (p *process) checkPointers(c *model.Call) bool {
+	for i, pointer := range c.Pointers {
+		if !pointer.DeletedBefore(c.Start) || slices.Contains(c.Ended, pointer.Object) || p.MayHaveMissedObjects && c.Succeeded() {
+			continue
+		}
+		// One side of a copy may be any memory of the host's, and malloc may have been given the address since.
+		mayBeHosts := c.CopiesPointers() && c.Succeeded() && len(c.Pointers) == 2 && !c.Pointers[1-i].Ended()
+		if mayBeHosts && (pointer.Address != pointer.Handle || c.Number("size") > pointer.Size) {
+			continue
+		}
+		p.usedAfterFree(c, pointer.Object, pointer.Param.Name, !mayBeHosts)
+		return false
+	}
+	return true
+}
+
+func (p *process) usedAfterFree(c *model.Call, o *model.Object, place string, certain bool) {
+	f, isNew := p.findings.About(c, "use-after-release", finding.Error, fmt.Sprint(o.Kind, certain))
+	if !isNew {
+		return
+	}
+	verb := "uses"
+	if f.NeedsWholeTrace, f.Fix = true, "free it after its last use"; c.Is(api.Frees) {
+		verb, f.Fix = "frees", "free it only once"
+	}
+	f.Headline(c.Origin(), "%s memory that was already freed", verb)
+	f.Say("%s points into %s", place, o)
+	f.Say("It was freed by %s.", o.Released)
+	if f.SayOutcome(c); !certain {
+		p.doubtful = append(p.doubtful, doubt{f, "If malloc has since been given that address, nothing is wrong."})
+	}
+}
+
+// doubt is a finding about a released object, and the words for why it may be no mistake.
+type doubt struct {
+	*draft.Finding
+	words string
 }
 
 // takesNumber reports whether a parameter of a call's kernel is a number such as a ulong, which may equal a handle
@@ -55,8 +107,8 @@ func (p *process) takesNumber(c *model.Call, index int) (isNumber, certain bool)
 
 // concludeLifetimes spares a program that has only perhaps passed a released object, if nothing went wrong afterwards.
 func (p *process) concludeLifetimes() {
-	for _, f := range p.mayBeNumbers {
-		f.Say("The trace does not show the type of that parameter. If it is a number, such as a ulong, nothing is wrong.")
+	for _, f := range p.doubtful {
+		f.Say("%s", f.words)
 		if !p.died && (p.Run() == nil || p.endedWell()) {
 			f.Severity = finding.Note
 		}
@@ -78,7 +130,7 @@ func (p *process) usedAfterRelease(c *model.Call, o *model.Object, place string,
 	}
 	f.NeedsWholeTrace, f.Rule = !c.Refused(), check.Released.Rule()
 	if !certain {
-		p.mayBeNumbers = append(p.mayBeNumbers, f)
+		p.doubtful = append(p.doubtful, doubt{f, "The trace does not show the type of that parameter. If it is a number, such as a ulong, nothing is wrong."})
 	}
 	switch {
 	case c.Is(api.Releases):

@@ -1,6 +1,7 @@
 package refusals
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -19,8 +20,16 @@ func isFailedBuild(c *model.Call) bool {
 	return c.Is(api.Builds) && explain.IsBuildFailure(c.Status) || c.Status == api.CL_INVALID_PROGRAM_EXECUTABLE && logged
 }
 
+// whatFailed tells different builds from one site apart. Their logs would not do, since those may name a temporary file.
+func whatFailed(c *model.Call) string {
+	if !c.Is(api.Builds) {
+		return ""
+	}
+	return fmt.Sprint(c.Built())
+}
+
 func (p *process) failedBuild(c *model.Call, e explain.Explanation) *failure {
-	shown, isNew := p.source.Findings.At(c.Origin(), BuildFailed, finding.Error, e.Rule)
+	shown, isNew := p.source.Findings.At(c.Origin(), BuildFailed, finding.Error, e.Rule+whatFailed(c))
 	f := p.failureOf(shown)
 	if f == nil || !isNew {
 		return f

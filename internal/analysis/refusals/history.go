@@ -135,7 +135,7 @@ func (h history) Arguments(kernel uint64) (list []explain.Argument, ok bool) {
 	list = make([]explain.Argument, len(o.Arguments))
 	for i, a := range o.Arguments {
 		list[i] = explain.Argument{Set: a.Form != model.UnsetArgument, Null: a.Form == model.LocalArgument, Size: a.Size}
-		if a.Object != nil && !a.Object.Ended() {
+		if a.Form == model.ObjectArgument && !a.Object.Ended() {
 			list[i].Object = a.Object.Handle
 		}
 	}

@@ -132,7 +132,7 @@ func (p *process) noteLaunch(c *model.Call) {
 }
 
 func (p *process) followsReleasedAllocation(c *model.Call) bool {
-	return p.lastAllocation != nil && p.lastAllocation.Ended() && p.lastAllocation.Made == c.Origin()
+	return p.lastAllocation != nil && p.lastAllocation.Ended() && p.lastAllocation.Made.Direct() == c.Origin().Direct()
 }
 
 func (p *process) noteAllocation(c *model.Call) {

@@ -11,14 +11,16 @@ import (
 type counter struct {
 	tally
 	functions     [api.NumFuncs]*functionTally
-	otherCommands [api.NumFuncs]commands          // that neither launch nor transfer
-	launched      [256]group[kernelKey, commands] // a cache of recent keys, which are slow to hash
+	otherCommands [api.NumFuncs]commands // that neither launch nor transfer
+	launched      [256]recentLaunch
 	uses          []*use
 
-	processes model.Attachment[process]
-	queues    model.Attachment[queue]
-	programs  model.Attachment[program]
-	process   *process // of the current call
+	processes   model.Attachment[process]
+	queues      model.Attachment[queue]
+	lastBuilds  model.Attachment[*buildTally] // of each program
+	lastPhase   *model.Phase
+	lastRegions []*regionTally // that it counts for
+	process     *process       // of the current call
 }
 
 // process is what the counter remembers about a process.
@@ -43,6 +45,13 @@ func (t *counter) Add(c *model.Call) {
 			*t.process = process{Process: c.Process, uses: map[*model.Device]*use{}, built: map[builtKey]bool{}}
 		}
 	}
+	if c.IsOutside {
+		t.passOver(c)
+		return
+	}
+	if c.Phase != nil {
+		t.countInRegions(c)
+	}
 	if c.Kind == model.Executed {
 		t.executed(c)
 		return
@@ -52,6 +61,19 @@ func (t *counter) Add(c *model.Call) {
 		t.ended(o)
 	}
 	if c.Succeeded() || c.Status == api.CL_BUILD_PROGRAM_FAILURE && c.ID == api.BuildProgram {
+		t.countEffect(c)
+	}
+}
+
+// passOver takes a call outside the source's range. It counts nothing, but later calls depend on the memory and the queues that it leaves.
+func (t *counter) passOver(c *model.Call) {
+	if c.Kind == model.Executed {
+		return
+	}
+	for _, o := range c.Ended {
+		t.ended(o)
+	}
+	if c.Succeeded() && !c.Is(api.Builds) {
 		t.countEffect(c)
 	}
 }
@@ -78,8 +100,6 @@ func (t *counter) made(c *model.Call, o *model.Object) {
 		t.createQueue(c, o)
 	case api.Mem, api.NoObject:
 		t.allocate(c, o)
-	case api.Program:
-		t.createProgram(c, o)
 	case api.Kernel:
 		t.createKernel(c, o)
 	}

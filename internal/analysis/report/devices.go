@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
@@ -60,12 +59,32 @@ type deviceTally struct {
 	Estimated          bool
 	// Starved sums the gaps in which the device had no command enqueued. The key is the site of the enqueue that ended a gap.
 	Starved map[string]time.Duration
+	// Other gaps are not the enqueues' fault: those in which the program was building, those before the
+	// first launch of a kind began, and those between one process's last command and another's first.
+	Building, Preparing, Between time.Duration
+	SlowFirsts                   uint64 // how many launches Preparing sums
+	SlowestFirst                 delayedLaunch
 
+	builds    []period // that later gaps may overlap
 	enqueued  map[*commands]*uint64
 	last      *commands // the latest key of enqueued, whose value is lastCount
 	lastCount *uint64
 	recent    []interval
 	retired   period // of the intervals that are in Busy
+}
+
+type delayedLaunch struct {
+	Kernel, Site string
+	Delay        time.Duration
+}
+
+// span returns the time in which some process was using the device.
+func (d *deviceTally) span() time.Duration { return d.Timed.length() - d.Between }
+
+func (d *deviceTally) noteBuild(p period) {
+	if len(d.builds) < maxGroups {
+		d.builds = append(d.builds, p)
+	}
 }
 
 // user is a process that enqueued commands.
@@ -81,6 +100,7 @@ type use struct {
 	device *deviceTally
 	bytes  uint64 // that are allocated
 
+	hasRun         bool // a command of its has been timed
 	occupiedQueues int
 	idleSince      time.Duration
 	sole           soleTransfer
@@ -102,10 +122,10 @@ func (t *counter) use(d *model.Device) *use {
 func (u *use) isIdleAt(t time.Duration) bool { return u.occupiedQueues == 0 && u.idleSince <= t }
 
 // enqueued counts a command. It is given the totals of the command's group.
-func (u *use) enqueued(c *model.Call, alike *commands) {
+func (u *use) enqueued(c *model.Call, alike *commands, isLaunch bool) {
 	d := u.device
-	d.Commands++
-	if c.Is(api.Launches) {
+	d.Commands, d.PeakBytes = d.Commands+1, max(d.PeakBytes, u.bytes)
+	if isLaunch {
 		d.Launches++
 	}
 	if alike != d.last {
@@ -130,18 +150,23 @@ func (u *use) close() {
 
 type interval struct {
 	period
-	queued time.Duration
-	site   string
+	queued  time.Duration
+	site    string
+	kernel  string // if it is the first launch of its kind
+	isFirst bool   // of its process
 }
 
 // Busy time is the union of the commands' intervals, which arrive out of order. maxRecent is how many are sorted
 // at a time. An interval that arrives more than half that many too late counts in full, even if it overlapped another.
 const maxRecent = 1 << 13
 
-func (d *deviceTally) ran(x model.Execution, site string) {
+func (u *use) ran(c *model.Call, isFirstOfItsKind bool) {
+	d, x := u.device, c.Execution()
+	i := interval{period{x.Started, x.Ended}, x.Queued, c.Origin().Place(), when(isFirstOfItsKind, c.KernelName()), !u.hasRun}
+	u.hasRun = true
 	d.Estimated = d.Estimated || x.Every > 1
 	d.Timed.include(period{x.Started, x.Ended})
-	if d.recent = append(d.recent, interval{period{x.Started, x.Ended}, x.Queued, site}); len(d.recent) == maxRecent {
+	if d.recent = append(d.recent, i); len(d.recent) == maxRecent {
 		d.retire(maxRecent / 2)
 	}
 }
@@ -158,9 +183,7 @@ func (d *deviceTally) retire(n int) {
 			d.Busy += i.length()
 			continue
 		}
-		if !first && i.queued > d.retired.To {
-			d.Starved[i.site] += i.queued - d.retired.To
-		}
+		d.explainGap(i, first)
 		if first || i.From > d.retired.To {
 			d.retired = period{i.From, i.From}
 		}
@@ -168,6 +191,32 @@ func (d *deviceTally) retire(n int) {
 		d.retired.To = max(d.retired.To, i.To)
 	}
 	d.recent = slices.Delete(d.recent, 0, n)
+}
+
+// explainGap takes the time before an interval in which the device did nothing.
+func (d *deviceTally) explainGap(i interval, isFirst bool) {
+	const leastCompilation = 20 * time.Millisecond
+	if delay := i.From - max(i.queued, d.retired.To); i.kernel != "" && delay >= leastCompilation {
+		if d.Preparing, d.SlowFirsts = d.Preparing+delay, d.SlowFirsts+1; delay > d.SlowestFirst.Delay {
+			d.SlowestFirst = delayedLaunch{i.kernel, i.site, delay}
+		}
+	}
+	gap := period{d.retired.To, i.queued}
+	if isFirst || gap.length() <= 0 {
+		return
+	} else if i.isFirst {
+		d.Between += gap.length()
+		return
+	}
+	for len(d.builds) > 0 && d.builds[0].To <= gap.From {
+		d.builds = d.builds[1:]
+	}
+	starved := gap.length()
+	for j := 0; j < len(d.builds) && d.builds[j].From < gap.To; j++ {
+		shared := min(max(min(d.builds[j].To, gap.To)-max(d.builds[j].From, gap.From), 0), starved)
+		d.Building, starved = d.Building+shared, starved-shared
+	}
+	d.Starved[i.site] += starved
 }
 
 func (d *deviceTally) close() {
@@ -187,7 +236,14 @@ func (d *deviceTally) merge(other *deviceTally, offset time.Duration) {
 	timed := other.Timed.shifted(offset)
 	// Totals do not show which commands overlapped, so the sum of two that overlap in time is an estimate.
 	d.Estimated = d.Estimated || other.Estimated || d.Timed.overlaps(timed)
+	if d.Timed != (period{}) && timed != (period{}) {
+		d.Between += max(timed.From-d.Timed.To, d.Timed.From-timed.To, 0)
+	}
 	d.Timed.include(timed)
+	d.Building, d.Preparing, d.Between, d.SlowFirsts = d.Building+other.Building, d.Preparing+other.Preparing, d.Between+other.Between, d.SlowFirsts+other.SlowFirsts
+	if other.SlowestFirst.Delay > d.SlowestFirst.Delay {
+		d.SlowestFirst = other.SlowestFirst
+	}
 	d.Commands, d.Launches, d.Busy = d.Commands+other.Commands, d.Launches+other.Launches, d.Busy+other.Busy
 	d.PeakBytes = max(d.PeakBytes, other.PeakBytes)
 	for _, u := range other.Users {
@@ -213,8 +269,8 @@ func (t *tally) devices() []*DeviceUse {
 			row.Rank = new(k.Rank - 1)
 		}
 		if d.Timed != (period{}) {
-			row.Busy = new(min(d.Busy, d.Timed.length()))
-			row.Idle = new(d.Timed.length() - *row.Busy)
+			row.Busy = new(min(d.Busy, d.span()))
+			row.Idle = new(d.span() - *row.Busy)
 		}
 		list = append(list, row)
 	}

@@ -13,9 +13,13 @@ const stepBits = 5
 
 func (h *histogram) grow(length int) { *h = append(*h, make([]uint64, max(length-len(*h), 0))...) }
 
-func (h *histogram) add(d time.Duration) {
+func stepOf(d time.Duration) int {
 	shift := max(bits.Len64(uint64(d))-stepBits-1, 0)
-	step := shift<<stepBits + int(d>>shift)
+	return shift<<stepBits + int(d>>shift)
+}
+
+func (h *histogram) add(d time.Duration) {
+	step := stepOf(d)
 	if step >= len(*h) {
 		h.grow(step + 1)
 	}
@@ -43,4 +47,36 @@ func (h histogram) percentile(percent float64) time.Duration {
 		}
 	}
 	return 0
+}
+
+// sketch is a histogram without its empty first steps, for the many groups whose times lie close together.
+type sketch struct {
+	First  int // the index of the first step
+	Counts histogram
+}
+
+func (s *sketch) isEmpty() bool { return len(s.Counts) == 0 }
+
+func (s *sketch) add(d time.Duration) { s.count(stepOf(max(d, 0)), 1) }
+
+func (s *sketch) count(step int, n uint64) {
+	if s.isEmpty() {
+		s.First = step
+	} else if step < s.First {
+		s.First, s.Counts = step, append(make(histogram, s.First-step), s.Counts...)
+	}
+	s.Counts.grow(step - s.First + 1)
+	s.Counts[step-s.First] += n
+}
+
+func (s *sketch) merge(other sketch) {
+	for i, n := range other.Counts {
+		if step := other.First + i; step >= 0 && step <= stepOf(math.MaxInt64) { // it may come from a damaged file
+			s.count(step, n)
+		}
+	}
+}
+
+func (s *sketch) percentile(percent float64) time.Duration {
+	return append(make(histogram, s.First), s.Counts...).percentile(percent)
 }

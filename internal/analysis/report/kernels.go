@@ -10,10 +10,14 @@ import (
 // Kernel totals the launches that drivers accepted.
 type Kernel struct {
 	Name      string         `json:"name"`
+	Program   string         `json:"program,omitempty"` // see model.Program
+	Options   string         `json:"options,omitempty"`
 	Count     uint64         `json:"count"`
 	Device    *time.Duration `json:"device_ns"` // nil if it was not measured
 	Estimated bool           `json:"estimated"`
 	Sizes     []*KernelSize  `json:"sizes"`
+
+	spread spread
 }
 
 // KernelSize totals a kernel's launches that have one work size, on the devices of one name.
@@ -33,26 +37,40 @@ type KernelSize struct {
 type kernelKey struct {
 	Name, Device  string
 	Global, Local model.WorkSize
+	model.Program
 }
 
-func (k kernelKey) coarser() kernelKey { return kernelKey{Name: k.Name, Device: k.Device} }
+// coarser keeps the program, so that a kernel's total stays whole.
+func (k kernelKey) coarser() kernelKey {
+	return kernelKey{Name: k.Name, Device: k.Device, Program: k.Program}
+}
 
-// launches finds the totals of the launches that are like this one.
-func (t *counter) launches(c *model.Call, device string) *commands {
-	k := kernelKey{c.KernelName(), device, c.GlobalSize(), c.LocalSize()}
-	if k.Name == "" {
-		k.Name = unknown
+// recentLaunch spares a launch the hashing of a kernelKey.
+type recentLaunch struct {
+	kernel        *model.Object
+	device        string
+	global, local model.WorkSize
+	totals        *commands
+}
+
+// launchesLike finds the totals of the launches that are like one, whose Kernel may be nil.
+func (t *counter) launchesLike(l *model.Launch, device string) *commands {
+	k := kernelKey{Name: unknown, Device: device, Global: l.Global, Local: l.Local}
+	if l.Kernel == nil || l.Kernel.Name == "" {
+		return t.Kernels.at(k)
 	}
-	kernelHandle := c.Raw.Args[1]
-	recent := &t.launched[(kernelHandle+k.Global[0])*0x9E3779B97F4A7C15>>56]
-	if recent.Key != k {
-		*recent = group[kernelKey, commands]{k, t.Kernels.at(k)}
+	recent := &t.launched[(l.Kernel.Handle+l.Global[0])*0x9E3779B97F4A7C15>>56]
+	if recent.kernel != l.Kernel || recent.global != l.Global || recent.local != l.Local || recent.device != device {
+		if k.Name = l.Kernel.Name; l.Kernel.Program != nil {
+			k.Program = *l.Kernel.Program
+		}
+		*recent = recentLaunch{l.Kernel, device, l.Global, l.Local, t.Kernels.at(k)}
 	}
-	return recent.Totals
+	return recent.totals
 }
 
 func (t *tally) kernels() []*Kernel {
-	list, byName, timed := []*Kernel{}, map[string]*Kernel{}, map[kernelKey]*samples{}
+	list, byName, timed := []*Kernel{}, map[kernelKey]*Kernel{}, map[kernelKey]*samples{}
 	for k, w := range t.Kernels.all {
 		if timed[k.coarser()] == nil {
 			timed[k.coarser()] = new(samples)
@@ -60,11 +78,13 @@ func (t *tally) kernels() []*Kernel {
 		timed[k.coarser()].merge(&w.Device)
 	}
 	for k, w := range t.Kernels.all {
-		kernel := byName[k.Name]
+		name := kernelKey{Name: k.Name, Program: k.Program}
+		kernel := byName[name]
 		if kernel == nil {
-			kernel = &Kernel{Name: cmp.Or(k.Name, others)}
-			byName[k.Name], list = kernel, append(list, kernel)
+			kernel = &Kernel{Name: cmp.Or(k.Name, others), Program: k.Content, Options: k.Options}
+			byName[name], list = kernel, append(list, kernel)
 		}
+		kernel.spread.add(&w.Device, w.Count)
 		size := &KernelSize{DeviceName: k.Device, Global: k.Global.Sides(), Local: k.Local.Sides(), Count: w.Count, Timed: w.Device.Count, Estimated: w.Device.Sampled}
 		if all := timed[k.coarser()]; w.Device.Count > 0 {
 			size.Device, size.Mean, size.Shortest, size.Longest = new(w.time()), new(scale(w.Device.times(w.Count), 1, w.Count)), &w.Device.Shortest, &w.Device.Longest

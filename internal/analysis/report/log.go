@@ -7,35 +7,37 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
 )
 
 // Call is a call as JSON shows it. One that is in flight or was abandoned has no duration and no status.
 type Call struct {
-	Function   string         `json:"function"`
-	PID        int            `json:"pid"`
-	TID        int            `json:"tid"`
-	StartNS    time.Duration  `json:"start_ns"`
-	DurationNS *time.Duration `json:"duration_ns"`
-	Status     *string        `json:"status"`
-	Platform   *string        `json:"platform"`
-	Args       model.Values   `json:"args"`
-	Result     *model.Value   `json:"result,omitempty"`
-	Kernel     string         `json:"kernel,omitempty"`
-	Direction  string         `json:"direction,omitempty"`
-	Bytes      uint64         `json:"bytes,omitempty"`
-	Site       *model.Site    `json:"site,omitempty"`
-	InFlight   bool           `json:"in_flight,omitempty"`
-	Abandoned  bool           `json:"abandoned,omitempty"` // an exception or a longjmp left it
-	Cuts       []CutArgument  `json:"cuts,omitempty"`
+	Function   string            `json:"function"`
+	PID        int               `json:"pid"`
+	TID        int               `json:"tid"`
+	StartNS    time.Duration     `json:"start_ns"`
+	DurationNS *time.Duration    `json:"duration_ns"`
+	Status     *string           `json:"status"`
+	Platform   *string           `json:"platform"`
+	Args       model.Values      `json:"args"`
+	Result     *model.Value      `json:"result,omitempty"`
+	Kernel     string            `json:"kernel,omitempty"`
+	Launch     uint64            `json:"launch,omitempty"`
+	Direction  string            `json:"direction,omitempty"`
+	Bytes      uint64            `json:"bytes,omitempty"`
+	Objects    map[string]string `json:"objects,omitempty"` // the name of each, by its parameter
+	Site       *model.Site       `json:"site,omitempty"`
+	Stack      []model.Site      `json:"stack,omitempty"`
+	Region     string            `json:"region,omitempty"`
+	InFlight   bool              `json:"in_flight,omitempty"`
+	Abandoned  bool              `json:"abandoned,omitempty"` // an exception or a longjmp left it
+	Cuts       []CutArgument     `json:"cuts,omitempty"`
+
+	touched []model.Touched
 }
 
 // NewCall decodes a call.
@@ -52,13 +54,23 @@ func NewCall(e *model.Call) Call {
 		c.Result = &result
 	}
 	c.Direction, c.Bytes = e.Transfer()
+	c.Launch, c.Stack, c.touched, c.Objects = e.Launch, e.Origin().Stack(), e.Touches(), map[string]string{}
+	for _, o := range c.touched {
+		c.Objects[o.Parameter] = o.Label()
+	}
+	if e.Phase != nil {
+		c.Region = e.Phase.Name
+	}
 	return c
 }
 
 // String returns the call as one line, in the manner of strace.
 func (c Call) String() string {
 	var line strings.Builder
-	fmt.Fprintf(&line, "%.6f [%d/%d] %s(%s", c.StartNS.Seconds(), c.PID, c.TID, c.Function, Arguments(c.Args, ", "))
+	fmt.Fprintf(&line, "%.6f [%d/%d] %s(%s", c.StartNS.Seconds(), c.PID, c.TID, c.Function, Arguments(c.Args, c.touched, ", "))
+	if c.Result != nil {
+		c.Result = new(c.Result.Labelled(c.touched))
+	}
 	switch {
 	case c.InFlight:
 		line.WriteString(") = ? <in flight>")
@@ -71,7 +83,7 @@ func (c Call) String() string {
 	default:
 		fmt.Fprintf(&line, ") = %s, %s <%s>", c.Result, *c.Status, text.Duration(*c.DurationNS))
 	}
-	line.WriteString(work(c.Kernel, c.Direction, c.Bytes))
+	line.WriteString(work(c.Kernel, c.Launch, c.Direction, c.Bytes))
 	for _, cut := range c.Cuts {
 		line.WriteString(" [" + cut.String() + "]")
 	}
@@ -85,7 +97,7 @@ func (c Call) String() string {
 }
 
 // Arguments returns a call's arguments as text that is safe for a terminal. Long ones are shortened.
-func Arguments(args model.Values, separator string) string {
+func Arguments(args model.Values, objects []model.Touched, separator string) string {
 	var out strings.Builder
 	out.Grow(32 * len(args))
 	for i, arg := range args {
@@ -94,7 +106,7 @@ func Arguments(args model.Values, separator string) string {
 		}
 		out.WriteString(arg.Name)
 		out.WriteByte('=')
-		out.WriteString(arg.String())
+		out.WriteString(arg.Labelled(objects).String())
 	}
 	return out.String()
 }
@@ -114,6 +126,7 @@ type Command struct {
 	Queue       string        `json:"queue"`
 	Device      string        `json:"device,omitempty"`
 	Kernel      string        `json:"kernel,omitempty"`
+	Launch      uint64        `json:"launch,omitempty"`
 	Direction   string        `json:"direction,omitempty"`
 	Bytes       uint64        `json:"bytes,omitempty"`
 }
@@ -122,7 +135,7 @@ type Command struct {
 func NewCommand(e *model.Call) Command {
 	x := e.Execution()
 	c := Command{Command: e.Func.Name, PID: e.Process.PID, TID: e.TID, EnqueueNS: e.Start, QueuedNS: x.Queued, SubmittedNS: x.Submitted,
-		StartNS: x.Started, DurationNS: x.Ended - x.Started, Every: x.Every, Queue: fmt.Sprintf("%#x", e.QueueHandle()), Kernel: e.KernelName()}
+		StartNS: x.Started, DurationNS: x.Ended - x.Started, Every: x.Every, Queue: fmt.Sprintf("%#x", e.QueueHandle()), Kernel: e.KernelName(), Launch: e.Launch}
 	if d := e.Device(); d != nil {
 		c.Device = d.Name
 	}
@@ -133,16 +146,16 @@ func NewCommand(e *model.Call) Command {
 // String returns the command as one line.
 func (c Command) String() string {
 	line := fmt.Sprintf("%.6f [%d/%d] device ran %s of %.6f <%s>%s after %s in queue %s", c.StartNS.Seconds(), c.PID, c.TID, c.Command,
-		c.EnqueueNS.Seconds(), text.Duration(c.DurationNS), work(c.Kernel, c.Direction, c.Bytes), text.Duration(c.StartNS-c.QueuedNS), c.Queue)
+		c.EnqueueNS.Seconds(), text.Duration(c.DurationNS), work(c.Kernel, c.Launch, c.Direction, c.Bytes), text.Duration(c.StartNS-c.QueuedNS), c.Queue)
 	if c.Device != "" {
 		line += " on " + text.Safe(c.Device)
 	}
 	return line
 }
 
-func work(kernel, direction string, bytes uint64) (words string) {
+func work(kernel string, launch uint64, direction string, bytes uint64) (words string) {
 	if kernel != "" {
-		words = " kernel " + text.Safe(kernel)
+		words = " kernel " + text.Safe(kernel) + when(launch != 0, fmt.Sprint(":", launch))
 	}
 	if direction != "" {
 		words += " " + direction + " " + text.Bytes(bytes)
@@ -150,84 +163,77 @@ func work(kernel, direction string, bytes uint64) (words string) {
 	return words
 }
 
-// Filter chooses the lines of a log. The zero value chooses every call.
-type Filter struct {
-	Functions map[string]bool // see FindFunctions
-	Threads   []int
-	Errors    bool
-	From, To  *time.Duration // keep the calls and commands that overlap this period
-	Commands  bool           // add a line for each command that was timed on a device
+// line is what a log has for a call, a command or a launch.
+type line interface {
+	fmt.Stringer
+	frames() []model.Site
 }
 
-// FindFunctions returns the entry points that match any of some shell patterns, or nil if there are no patterns.
-// Letter case and the prefix cl do not matter.
-func FindFunctions(patterns []string) (map[string]bool, error) {
-	if len(patterns) == 0 {
-		return nil, nil
+func (c Call) frames() []model.Site  { return c.Stack }
+func (Command) frames() []model.Site { return nil }
+
+// Format says how a log is written.
+type Format struct {
+	JSON     bool
+	Stacks   bool // in text, each line is followed by its stack
+	Launches bool // there is a line for each launch, and none for a call
+}
+
+func (f Format) writer(w io.Writer) func(line) error {
+	if f.JSON {
+		encoder := json.NewEncoder(w)
+		return func(l line) error { return encoder.Encode(l) }
 	}
-	found := map[string]bool{}
-	for _, pattern := range patterns {
-		plain, known := strings.ToLower(strings.TrimSpace(pattern)), false
-		for i := range api.Funcs {
-			name := api.Funcs[i].Name
-			whole, _ := path.Match(plain, strings.ToLower(name))
-			if bare, _ := path.Match("cl"+plain, strings.ToLower(name)); whole || bare {
-				found[name], known = true, true
-			}
+	return func(l line) error {
+		_, err := fmt.Fprintln(w, l)
+		for i := 0; f.Stacks && i < len(l.frames()) && err == nil; i++ {
+			_, err = fmt.Fprintln(w, "   ", text.Safe(l.frames()[i].AsFrame()))
 		}
-		if !known {
-			return nil, fmt.Errorf("no OpenCL function matches %q: give a name such as clFinish, or a pattern such as 'clEnqueue*'", pattern)
-		}
-	}
-	return found, nil
-}
-
-func (f *Filter) passes(e *model.Call) bool {
-	start, end := e.Start, e.Start+e.Duration
-	switch {
-	case e.Kind == model.Returned, e.Kind == model.Abandoned:
-	case e.Kind == model.InFlight:
-		end = math.MaxInt64
-	case e.Kind == model.Executed && f.Commands:
-		start, end = e.Execution().Started, e.Execution().Ended
-	default:
-		return false
-	}
-	return (f.Functions == nil || f.Functions[e.Func.Name]) && (f.Threads == nil || slices.Contains(f.Threads, e.TID)) &&
-		(!f.Errors || e.Status != api.CL_SUCCESS) && (f.From == nil || end >= *f.From) && (f.To == nil || start <= *f.To)
-}
-
-func (f *Filter) each(s *Source, use func(line fmt.Stringer) error) error {
-	return s.Each(func(e *model.Call) error {
-		switch {
-		case !f.passes(e):
-			return nil
-		case e.Kind == model.Executed:
-			return use(NewCommand(e))
-		}
-		return use(NewCall(e))
-	})
-}
-
-func printer(w io.Writer) func(fmt.Stringer) error {
-	return func(line fmt.Stringer) error {
-		_, err := fmt.Fprintln(w, line)
 		return err
 	}
 }
 
-// Log writes a line for each call that passes a filter.
-func Log(w io.Writer, s *Source, filter Filter, asJSON bool) error {
+// Log writes a line for each call or launch that passes a filter.
+func Log(w io.Writer, s *Source, filter Filter, format Format) error {
 	out := bufio.NewWriter(w)
-	write := printer(out)
-	if asJSON {
-		encoder := json.NewEncoder(out)
-		write = func(line fmt.Stringer) error { return encoder.Encode(line) }
+	counts, lines := map[string]uint64{}, 0
+	write := func(l line) error {
+		lines++
+		return format.writer(out)(l)
 	}
-	if err := filter.each(s, write); err != nil {
-		return err
+	launches := &launchLog{filter: &filter, write: write, waiting: map[ticket][]*Launch{}}
+	s.KeepValues()
+	err := s.Each(func(c *model.Call) error {
+		for _, l := range c.Launches() {
+			counts[l.Kernel.Name] = max(counts[l.Kernel.Name], l.Number)
+		}
+		if format.Launches {
+			return launches.add(c)
+		}
+		return s.logCall(c, &filter, write)
+	})
+	if err == nil {
+		err = launches.flush(0)
 	}
-	return out.Flush()
+	if err == nil && lines == 0 {
+		err = filter.explainSilence(counts)
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func (s *Source) logCall(c *model.Call, f *Filter, write func(line) error) error {
+	isInside := !c.IsOutside
+	// In a log, a command has a line of its own, so times are held against its own.
+	if x := c.Execution(); c.Kind == model.Executed && !s.limits.From.isLaunch() && !s.limits.To.isLaunch() {
+		isInside = s.limits.overlaps(period{x.Started, x.Ended})
+	}
+	switch {
+	case !f.passes(c) || !isInside || c.Kind == model.Executed && !f.Commands:
+		return nil
+	case c.Kind == model.Executed:
+		return write(NewCommand(c))
+	}
+	return write(NewCall(c))
 }
 
 // Follow writes a line for each call in a trace as it happens, until stop is called.
@@ -239,7 +245,9 @@ func Follow(w io.Writer, path string) (stop func() error, err error) {
 		return nil, err
 	}
 	done := make(chan error)
-	go func() { done <- new(Filter).each(s, printer(w)) }()
+	go func() {
+		done <- s.Each(func(c *model.Call) error { return s.logCall(c, new(Filter), Format{}.writer(w)) })
+	}()
 	return func() error {
 		cancel()
 		return errors.Join(<-done, s.Close())

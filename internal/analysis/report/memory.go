@@ -22,7 +22,9 @@ func (t *counter) allocate(c *model.Call, memory *model.Object) {
 		t.process.pin(memory, memory.Handle, memory.Size)
 	}
 	u := t.use(memory.Device)
-	u.bytes += memory.BytesInUse
+	if u.bytes += memory.BytesInUse; c.IsOutside {
+		return
+	}
 	u.device.PeakBytes = max(u.device.PeakBytes, u.bytes)
 
 	if direction, bytes := c.Transfer(); direction != "" {
@@ -50,10 +52,10 @@ func (p *process) pin(owner *model.Object, start, bytes uint64) {
 
 // usesOrdinaryMemory reports whether a transfer is large, and its host memory is not pinned.
 func (p *process) usesOrdinaryMemory(c *model.Call, bytes uint64) bool {
-	if bytes < largeTransfer || c.Func.Host == api.None {
+	if bytes < largeTransfer || c.HostAddress() == 0 {
 		return false
 	}
-	address := c.NumberAt(c.Func.Host)
+	address := c.HostAddress()
 	isPinned := slices.ContainsFunc(p.pinned, func(r pinnedRange) bool { return address-r.start < r.bytes })
 	return !isPinned || c.Func.Creates == api.Mem // a driver copies for a new object, whatever the memory
 }

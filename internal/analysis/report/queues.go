@@ -58,31 +58,41 @@ func (t *counter) enqueue(c *model.Call) {
 		q.occupiedQueues++
 	}
 	q.sole = soleTransfer{}
-	if c.Is(api.Marker) || c.ID == api.EnqueueCommandBufferKHR {
-		return
-	}
-
-	alike, transfer, bytes := t.classify(c, q.use)
-	alike.Count++
-	q.enqueued(c, alike)
-	if transfer != nil {
-		transfer.addBytes(bytes, t.process.usesOrdinaryMemory(c, bytes))
-		if wasIdle && c.Number("num_events_in_wait_list") == 0 {
-			q.sole = soleTransfer{transfer, bytes, periodOf(c)}
-		}
+	if !c.Is(api.Marker) && !c.IsOutside {
+		t.countCommand(c, q, wasIdle)
 	}
 	if c.ID == api.EnqueueMapBuffer {
-		t.process.pin(c.First(api.Mem), c.ResultHandle(), bytes)
+		t.process.pin(c.First(api.Mem), c.ResultHandle(), c.Number("size"))
 	}
 	if c.Blocks() {
 		t.waitedOn(c.Queue, c)
 	}
 }
 
+func (t *counter) countCommand(c *model.Call, q *queue, wasIdle bool) {
+	for i := range c.Batch {
+		alike := t.launchesLike(&c.Batch[i], q.name)
+		alike.Count++
+		q.enqueued(c, alike, true)
+	}
+	if c.Batch != nil {
+		return
+	}
+	alike, transfer, bytes := t.classify(c, q.use)
+	alike.Count++
+	q.enqueued(c, alike, c.Is(api.Launches))
+	if transfer != nil {
+		transfer.addBytes(bytes, t.process.usesOrdinaryMemory(c, bytes))
+		if wasIdle && c.Number("num_events_in_wait_list") == 0 {
+			q.sole = soleTransfer{transfer, bytes, periodOf(c)}
+		}
+	}
+}
+
 // classify finds the totals of the commands that are like this one, whether it has just been enqueued or has run.
 func (t *counter) classify(c *model.Call, u *use) (alike *commands, transfer *transferTally, bytes uint64) {
 	if c.Is(api.Launches) {
-		return t.launches(c, u.name), nil, 0
+		return t.launchesLike(&model.Launch{Kernel: c.Kernel, Global: c.GlobalSize(), Local: c.LocalSize()}, u.name), nil, 0
 	}
 	if direction, bytes := c.Transfer(); direction != "" {
 		transfer = t.Transfers.at(newTransferKey(c, u.name, direction, bytes))
@@ -96,9 +106,16 @@ func (t *counter) executed(c *model.Call) {
 		return
 	}
 	u, x := t.use(c.Device()), c.Execution()
-	alike, _, bytes := t.classify(c, u)
-	alike.Device.add(x.Ended-x.Started, bytes, x.Every > 1)
-	u.device.ran(x, c.Origin().Place())
+	for i := range c.Batch {
+		t.launchesLike(&c.Batch[i], u.name).Device.add(c.TimePerCommand(), 0, x.Every > 1 || c.BatchCommands > 1)
+	}
+	isFirst := false
+	if c.Batch == nil {
+		alike, _, bytes := t.classify(c, u)
+		isFirst = c.Is(api.Launches) && alike.Device.Count == 0
+		alike.Device.add(x.Ended-x.Started, bytes, x.Every > 1)
+	}
+	u.ran(c, isFirst)
 }
 
 // wait takes clFinish and clWaitForEvents.

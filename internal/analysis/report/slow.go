@@ -48,7 +48,8 @@ func (t *tally) slowTransfers() []finding.Finding {
 	for k, transfer := range t.Transfers.all {
 		// Prefer the host's times, if there are enough: they include the driver's work before the device begins.
 		p := route{k, transfer, &transfer.Host}
-		if 2*p.timed.Count < transfer.Device.Count {
+		// If the device has times, the host's count only where even the fastest was slow, and not one that was delayed.
+		if 2*p.timed.Count < transfer.Device.Count || transfer.Device.Count > 0 && (p.timed.Count < 3 || float64(p.Largest) >= slowRate*float64(p.timed.Shortest)) {
 			p.timed = &transfer.Device
 		}
 		if k.Function == "" {
@@ -61,8 +62,10 @@ func (t *tally) slowTransfers() []finding.Finding {
 	heaviestFirst(routes, func(p route) int64 { return int64(p.timed.Time) })
 
 	var slow folder
+	sizes := t.transfersBySize()
 	for _, p := range routes {
 		if f, found := p.judge(best[p.Device], gpus[p.Device]); found {
+			f.Message += p.reconcile(t.rowOf(p.coarser(), sizes.at(p.coarser())))
 			slow.add(p.String(), f)
 		}
 	}
@@ -93,6 +96,17 @@ func (p route) judge(best route, onGPU bool) (f finding.Finding, found bool) {
 		f.Severity = finding.Warning
 	}
 	return f, true
+}
+
+// reconcile says why a note's rate is not that in the table of transfers, if it is not.
+func (p route) reconcile(row *TransferSize) string {
+	switch rate := p.timed.rate(); {
+	case row.GBPerSecond == nil || max(rate / *row.GBPerSecond, *row.GBPerSecond/rate) < 1.2:
+		return ""
+	case p.timed == &p.Host && p.commands.Device.Count > 0:
+		return fmt.Sprintf("\nThat is by the host's clock, so it includes the driver's work. The table's %s is the device's part alone.", text.Rate(*row.GBPerSecond))
+	}
+	return fmt.Sprintf("\nThat is for these calls alone. The table's %s is from the %s of that size that the %s has timed.", text.Rate(*row.GBPerSecond), text.Count(row.Timed, "transfer"), row.Clock)
 }
 
 func (p route) remedy() string {

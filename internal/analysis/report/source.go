@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
@@ -21,11 +22,14 @@ type Source struct {
 	// Findings is where analyses put what they find in these traces.
 	Findings draft.List
 
-	model    model.Model
-	symbols  symbol.Files
-	cuts     groups[cutKey, cutTally]
-	inputs   []*input
-	terminal io.Writer // for the progress bar, or nil
+	model     model.Model
+	symbols   symbol.Files
+	limits    Range
+	isLimited bool
+	repeats   []string
+	cuts      groups[cutKey, cutTally]
+	inputs    []*input
+	terminal  io.Writer // for the progress bar, or nil
 }
 
 // input is one of the traces.
@@ -36,10 +40,9 @@ type input struct {
 	badTotals bool
 }
 
-// newSource returns a Source whose model follows only the names of objects. Summarize turns the rest on.
 func newSource() *Source {
 	s := new(Source)
-	s.model = model.Model{NamesOnly: true, Symbols: &s.symbols}
+	s.model = model.Model{Symbols: &s.symbols}
 	return s
 }
 
@@ -51,6 +54,11 @@ func Open(paths ...string) (*Source, error) {
 		r, err := s.model.Open(path)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
+		}
+		if slices.ContainsFunc(s.inputs, func(in *input) bool { return in.File.IsCopyOf(r.File) }) {
+			s.repeats = append(s.repeats, path)
+			_ = r.Close() // it was only opened
+			continue
 		}
 		if s.inputs == nil || r.File.Began().Before(earliest) {
 			earliest = r.File.Began()
@@ -104,15 +112,32 @@ func (in *input) advance() (err error) {
 	return nil
 }
 
-// Each hands over every call, in the order in which the calls returned. See [model.Model.NamesOnly] for what they hold.
+// Repeats returns the paths that were left out, since an earlier one names the same trace.
+func (s *Source) Repeats() []string { return s.repeats }
+
+// KeepValues lets an arguments.Describer show long values. It precedes reading.
+func (s *Source) KeepValues() { s.model.KeepsValues = true }
+
+// OnPhase has a function told of each phase in the source's range, when it has ended.
+func (s *Source) OnPhase(use func(*model.Phase)) {
+	s.model.PhaseEnded = func(p *model.Phase) {
+		if s.limits.overlaps(period{p.Start, p.End}) {
+			use(p)
+		}
+	}
+}
+
+// Each hands over every call, in the order in which the calls returned. Those outside the source's range are marked.
 func (s *Source) Each(use func(*model.Call) error) error { return s.each(0, use) }
 
-// Export is Each with a progress bar, for output that goes to a file.
+// Export hands over the calls in the source's range, with a progress bar, for output that goes to a file.
 func (s *Source) Export(use func(*model.Call) error) error {
 	bar := s.startBar()
 	defer bar.erase()
 	return s.Each(func(c *model.Call) error {
-		bar.tick()
+		if bar.tick(); c.IsOutside {
+			return nil
+		}
 		return use(c)
 	})
 }
@@ -133,7 +158,11 @@ func (s *Source) each(slack time.Duration, use func(*model.Call) error) error {
 		first := open[0]
 		until := first.next.End() + slack
 		for {
-			if first.next.Raw.HasCuts {
+			if s.isLimited {
+				first.next.IsOutside = !s.limits.holds(first.next)
+				s.Findings.IsDeaf = first.next.IsOutside
+			}
+			if first.next.Raw.HasCuts && !first.next.IsOutside {
 				s.countCuts(first.next)
 			}
 			if err := use(first.next); err != nil {

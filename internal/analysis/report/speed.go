@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/base/finding"
@@ -13,7 +14,7 @@ import (
 )
 
 func (t *tally) speedFindings(processes []*model.Process) []finding.Finding {
-	return slices.Concat(t.slowTransfers(), t.cpuFallbacks(processes), t.sharedDevices(processes), t.idleDevices(), t.rebuilds())
+	return slices.Concat(t.slowTransfers(), t.cpuFallbacks(processes), t.sharedDevices(processes), t.idleDevices(), t.lateCompilations(), t.rebuilds())
 }
 
 // note makes a finding about some calls, most of which came from one site.
@@ -51,7 +52,8 @@ func (f *folder) add(subject string, found finding.Finding) {
 func (f *folder) folded(noun string) []finding.Finding {
 	for i, subject := range f.subjects {
 		if more := f.repeats[subject] - 1; more > 0 {
-			f.findings[i].Message += "; likewise for " + text.Count(more, "more "+noun)
+			headline, _, _ := strings.Cut(f.findings[i].Message, "\n")
+			f.findings[i].Message = headline + "; likewise for " + text.Count(more, "more "+noun) + f.findings[i].Message[len(headline):]
 		}
 	}
 	return f.findings
@@ -147,16 +149,34 @@ func (t *tally) idleDevices() []finding.Finding {
 			}
 		}
 		// A gap between commands that were both enqueued in time is the driver's, and the program cannot mend it.
-		span := d.Timed.length()
-		if span < leastIdleSpan || d.Commands < leastIdleCommands || d.Busy > span/2 || starved < span/4 {
+		span, compiling := d.span(), d.Building+d.Preparing
+		if span < leastIdleSpan || d.Commands < leastIdleCommands || d.Busy > span/2 || starved+d.Building < span/4 {
 			continue
 		}
-		message := fmt.Sprintf("%s was busy for %s of the %s from its first command to its last, and mostly waited for the host", k.Name, percent(d.Busy, span, d.Estimated), text.Duration(span))
+		message := fmt.Sprintf("%s was busy for %s of the %s from its first command to its last", k.Name, percent(d.Busy, span, d.Estimated), text.Duration(span))
+		if compiling > starved {
+			f.add("", note("device-idle", "", d.Commands, fmt.Sprintf("%s, and for %s it waited for programs to be compiled", message, text.Duration(compiling)),
+				"build the programs before the first command or on another thread, and keep their binaries for the next run"))
+			continue
+		}
+		message += ", and mostly waited for the host"
 		if worst != "" {
 			message += ", above all for the commands enqueued at " + worst
 		}
 		f.add(worst, note("device-idle", worst, d.Commands, message,
 			"enqueue the next commands before waiting for the last (fewer clFinish calls and blocking transfers), give each launch more work, and build and prepare while the device runs"))
+	}
+	return f.folded("device")
+}
+
+func (t *tally) lateCompilations() []finding.Finding {
+	var f folder
+	for k, d := range t.Devices.all {
+		if w := d.SlowestFirst; w.Delay > 0 {
+			f.add(w.Site, note("late-compile", w.Site, d.SlowFirsts, fmt.Sprintf("%s stood idle for %s in all before the first launch of a kernel or a size began, most likely because the driver compiles then; "+
+				"%q%s was held up for %s\nThat time shows in the call that waits next, such as a blocking read, and not in the kernel.", k.Name, text.Duration(d.Preparing), w.Kernel, at(w.Site), text.Duration(w.Delay)),
+				"launch each kernel once before measuring, keep to few local sizes, and leave the driver's own cache on"))
+		}
 	}
 	return f.folded("device")
 }

@@ -26,6 +26,7 @@ type Summary struct {
 	Kernels   []*Kernel         `json:"kernels"`
 	Transfers []*Transfer       `json:"transfers"`
 	Builds    []*Build          `json:"builds"`
+	Regions   []*Region         `json:"regions"`
 	InFlight  []Unfinished      `json:"in_flight"`
 	Findings  []finding.Finding `json:"findings"`
 	Warnings  []string          `json:"warnings"`
@@ -88,8 +89,15 @@ func (u Unfinished) MarshalJSON() ([]byte, error) { return u.call.JSON.MarshalJS
 // Summarize reads the traces to their end. It shows each call to the analyses, in their order, and takes the source's
 // findings into the summary. The calls of one trace come in order. Between traces, the order is right to within a millisecond.
 func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
-	s.model.NamesOnly = false
 	t := new(counter)
+	s.OnPhase(func(p *model.Phase) {
+		t.AddPhase(p)
+		for _, a := range analyses {
+			if timeline, ok := a.(interface{ AddPhase(*model.Phase) }); ok {
+				timeline.AddPhase(p)
+			}
+		}
+	})
 	bar := s.startBar()
 	err := s.each(time.Millisecond, func(c *model.Call) error {
 		for _, a := range analyses {
@@ -105,6 +113,7 @@ func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
 	}
 	t.Finish()
 	s.mergeTotals(&t.tally)
+	s.Findings.IsDeaf = s.limits.To.time != nil // what the analyses find now is about the end of the run
 	for _, a := range analyses {
 		a.Finish()
 	}
@@ -117,7 +126,7 @@ func (s *Summary) Totals() ([]byte, error) { return json.Marshal(s.tally) }
 
 func (t *tally) summary(source *Source) *Summary {
 	s := &Summary{Calls: t.Calls, Dropped: source.Dropped(), Trimmed: source.trimmed(), Span: t.Span.length(), Processes: []Process{}, Platforms: []*Platform{},
-		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(),
+		Devices: t.devices(), Functions: t.functions(), Kernels: t.kernels(), Transfers: t.transfers(), Builds: t.builds(), Regions: t.regions(),
 		InFlight: []Unfinished{}, Warnings: source.Warnings(), Losses: source.losses(), Cuts: source.listCuts(), tally: t}
 	var processes []*model.Process
 	for _, in := range source.inputs {
@@ -135,7 +144,7 @@ func (t *tally) summary(source *Source) *Summary {
 
 	s.Findings = append(append([]finding.Finding{}, t.Findings...), t.speedFindings(processes)...)
 	isExplained := slices.ContainsFunc(t.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note })
-	if s.Calls == 0 && source.Whole() && !isExplained {
+	if s.Calls == 0 && !source.isLimited && source.Whole() && !isExplained {
 		s.Findings = append(s.Findings, nothingTraced(source))
 	}
 	heaviestFirst(s.Findings, func(f finding.Finding) int64 { return int64(finding.Rank(f.Severity)) })

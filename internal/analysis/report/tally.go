@@ -19,6 +19,7 @@ type tally struct {
 	Kernels   groups[kernelKey, commands]
 	Transfers groups[transferKey, transferTally]
 	Builds    groups[buildKey, buildTally]
+	Regions   groups[regionKey, regionTally]
 	Cuts      groups[cutKey, cutTally] // the Source counts and merges these
 	InFlight  []unfinishedCall
 	Findings  []finding.Finding // of the analyses
@@ -34,6 +35,7 @@ func (t *tally) merge(other *tally, offset time.Duration) {
 	t.Kernels.merge(other.Kernels, (*commands).merge)
 	t.Transfers.merge(other.Transfers, (*transferTally).merge)
 	t.Builds.merge(other.Builds, (*buildTally).merge)
+	t.Regions.merge(other.Regions, (*regionTally).merge)
 	t.InFlight = append(t.InFlight, other.InFlight...)
 	for _, f := range other.Findings {
 		if !slices.ContainsFunc(t.Findings, func(known finding.Finding) bool { return known.Message == f.Message }) {
@@ -127,6 +129,7 @@ type samples struct {
 	// The first command of a group is always timed, and is often the slowest. So estimates count its time only once.
 	Firsts    uint64
 	FirstTime time.Duration
+	Times     sketch
 }
 
 func (s *samples) add(d time.Duration, bytes uint64, sampled bool) {
@@ -134,6 +137,7 @@ func (s *samples) add(d time.Duration, bytes uint64, sampled bool) {
 		s.Shortest, s.Firsts, s.FirstTime = d, 1, d
 	}
 	s.Count, s.Bytes, s.Time = s.Count+1, s.Bytes+bytes, s.Time+d
+	s.Times.add(d)
 	s.Shortest, s.Longest, s.Sampled = min(s.Shortest, d), max(s.Longest, d), s.Sampled || sampled
 }
 
@@ -143,6 +147,7 @@ func (s *samples) merge(other *samples) {
 	}
 	s.Count, s.Bytes, s.Time = s.Count+other.Count, s.Bytes+other.Bytes, s.Time+other.Time
 	s.Longest, s.Sampled = max(s.Longest, other.Longest), s.Sampled || other.Sampled
+	s.Times.merge(other.Times)
 	s.Firsts, s.FirstTime = s.Firsts+other.Firsts, s.FirstTime+other.FirstTime
 }
 

@@ -12,6 +12,7 @@ import (
 // Limits that keep a report within a terminal. --all lifts them.
 const (
 	shownRows      = 8
+	shownSizes     = 3 // of each kernel
 	shownProcesses = 4
 	shownColumns   = 80
 )
@@ -49,18 +50,35 @@ func (p *page) fit(rows [][]string) {
 
 func (p *page) addTables(tables []Table) {
 	for _, t := range tables {
-		shown, rest := first(p, t.Rows, shownRows, "row")
+		order := make([]int, len(t.Rows))
+		for i := range order {
+			order[i] = i
+		}
+		heaviestFirst(order, func(i int) int64 { return t.Rows[i].weights[0] }, func(i int) int64 { return t.Rows[i].weights[1] })
+		shown, rest := first(p, order, shownRows, "row")
 		rows := [][]string{t.Heading}
-		for _, row := range shown {
-			row = slices.Clone(row)
-			for i, cell := range row {
-				row[i], p.estimates = text.Safe(cell), p.estimates || strings.HasPrefix(cell, "~")
+		for _, i := range slices.Sorted(slices.Values(shown)) {
+			under, others := first(p, t.Rows[i].Under, shownSizes, "size")
+			for _, row := range append([][]string{t.Rows[i].Cells}, under...) {
+				rows = append(rows, p.safe(row))
 			}
-			rows = append(rows, row)
+			if others != "" {
+				row := make([]string, len(t.Heading))
+				row[max(slices.Index(t.Heading, "work size"), 0)] = strings.TrimSpace(others)
+				rows = append(rows, row)
+			}
 		}
 		p.fit(rows)
 		p.add(text.Table(rows) + rest)
 	}
+}
+
+func (p *page) safe(cells []string) []string {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		cells[i], p.estimates = text.Safe(cell), p.estimates || strings.HasPrefix(cell, "~")
+	}
+	return cells
 }
 
 // addFindings shows every error and warning, and the first few notes.
@@ -101,12 +119,21 @@ func (s *Summary) Text(all bool) string {
 	return p.String()
 }
 
+// CommandLine returns the command as a shell would take it.
+func (p Process) CommandLine() string {
+	words := make([]string, len(p.Command))
+	for i, word := range p.Command {
+		words[i] = text.ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
 func (p *page) describe(process Process) string {
 	name := fmt.Sprint("process ", process.PID)
 	if process.Rank != nil {
 		name = fmt.Sprintf("rank %d, %s on %s", *process.Rank, name, text.Safe(process.Host))
 	}
-	line := [][]string{{name + ": " + text.Safe(strings.Join(process.Command, " "))}}
+	line := [][]string{{name + ": " + text.Safe(process.CommandLine())}}
 	p.fit(line)
 	return line[0][0] + when(process.Loader != "", "\n  loader "+text.Safe(process.Loader))
 }

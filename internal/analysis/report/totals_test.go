@@ -24,7 +24,10 @@ func wantRows(t *testing.T, s *report.Summary, title string, want ...string) {
 	for _, table := range s.Tables() {
 		for _, row := range table.Rows {
 			if table.Title == title {
-				got = append(got, strings.Join(row, "|"))
+				got = append(got, strings.Join(row.Cells, "|"))
+				for _, under := range row.Under {
+					got = append(got, strings.Join(under, "|"))
+				}
 			}
 		}
 	}
@@ -63,7 +66,7 @@ func TestKernelsByWorkSize(t *testing.T) {
 	p.Call(api.EnqueueNDRangeKernel, 0, p.Queue, heavy, 2, 0, p.Words(640, 480), p.Words(16, 8))
 	p.Ran(p.Now, ms, 1)
 	s := summarize(t, p)
-	wantRows(t, s, "Kernels", "heavy|640x480 / 16x8|1|1.00 ms|1.00 ms|1.00 ms", "heavy|64|3|30.0 µs|10.0 µs|10.0 µs", "light|64|3|6.00 µs|2.00 µs|3.00 µs")
+	wantRows(t, s, "Kernels", "heavy|2 sizes|4|1.03 ms|258 µs|1.00 ms", "|640x480 / 16x8|1|1.00 ms|1.00 ms|1.00 ms", "|64|3|30.0 µs|10.0 µs|10.0 µs", "light|64|3|6.00 µs|2.00 µs|3.00 µs")
 	if k := s.Kernels[0]; k.Name != "heavy" || k.Count != 4 || *k.Device != 1030*µs || k.Estimated {
 		t.Errorf("got %+v", k)
 	}
@@ -113,7 +116,7 @@ func TestTransfersBySize(t *testing.T) {
 	write(p, 0, 100, µs)
 	p.Call(api.EnqueueReadBuffer, µs, p.Queue, 0, 0, 0, 8_000_000)
 	p.Ran(p.Now, 4*ms, 1)
-	wantRows(t, summarize(t, p), "Transfers", "read|7.63 MiB|1|7.63 MiB|4.00 ms|2.00|device", "write|1.00 MiB to 1.50 MiB|2|2.50 MiB|2.00 ms|1.31|host", "write|100 B|1|100 B|||")
+	wantRows(t, summarize(t, p), "Transfers", "write|100 B|1|100 B|||", "write|1.00 MiB to 1.50 MiB|2|2.50 MiB|2.00 ms|1.31|host", "read|7.63 MiB|1|7.63 MiB|4.00 ms|2.00|device")
 }
 
 func TestPeakMemory(t *testing.T) {
@@ -159,7 +162,7 @@ func TestManyNamesAndSizesStayWithinATerminal(t *testing.T) {
 	if strings.Count(short, "\n") > 60 || strings.Count(all, "\n") < 10_000 || strings.Contains(short+all, "\x1b") {
 		t.Error(short)
 	}
-	Contains(t, short, "and 9993 more rows", "--all")
+	Contains(t, short, "and 9998 more sizes", "--all")
 	Contains(t, all, `evil\x1b[2J\n`+strings.Repeat("name", 50))
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/trace/model"
@@ -14,6 +15,8 @@ type Transfer struct {
 	Count     uint64          `json:"count"`
 	Bytes     uint64          `json:"bytes"`
 	Sizes     []*TransferSize `json:"sizes"`
+
+	spread spread
 }
 
 // TransferSize totals the transfers whose sizes are within a factor of two, on the devices of one name.
@@ -87,19 +90,25 @@ func (t *transferTally) merge(other *transferTally) {
 	t.Smallest, t.Largest = min(t.Smallest, other.Smallest), max(t.Largest, other.Largest)
 }
 
-func (t *tally) transfers() []*Transfer {
-	var sizes groups[transferKey, transferTally]
+func (t *tally) transfersBySize() *groups[transferKey, transferTally] {
+	sizes := new(groups[transferKey, transferTally])
 	for k, transfer := range t.Transfers.all {
 		sizes.at(k.coarser()).merge(transfer)
 	}
+	return sizes
+}
+
+func (t *tally) transfers() []*Transfer {
 	list, byDirection := []*Transfer{}, map[string]*Transfer{}
-	for k, s := range sizes.all {
+	for k, s := range t.transfersBySize().all {
 		transfer := byDirection[k.Direction]
 		if transfer == nil {
 			transfer = &Transfer{Direction: cmp.Or(k.Direction, others)}
 			byDirection[k.Direction], list = transfer, append(list, transfer)
 		}
-		transfer.Count, transfer.Bytes, transfer.Sizes = transfer.Count+s.Count, transfer.Bytes+s.Bytes, append(transfer.Sizes, s.row(k.Device))
+		transfer.Count, transfer.Bytes, transfer.Sizes = transfer.Count+s.Count, transfer.Bytes+s.Bytes, append(transfer.Sizes, t.rowOf(k, s))
+		timed, _ := s.timed()
+		transfer.spread.add(timed, s.Count)
 	}
 	for _, transfer := range list {
 		heaviestFirst(transfer.Sizes, func(s *TransferSize) int64 { return int64(s.Bytes) })
@@ -108,12 +117,28 @@ func (t *tally) transfers() []*Transfer {
 	return list
 }
 
+// timed returns the times that stand for the transfers, and the clock that took them.
+func (t *transferTally) timed() (times *samples, clock string) {
+	if t.Device.Count == 0 {
+		return &t.Host, "host"
+	}
+	return &t.Device, "device"
+}
+
+// rowOf gives no rate for a map that can have moved nothing: on a device that shares the host's memory, or faster than any bus.
+func (t *tally) rowOf(k transferKey, totals *transferTally) *TransferSize {
+	const fastestBus = 1000 // GB/s
+	row := totals.row(k.Device)
+	if k.Direction == "map" && row.GBPerSecond != nil && (*row.GBPerSecond > fastestBus ||
+		!slices.ContainsFunc(t.Devices.List, func(d group[deviceKey, deviceTally]) bool { return d.Key.Name == k.Device && d.Key.Discrete })) {
+		row.GBPerSecond = nil
+	}
+	return row
+}
+
 func (t *transferTally) row(device string) *TransferSize {
 	row := &TransferSize{Device: device, Smallest: t.Smallest, Largest: t.Largest, Count: t.Count, Bytes: t.Bytes}
-	timed, clock := &t.Device, "device"
-	if timed.Count == 0 {
-		timed, clock = &t.Host, "host"
-	}
+	timed, clock := t.timed()
 	if timed.Count == 0 {
 		return row
 	}

@@ -26,7 +26,7 @@ func (g *gatherer) describe(result uintptr) {
 
 // describeKernel leaves out the limits if the context has several devices, since the kernel may not be built for all.
 func (g *gatherer) describeKernel(kernel uintptr) {
-	g.number(api.GetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS)
+	g.askArguments(kernel, g.number(api.GetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS))
 	if devices := g.devicesOf(api.Kernel, kernel); len(devices) == 1 {
 		g.askKernelLimits(kernel, devices[0])
 	}
@@ -213,10 +213,13 @@ func (g *gatherer) askKernel(wanted topics) {
 			g.askKernelLimits(kernel, device)
 		}
 	}
-	if wanted&kernelArguments == 0 || g.platform.Version < 120 {
-		return
+	if wanted&kernelArguments != 0 {
+		g.askArguments(kernel, count)
 	}
-	for i := range min(count, maxArguments) {
+}
+
+func (g *gatherer) askArguments(kernel, count uintptr) {
+	for i := uintptr(0); g.platform.Version >= 120 && i < min(count, maxArguments); i++ {
 		if g.query(api.GetKernelArgInfo, kernel, i, api.CL_KERNEL_ARG_NAME) == nil {
 			return // the program was built without -cl-kernel-arg-info
 		}

@@ -17,6 +17,8 @@ type Thread struct {
 	Timing   timing.Thread
 	Capturer *capture.Capturer // nil unless it also captures data
 	Capture  capture.Thread
+	// Region is the ID of the region that the call is in, or 0.
+	Region uint64
 	// Omit holds steps that this thread's calls leave out, whatever the plan says.
 	Omit Steps
 	// EntryOpen is set while the lane holds half of a call's entry. No other call can be recorded until it is whole.
@@ -62,7 +64,7 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 	f := &api.Funcs[c.ID]
 	steps := Steps(p.plan[c.ID].Load()) &^ t.Omit
 	if t.Lane == nil {
-		steps &^= Record | DescribeUsed
+		steps &^= Record | Stack | DescribeUsed
 	}
 	if t.Tracker == nil {
 		steps &^= Timing
@@ -71,8 +73,12 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 		steps &^= Capture
 	}
 	c.Count, c.Verdict, c.Defaulted, c.Repaired = uintptr(len(f.Params)), check.Verdict{}, false, false
-	c.owed = steps & (Record | DescribeUsed)
+	c.owed = steps & (Record | Stack | DescribeUsed)
 
+	var stack uint64
+	if steps&Stack != 0 { // first, so that its time is not the call's
+		stack = p.Unwind(t, c)
+	}
 	if steps&Record != 0 {
 		t.recordArguments(c)
 	}
@@ -83,6 +89,9 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 	}
 	if steps&Record != 0 {
 		p.recordInputs(t, c)
+	}
+	if stack != 0 {
+		t.Lane.RemarkWord(c.ID, record.StackItem, stack, t.Lane.Now())
 	}
 
 	switch {
@@ -201,7 +210,7 @@ func (p *Pipeline) After(t *Thread, c *Call, now uint64) {
 }
 
 // Resume prepares After for a call that a shortcut has recorded and sent, if its return needs more than the shortcut does.
-// The host has set ID, Given, Platform, Status and Result.
+// The host has set ID, Given, Stack, Platform, Status and Result.
 func (p *Pipeline) Resume(c *Call) {
 	c.Verdict, c.owed = check.Verdict{}, Record|Steps(p.plan[c.ID].Load())&DescribeUsed
 }

@@ -23,6 +23,7 @@ type Steps uint32
 // The steps, in the order in which Before takes them.
 const (
 	Record          Steps = 1 << iota // write the call and its return to the trace
+	Stack                             // add its stack
 	Lifetimes                         // refuse a handle that has been released
 	DefaultPlatform                   // put a platform in the place of NULL
 	Owners                            // refuse a missing function, and a handle that is NULL, unknown or another driver's
@@ -50,6 +51,8 @@ type Pipeline struct {
 	Defaults func(*Thread) []*dispatch.Platform
 	// Discover, unless it is nil, lets the host register the platforms and devices that a call will need.
 	Discover func(*Thread, *Call)
+	// Unwind, unless it is nil, writes the stack of a call to the trace, and returns its key or 0.
+	Unwind func(*Thread, *Call) uint64
 	// ChosenDevice is the one device that the Choice step shows, counted from 1. With 0 it shows them all.
 	ChosenDevice int
 	// WildPointers says that a call with a NULL handle may also hold pointers that lead nowhere, as a C program's may.
@@ -77,6 +80,9 @@ func stepsFor(id api.ID, wanted Steps) Steps {
 	steps := Record | Lifetimes | Owners | HostStep
 	if f.Route == api.None || f.Params[f.Route].Object == api.Platform {
 		steps |= DefaultPlatform | Choice
+	}
+	if f.Traits&(api.Enqueues|api.Waits|api.Builds|api.Allocates) != 0 || f.Creates != api.NoObject || id == api.CreateKernelsInProgram || f.RecordsLaunch() {
+		steps |= Stack
 	}
 	if f.Host != api.None {
 		steps |= HostRange

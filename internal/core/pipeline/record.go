@@ -60,6 +60,12 @@ func (p *Pipeline) recordInputs(t *Thread, c *Call) {
 // recordReturn first records what a reader will need to know about the call's outcome, and cannot learn from the calls.
 func (p *Pipeline) recordReturn(t *Thread, c *Call, now uint64) {
 	f := &api.Funcs[c.ID]
+	if c.Status != api.CL_SUCCESS && c.owed&Stack == 0 && p.Unwind != nil {
+		t.Lane.RemarkWord(c.ID, record.StackItem, p.Unwind(t, c), now)
+	}
+	if t.Region != 0 {
+		t.Lane.RemarkWord(c.ID, record.RegionItem, t.Region, now)
+	}
 	switch {
 	case c.Refused():
 		words := c.Verdict.Words()

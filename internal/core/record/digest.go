@@ -20,15 +20,15 @@ func DigestOf(data []byte) Digest {
 	copy(last[:], data[len(data)&^31:])
 	for _, part := range [...][]byte{data, last[:]} {
 		for ; len(part) >= 32; part = part[32:] {
-			a, b = absorb(a, binary.LittleEndian.Uint64(part)), absorb(b, binary.LittleEndian.Uint64(part[8:]))
-			c, d = absorb(c, binary.LittleEndian.Uint64(part[16:])), absorb(d, binary.LittleEndian.Uint64(part[24:]))
+			a, b = Absorb(a, binary.LittleEndian.Uint64(part)), Absorb(b, binary.LittleEndian.Uint64(part[8:]))
+			c, d = Absorb(c, binary.LittleEndian.Uint64(part[16:])), Absorb(d, binary.LittleEndian.Uint64(part[24:]))
 		}
 	}
 	return Digest{
-		max(absorb(absorb(absorb(absorb(mixA, a), b), c), d), 1),
-		max(absorb(absorb(absorb(absorb(mixB, d), c), b), a), 1),
+		max(Absorb(Absorb(Absorb(Absorb(mixA, a), b), c), d), 1),
+		max(Absorb(Absorb(Absorb(Absorb(mixB, d), c), b), a), 1),
 	}
 }
 
-// absorb loses nothing: for one word, different sums stay different, and for one sum, different words do.
-func absorb(sum, word uint64) uint64 { return bits.RotateLeft64(sum+word*mixA, 29) * mixB }
+// Absorb mixes a word into a sum. It loses nothing: for one word, different sums stay different, and for one sum, different words do.
+func Absorb(sum, word uint64) uint64 { return bits.RotateLeft64(sum+word*mixA, 29) * mixB }

@@ -21,6 +21,7 @@ type File struct {
 
 	Header  *Header // mapped, and shared by all writers
 	Process uint32  // the number that Announce gave to this process
+	IsGo    bool    // the calls are those of cleat's Go packages
 
 	now     func(cursor uintptr) uint64
 	counter bool // ticks come from the processor's counter

@@ -90,6 +90,8 @@ const (
 	HeaderNote ChunkKind = 37
 	// KernelErrorNote is a message (ReasonField) that Oclgrind has printed about a kernel (NameField), some number of times (NumberField).
 	KernelErrorNote ChunkKind = 38
+	// StackNote has the frames (FramesField) of a stack (HandleField), from an index on (OffsetField).
+	StackNote ChunkKind = 39
 )
 
 // Chunk heads each part of the file.
@@ -165,6 +167,7 @@ const (
 	Return                   // items
 	Object                   // a handle, and items that describe it
 	Executed                 // a Times
+	Region                   // its ID and its parent's, and at its beginning a NameItem
 )
 
 // The words of a record.
@@ -175,6 +178,7 @@ const (
 	ShortWords  = 2 // before the items of a More or Return record
 	HandleWord  = 2
 	ObjectWords = 3
+	RegionWords = 4
 )
 
 // Times is what a device says about a command, in nanoseconds of its own clock. They are 0 if it failed.
@@ -245,6 +249,8 @@ const (
 	BytesItem                        // content of at most InlineBytes
 	PieceItem                        // the [Digest] of a piece
 	BuildItem                        // the number under which HeaderNotes name this build
+	StackItem                        // the key of the call's stack
+	RegionItem                       // the ID of the innermost region in which the call was made
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

@@ -33,6 +33,9 @@ const (
 	DiscreteField                  // of a device: 1 for a GPU with memory of its own
 	CauseField                     // of an unrecorded function: a Cause
 	DigestsField                   // of a header's pieces
+	FramesField                    // of a stack: the keys of its call sites, from the innermost
+	CallersField                   // of a place in inlined code: the function, the file and the line of each caller, from the outermost, each ended by NUL
+	GoField                        // of a process: 1 if its calls are those of cleat's Go packages
 )
 
 // Stamp changes when a file is built again.
@@ -89,6 +92,9 @@ func (f *File) Announce(parent uint32) {
 	f.Process = f.Header.Processes.Add(1)
 	n.Number(ParentField, uint64(parent))
 	n.Number(NumberField, ProcessID())
+	if f.IsGo {
+		n.Number(GoField, 1)
+	}
 	n.Text(HostField, f.workspace.hostName())
 	r := ranking{variable: len(rankVariables)}
 	f.workspace.readEnvironment(&r)

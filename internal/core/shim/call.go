@@ -220,7 +220,7 @@ func (t *thread) conclude(c *call, result uintptr, now uint64) uintptr {
 			t.lane.Return(c.ID, &c.Sent, c.Status, result, now)
 			return result
 		}
-		c.Given = c.Sent
+		c.Given, c.Stack = c.Sent, c.stack
 		pipe.Resume(&c.Call)
 	}
 	errno := t.saveErrno()

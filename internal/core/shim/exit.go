@@ -6,11 +6,12 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
 var exitHooked, mainThreadHooked bool
 
-// hookExit arranges for collectLastTimes to run while the driver still works. Exit handlers run newest first, so ours
+// hookExit arranges for the last times to be collected while the driver still works. Exit handlers run newest first, so ours
 // precedes those that the driver registered as it started. A driver's compiler registers more of them later, so the
 // main thread also gets a thread-local destructor, which runs before any exit handler.
 func (t *thread) hookExit() {
@@ -24,14 +25,14 @@ func (t *thread) hookExit() {
 	}
 }
 
-// collectLastTimes records the times of the commands that the program never waited for.
-func collectLastTimes(t *thread) {
+// collectTimes records the times of commands for which the shim has seen no wait.
+func collectTimes(t *thread, collect func(*timing.Tracker, *timing.Thread)) {
 	if !tracker.Pending() {
 		return
 	}
 	if t = t.forHook(); t != nil && t.Tracker != nil {
 		t.busy = true
-		tracker.Finish(&t.Timing)
+		collect(&tracker, &t.Timing)
 		t.busy = false
 	}
 }

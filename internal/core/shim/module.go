@@ -28,8 +28,8 @@ type (
 		numPrograms        uint16
 	}
 	programHeader struct {
-		kind, _                  uint32
-		offset, _, _, size, _, _ uintptr
+		kind, _                        uint32
+		offset, address, _, size, _, _ uintptr
 	}
 )
 
@@ -45,14 +45,39 @@ func (t *thread) identify(m *mapping) module {
 	return found
 }
 
+// segmentsOf returns none unless they are all described in the module's first page.
+func segmentsOf(header uintptr) []programHeader {
+	h := api.Pointer[elfHeader](header)
+	if string(h.magic[:]) != "\x7fELF" || h.programs > bare.PageSize || h.programs+uintptr(h.numPrograms)*unsafe.Sizeof(programHeader{}) > bare.PageSize {
+		return nil
+	}
+	return unsafe.Slice(api.Pointer[programHeader](header+h.programs), h.numPrograms)
+}
+
+// unwindIndex returns the address of the .eh_frame_hdr of the module that holds an address in the mapping, or 0.
+func (m *mapping) unwindIndex(address uintptr) uintptr {
+	const loadSegment, indexSegment = 1, 0x6474e550
+	if bare.Reach(m.module, 8, false) < 8 {
+		return 0
+	}
+	offset, index, shift, isLoaded := address-m.start+m.offset, uintptr(0), uintptr(0), false
+	for _, segment := range segmentsOf(m.module) {
+		if segment.kind == indexSegment {
+			index = segment.address
+		} else if segment.kind == loadSegment && offset-1-segment.offset < segment.size {
+			shift, isLoaded = address-(offset-segment.offset+segment.address), true
+		}
+	}
+	if index == 0 || !isLoaded {
+		return 0
+	}
+	return index + shift
+}
+
 // findBuildID searches the notes in a module's first page, which is where linkers put the build ID.
 func findBuildID(header uintptr) uintptr {
 	const noteSegment, buildIDNote, beforeID = 4, 3, 16
-	h := api.Pointer[elfHeader](header)
-	if h.programs+uintptr(h.numPrograms)*unsafe.Sizeof(programHeader{}) > bare.PageSize {
-		return header
-	}
-	for _, segment := range unsafe.Slice(api.Pointer[programHeader](header+h.programs), h.numPrograms) {
+	for _, segment := range segmentsOf(header) {
 		end := min(segment.offset+segment.size, bare.PageSize)
 		for at := segment.offset; segment.kind == noteSegment && at+beforeID+8 <= end; {
 			note := api.Pointer[struct{ nameSize, size, kind uint32 }](header + at)

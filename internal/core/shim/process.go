@@ -14,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
+	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
@@ -79,11 +80,15 @@ func configure() {
 	tracker.Every = timing.Rate(getenv(timing.TimeVariable + "\x00"))
 	tracker.Sync = timing.Flag(getenv(timing.SyncVariable + "\x00"))
 	pipe.Checker, pipe.Defaults, pipe.Discover = &checker, defaultPlatforms, discover
+	tracker.AdoptsQueues, pipe.Unwind = true, stackOf
 	pipe.ChosenDevice, pipe.WildPointers = Config.Choice.Device, true
 
 	var steps pipeline.Steps
 	if openTrace(); trace != nil {
 		steps |= pipeline.Record
+	}
+	if readsPython = trace != nil && timing.Flag(getenv(record.StacksVariable+"\x00")); readsPython {
+		steps |= pipeline.Stack
 	}
 	if trace != nil && tracker.Active() {
 		steps |= pipeline.Timing
@@ -106,7 +111,7 @@ func configure() {
 // leaveParent drops, in a forked child, what is still the parent's: its lanes, its events, and the locks of its other threads.
 func leaveParent() {
 	bare.AfterFork()
-	idle, knownSites = nil, bare.Table{}
+	idle, knownSites, knownFrames, written = nil, bare.Table{}, bare.Table{}, bare.Table{}
 	tracker.Forget()
 	capturer.Forget()
 	for i := range surveys {

@@ -88,6 +88,8 @@ const (
 	exitStub
 	// DestructorStub is the index of the stub that the dynamic linker calls as the process ends.
 	DestructorStub
+	// CollectStub is that of the function which the library exports as timing.CollectSymbol.
+	CollectStub
 	firstMissingStub // for each slot, a stub that fails, for a loader that lacks the function
 	firstSpareStub   = firstMissingStub + api.NumSlots
 

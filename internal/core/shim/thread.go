@@ -15,6 +15,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/timing"
+	"github.com/cleat-cl/cleat/internal/core/unwind"
 )
 
 // thread is the shim's state for one thread of the program.
@@ -33,6 +34,8 @@ type thread struct {
 	// The newest site lies in these, and the next often does too.
 	siteMapping mapping
 	siteModule  module
+	walker      unwind.Walker
+	spareFrames []frame
 
 	errno      *int32
 	nextIdle   *thread
@@ -45,6 +48,7 @@ type thread struct {
 	mapping     mapping
 	foundObject [16]uintptr // a struct dl_find_object
 	handles     [dispatch.MaxPlatforms]uintptr
+	frames      [3*record.MaxFrames + 2]uint64 // of a stack
 	path        [unix.PathMax]byte
 	buffer      [64 << 10]byte
 }

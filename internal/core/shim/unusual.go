@@ -6,6 +6,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
 // enterUnusually is enter when the thread or the stub is not ready: for a first call, for one that
@@ -89,7 +90,9 @@ func runHook(stub uintptr, t *thread, argument, stack uintptr) {
 	case forkStub:
 		forked()
 	case exitStub:
-		collectLastTimes(t)
+		collectTimes(t, (*timing.Tracker).Finish)
+	case CollectStub:
+		collectTimes(t, (*timing.Tracker).Collect)
 	case DestructorStub:
 		finalize(t, stack)
 	}

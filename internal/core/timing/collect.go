@@ -85,7 +85,10 @@ func (c *Call) speedUpQueries(t *Thread) bool {
 func (tr *Tracker) Tickets() uint64 { return tr.tickets.Load() }
 
 // Collect records the times of commands that have ended. It never waits.
-func (tr *Tracker) Collect(t *Thread) { tr.collect(t, tr.pending.Load(), fewMisses) }
+func (tr *Tracker) Collect(t *Thread) {
+	tr.collect(t, tr.pending.Load(), fewMisses)
+	t.Ask.Make(tr.Peer)
+}
 
 const fewMisses = 8
 
@@ -150,6 +153,7 @@ func (c *command) record(t *Thread, every uint32) {
 // Finish collects at the end of the recording. It waits for the last commands for as long as one ends every two seconds,
 // up to ten in all, but not while a user event may be holding them back.
 func (tr *Tracker) Finish(t *Thread) {
+	t.Ask.Make(tr.Peer)
 	tr.collect(t, tr.pending.Load(), tr.pending.Load())
 	for q := tr.newest(); q != nil; q = q.next {
 		if q.waiting.Load() > 0 && q.references.Load() > 0 { // a released queue was flushed by its release

@@ -38,6 +38,43 @@ func (tr *Tracker) find(handle uintptr) *queue {
 	return api.Pointer[queue](uintptr(tr.byHandle.Get(handle)))
 }
 
+// queueOf returns the queue of an enqueue, or nil if its commands are not followed.
+func (tr *Tracker) queueOf(t *Thread, c *Call) *queue {
+	handle := c.Given[0]
+	if c.ID == api.EnqueueCommandBufferKHR {
+		if handle = uintptr(tr.buffers.Get(c.Given[2])); c.Given[0] != 0 && c.Given[1] != 0 {
+			handle = api.Word(c.Given[1], 0)
+		}
+		return tr.find(handle)
+	}
+	if q := tr.find(handle); q != nil || !tr.AdoptsQueues {
+		return q
+	}
+	if tr.Every != 0 && t.Ask.Long(c.Platform.Entries[api.GetCommandQueueInfo], handle, api.CL_QUEUE_PROPERTIES)&api.CL_QUEUE_PROFILING_ENABLE != 0 {
+		tr.lock.Lock()
+		if q := tr.takeOver(handle, c.Platform); q != nil {
+			q.outOfOrder = true // another queue may take its address unseen
+		}
+		tr.lock.Unlock()
+	}
+	return tr.find(handle)
+}
+
+// takeOver returns the queue for a handle, or nil without memory. The caller holds the lock.
+func (tr *Tracker) takeOver(handle uintptr, p *dispatch.Platform) *queue {
+	q := tr.find(handle)
+	if q == nil {
+		if q = bare.New[queue](); q == nil {
+			return nil
+		}
+		q.next = tr.newest()
+		tr.queues.Store(uintptr(unsafe.Pointer(q)))
+	}
+	q.handle, q.platform = handle, p
+	tr.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
+	return q
+}
+
 func (tr *Tracker) newest() *queue { return api.Pointer[queue](tr.queues.Load()) }
 
 func (tr *Tracker) count(handle uintptr, change int64) {
@@ -72,15 +109,7 @@ func (tr *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
 	hidden := tr.Every != 0 && c.lacksProfiling()
 	echoes := hidden && c.echoesList(t)
 	tr.lock.Lock()
-	q := tr.find(handle)
-	if q == nil {
-		if q = bare.New[queue](); q != nil {
-			q.next = tr.newest()
-			tr.queues.Store(uintptr(unsafe.Pointer(q)))
-		}
-	}
-	if q != nil {
-		q.handle, q.platform = handle, c.Platform
+	if q := tr.takeOver(handle, c.Platform); q != nil {
 		q.references.Store(1)
 		q.outOfOrder = c.queueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
 		q.hidden, q.givenWords = hidden, 0
@@ -89,7 +118,6 @@ func (tr *Tracker) addQueue(t *Thread, c *Call, handle uintptr) {
 			q.given[n], q.givenWords = 0, uintptr(n+1)
 		}
 		tr.hiding.Store(tr.hiding.Load() || q.hidden)
-		tr.byHandle.Set(handle, uint64(uintptr(unsafe.Pointer(q))))
 	}
 	tr.lock.Unlock()
 }

@@ -51,7 +51,7 @@ func (tr *Tracker) wait(t *Thread, c *Call) (status api.Status, ended bool) {
 	// A real wait could deadlock, so poll for a second at most. This may be a callback that has to return before the driver
 	// goes on. Or the driver may have put the command behind one of another queue, which a user event holds back.
 	const step, patience = 100_000, 1e9
-	_ = t.Ask.Do(c.Platform.Entries[api.Flush], c.Given[0])
+	_ = t.Ask.Do(c.Platform.Entries[api.Flush], c.queue.handle)
 	for waited := 0; waited < patience && !t.gaveUpPolling; waited += step {
 		if state := stateOf(t, c.Platform, c.event); state <= api.CL_COMPLETE {
 			return state, true

@@ -19,9 +19,14 @@ import (
 type Tracker struct {
 	Every uint32 // one command in so many is timed, or none if it is 0
 	Sync  bool   // each command is waited for
+	// A C library may enqueue, through the shim, on the queues of a Go program. Each of the two has a Tracker.
+	// The shim's AdoptsQueues that it has not seen being made. That of Go calls the Peer when it collects, since only it sees the waits.
+	AdoptsQueues bool
+	Peer         uintptr // the function CollectSymbol, or 0
 
 	lock      bare.Lock
 	byHandle  bare.Table          // maps a queue's handle to its queue
+	buffers   bare.Table          // maps a command buffer to the handle of its first queue
 	queues    atomic.Uintptr      // the newest queue, which leads to the others
 	spare     *command            // a list of unused ones
 	tickets   atomic.Uint64       // how many commands have been picked for timing; each gets the count as its ticket
@@ -57,14 +62,17 @@ type Call struct {
 	ticket       uint64  // ties the enqueue to its times in the trace
 }
 
+// CollectSymbol names a function of the shim, without parameters, that has its Tracker collect.
+const CollectSymbol = "cleat_collect"
+
 // Active reports whether there is anything to do.
 func (tr *Tracker) Active() bool { return tr.Every != 0 || tr.Sync }
 
 // Forget drops all queues and events. A forked child calls it, since those are its parent's.
 func (tr *Tracker) Forget() {
-	every, sync := tr.Every, tr.Sync
+	every, sync, adopts := tr.Every, tr.Sync, tr.AdoptsQueues
 	*tr = Tracker{}
-	tr.Every, tr.Sync = every, sync
+	tr.Every, tr.Sync, tr.AdoptsQueues = every, sync, adopts
 }
 
 // Ignores reports whether an entry point is frequent, and of no interest to a Tracker.
@@ -77,7 +85,7 @@ func (tr *Tracker) Before(t *Thread, c *Call, args *api.Args) api.Status {
 	c.queue, c.timed, c.waits, c.event = nil, false, false, 0
 	switch f := &api.Funcs[c.ID]; {
 	case f.Event != api.None:
-		if c.queue = tr.find(args[0]); c.queue != nil {
+		if c.queue = tr.queueOf(t, c); c.queue != nil {
 			tr.beforeEnqueue(c, f, args)
 		}
 	case f.Creates == api.Queue:
@@ -164,6 +172,8 @@ func (tr *Tracker) After(t *Thread, c *Call, result uintptr, now uint64) {
 		if q := tr.find(c.Given[0]); q != nil && q.hidden {
 			q.hide(c)
 		}
+	case c.ID == api.CreateCommandBufferKHR:
+		tr.buffers.Set(result, uint64(api.Word(c.Given[1], 0)))
 	case c.ID == api.RetainCommandQueue:
 		tr.count(c.Given[0], 1)
 	case c.ID == api.CreateUserEvent:

@@ -20,7 +20,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/replay"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 )
 
 // Language is "c" or "go".

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/replay"
 	"github.com/cleat-cl/cleat/internal/replay/device"
-	"github.com/cleat-cl/cleat/internal/replay/element"
 	"github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 )
 
 func TestTextFromACaptureStaysText(t *testing.T) {

@@ -46,10 +46,12 @@ func (x *addressIndex) remove(o *Object) {
 }
 
 // AllocationAt returns the live shared or unified memory that holds an address, or nil.
-func (p *Process) AllocationAt(address uint64) *Object {
-	for used := p.addresses.used; used != 0; used &= used - 1 {
+func (p *Process) AllocationAt(address uint64) *Object { return p.addresses.at(address) }
+
+func (x *addressIndex) at(address uint64) *Object {
+	for used := x.used; used != 0; used &= used - 1 {
 		n := bits.TrailingZeros64(used)
-		for _, o := range p.addresses.lists[stretch{n, address >> n}] {
+		for _, o := range x.lists[stretch{n, address >> n}] {
 			if address-o.Handle < o.Size {
 				return o
 			}

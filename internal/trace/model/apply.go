@@ -12,12 +12,13 @@ import (
 // role is what the model has to do for the calls of one function. It is derived from the API table.
 type role struct {
 	// effect applies a call that has succeeded, apart from its outputs and its command. It may be nil.
-	effect  func(*Process, *Call)
-	uses    api.ParamSet // the parameters that may hold handles
-	outputs api.ParamSet // those that receive handles
-	kernel  int8         // the parameter that is a kernel, or api.None
-	image   int8         // the parameter that is an image whose pixels are counted, or api.None
-	onQueue bool         // the first parameter is a queue
+	effect   func(*Process, *Call)
+	uses     api.ParamSet // the parameters that may hold handles
+	outputs  api.ParamSet // those that receive handles
+	pointers api.ParamSet // see pointerParams
+	kernel   int8         // the parameter that is a kernel, or api.None
+	image    int8         // the parameter that is an image whose pixels are counted, or api.None
+	onQueue  bool         // the first parameter is a queue
 	// affectsNames is set if the call makes or ends an object other than an event.
 	affectsNames bool
 }
@@ -28,10 +29,11 @@ func init() {
 	roles[Unknown] = role{kernel: api.None, image: api.None}
 	for id := range Unknown {
 		f := &api.Funcs[id]
-		r := role{effect: effectOf(id), image: f.Moves.Image}
+		r := role{effect: effectOf(id), image: f.Moves.Image, pointers: pointerParams(f)}
 		r.kernel = int8(slices.IndexFunc(f.Params, func(p api.Param) bool { return p.Object == api.Kernel && p.Shape == api.Value }))
 		r.onQueue = len(f.Params) > 0 && f.Params[0].Object == api.Queue
 		r.affectsNames = f.Creates != api.NoObject && f.Creates != api.Event || f.Traits&(api.Retains|api.Releases) != 0 && f.Params[0].Object != api.Event
+		r.affectsNames = r.affectsNames || f.Traits&(api.Allocates|api.Frees) != 0
 		if f.Route != api.None {
 			r.uses = f.Peers | f.Lists | 1<<f.Route
 		}
@@ -49,6 +51,8 @@ func effectOf(id api.ID) func(*Process, *Call) {
 	switch f := &api.Funcs[id]; {
 	case f.Creates != api.NoObject:
 		return (*Process).createResult
+	case f.Traits&api.Builds != 0:
+		return (*Process).build
 	case f.Traits&api.Retains != 0:
 		return (*Process).retain
 	case f.Traits&api.Releases != 0:
@@ -61,6 +65,10 @@ func effectOf(id api.ID) func(*Process, *Call) {
 		return (*Process).free
 	case id == api.GetExtensionFunctionAddress || id == api.GetExtensionFunctionAddressForPlatform:
 		return (*Process).fetchFunction
+	case strings.HasPrefix(f.Name, "clCommand") && f.Traits&api.Marker == 0:
+		return (*Process).recordCommand
+	case id == api.EnqueueCommandBufferKHR:
+		return (*Process).enqueueBatch
 	case slices.ContainsFunc(f.Params, isCallback):
 		return (*Process).lendToCallback
 	}
@@ -73,8 +81,17 @@ func isCallback(p api.Param) bool { return strings.HasPrefix(p.Name, "pfn_") }
 func (p *Process) apply(c *Call) {
 	r := &roles[c.ID]
 	p.Calls++
-	c.Uses, c.Made = c.Uses[:0], c.Made[:0]
-	c.Queue, c.Kernel, c.image, c.Launch = nil, nil, nil, 0
+	c.Uses, c.Made, c.Pointers, c.direction = c.Uses[:0], c.Made[:0], c.Pointers[:0], c.Func.Moves.Direction
+	c.Queue, c.Kernel, c.image, c.Launch, c.Batch, c.BatchCommands, c.Phase = nil, nil, nil, 0, nil, 0, nil
+	if len(p.phases) > 0 {
+		id, _ := c.Raw.Word(record.RegionItem)
+		c.Phase = p.phases[id]
+	}
+	if r.pointers != 0 {
+		if p.findPointers(c, r.pointers); c.CopiesPointers() {
+			c.direction = c.directionOfCopy()
+		}
+	}
 	if r.onQueue {
 		c.Queue = p.queueOf(c)
 	}
@@ -84,7 +101,7 @@ func (p *Process) apply(c *Call) {
 	if r.kernel != api.None {
 		c.Kernel = p.objectOfKind(c.Raw.Args[r.kernel], api.Kernel)
 		if c.Is(api.Launches) && c.Kernel != nil && !c.Failed() && c == &p.trace.call { // and not one that will come again
-			p.numberLaunch(c)
+			c.Launch = p.nextLaunch(c.Kernel)
 		}
 	}
 	if r.image != api.None {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"encoding/binary"
-	"fmt"
 	"iter"
 	"time"
 
@@ -31,14 +30,16 @@ type Call struct {
 	Kind Kind
 	// Reported is set when an analysis has made a finding about this call, so that later analyses can leave it alone.
 	Reported bool
-	ID       api.ID
-	Status   api.Status // 0 if in flight or abandoned
-	Func     *api.Func
-	Raw      *tracefile.Call
-	Process  *Process
-	TID      int
-	Start    time.Duration // since the recording began
-	Duration time.Duration // 0 if in flight or abandoned
+	// IsOutside is set by a reader that is limited to a part of the trace.
+	IsOutside bool
+	ID        api.ID
+	Status    api.Status // 0 if in flight or abandoned
+	Func      *api.Func
+	Raw       *tracefile.Call
+	Process   *Process
+	TID       int
+	Start     time.Duration // since the recording began
+	Duration  time.Duration // 0 if in flight or abandoned
 
 	// Queue and Kernel are those that the call is about, or nil. They may be [Object.Unseen].
 	Queue, Kernel *Object
@@ -50,8 +51,17 @@ type Call struct {
 
 	// Launch is N for the Nth launch of a kernel with this name in its trace. It is 0 for a call that is no launch, or has failed.
 	Launch uint64
+	// Batch has the launches in a command buffer that the call has enqueued. BatchCommands also counts its other commands.
+	Batch         []Launch
+	BatchCommands int
+	// Pointers has the arguments that point into shared or unified memory.
+	Pointers []Pointer
+	// Phase is the innermost one in which the call was made, or nil.
+	Phase *Phase
 
-	image      *Object  // whose pixels the call counts
+	platforms  *[256]*Platform // by their numbers in the call's records
+	image      *Object         // whose pixels the call counts
+	direction  api.Direction
 	site       *site    // nil until it is needed
 	globalSize WorkSize // zero until it is needed
 	execution  Execution
@@ -66,8 +76,9 @@ func (c *Call) CopyTo(to *Call) {
 	c.Raw.CopyTo(raw)
 	c.Origin() // another library may be loaded at the address later
 	uses, made, ended := append(to.Uses[:0], c.Uses...), append(to.Made[:0], c.Made...), append(to.Ended[:0], c.Ended...)
+	pointers := append(to.Pointers[:0], c.Pointers...)
 	*to = *c
-	to.Raw, to.Uses, to.Made, to.Ended = raw, uses, made, ended
+	to.Raw, to.Uses, to.Made, to.Ended, to.Pointers = raw, uses, made, ended, pointers
 }
 
 // Clone returns a new copy that outlasts the call.
@@ -94,7 +105,9 @@ func (c *Call) Is(traits api.Traits) bool { return c.Func.Traits&traits != 0 }
 // Origin returns the function and the place of the call.
 func (c *Call) Origin() Origin {
 	if c.site == nil {
-		c.site = c.Process.siteAt(c.Raw.Site)
+		if c.site = c.Process.siteAt(c.Raw.Site); c.Process.stacks != nil {
+			c.site = c.Process.siteWithStack(c, c.site)
+		}
 	}
 	return Origin{c.Func, c.site}
 }
@@ -103,13 +116,13 @@ func (c *Call) Origin() Origin {
 func (c *Call) Site() *Site { return c.Origin().Site() }
 
 // Platform returns the platform that the call was for, or nil.
-func (c *Call) Platform() *Platform { return c.Process.platforms[c.Raw.Platform] }
+func (c *Call) Platform() *Platform { return c.platforms[uint8(c.Raw.Platform)] }
 
 // Provider returns the platform that received the call, if that does not follow from its handles, and otherwise nil.
 // Such a call has a NULL platform, or goes through a function pointer that was fetched for a certain platform.
 func (c *Call) Provider() *Platform {
 	number, _ := c.Raw.Word(record.ProviderItem)
-	return c.Process.platforms[uint32(number)]
+	return c.platforms[uint8(number)]
 }
 
 // KernelName returns the name of the kernel that the call launches, changes or asks about, or "".
@@ -121,19 +134,21 @@ func (c *Call) KernelName() string {
 }
 
 // LaunchName returns words such as "blur:3" for a call whose Launch is not 0.
-func (c *Call) LaunchName() string { return fmt.Sprintf("%s:%d", c.KernelName(), c.Launch) }
+func (c *Call) LaunchName() string { return LaunchName{c.KernelName(), c.Launch}.String() }
 
-// QueueHandle returns the handle of the queue that is the call's first argument, or 0.
+// QueueHandle returns the handle of the call's queue, or 0.
 func (c *Call) QueueHandle() uint64 {
-	if roles[c.ID].onQueue {
+	if c.Queue != nil {
+		return c.Queue.Handle
+	} else if roles[c.ID].onQueue {
 		return c.Raw.Args[0]
 	}
 	return 0
 }
 
-// Device returns the device of the queue in the first argument, or nil. For a sub-device it is the root device.
+// Device returns the device of the call's queue, or nil. For a sub-device it is the root device.
 func (c *Call) Device() *Device {
-	if c.Queue == nil || !roles[c.ID].onQueue {
+	if c.Queue == nil {
 		return nil
 	}
 	return c.Queue.Device

@@ -43,6 +43,10 @@ func (p *Process) createResult(c *Call) {
 		describeContext(c, o)
 	case api.Queue:
 		p.describeQueue(c, o)
+	case api.Program:
+		if o.Program = (&Program{Content: c.contentOfProgram()}); c.Is(api.Builds) {
+			o.Program = new(c.Built())
+		}
 	case api.Kernel:
 		p.describeKernel(c, o)
 	case api.Mem:
@@ -137,8 +141,9 @@ func (p *Process) create(c *Call, handle uint64, kind api.Object, parent *Object
 
 func (o *Object) inherit(c *Call, parent *Object) {
 	o.Made = c.Origin()
+	c.Process.trace.number(o, c)
 	if parent != nil {
-		o.Platform, o.Device, o.Context = parent.Platform, parent.Device, parent.Context
+		o.Platform, o.Device, o.Context, o.Program = parent.Platform, parent.Device, parent.Context, parent.Program
 	}
 	if parent == nil || parent.Unseen {
 		o.Platform = c.Platform()
@@ -160,6 +165,7 @@ func (p *Process) allocate(c *Call) {
 	o.inherit(c, context)
 	describeMemory(c, o)
 	c.Made = append(c.Made, o)
+	p.forgetFreedUnder(o)
 	if old := p.allocations[address]; old != nil { // the call that freed it has yet to return
 		o.References += old.References
 		p.endAllocation(old)

@@ -29,10 +29,26 @@ type executions struct {
 	spare        []*Call                   // copies whose memory can be reused
 }
 
+// ticketOf tells apart the tickets of a Go program's two recorders.
+func ticketOf(raw *tracefile.Call, ticket uint64) uint64 { return ticket ^ uint64(raw.Process)<<44 }
+
+// Ticket returns a number that an enqueue shares with its [Executed] call, within their process. It is 0 if the command was not timed.
+func (c *Call) Ticket() uint64 {
+	if ticket, timed := c.Raw.Word(record.TicketItem); timed {
+		return ticketOf(c.Raw, ticket)
+	}
+	return 0
+}
+
+// TimePerCommand returns how long an [Executed] call's command ran. A driver times a command buffer only as a whole, so its commands get equal shares.
+func (c *Call) TimePerCommand() time.Duration {
+	return (c.execution.Ended - c.execution.Started) / time.Duration(max(c.BatchCommands, 1))
+}
+
 // await keeps a copy of an enqueue, if it has a ticket.
 func (x *executions) await(c *Call) {
-	ticket, timed := c.Raw.Word(record.TicketItem)
-	if !timed || len(x.waiting) >= maxWaiting {
+	ticket := c.Ticket()
+	if ticket == 0 || len(x.waiting) >= maxWaiting {
 		return
 	}
 	var kept *Call
@@ -48,14 +64,15 @@ func (x *executions) await(c *Call) {
 
 // finish returns the enqueue that a record of times belongs to, or nil if there is none or the command failed.
 func (x *executions) finish(times *tracefile.Call) *Call {
-	t := record.Times{Ticket: times.Args[0], Queued: times.Args[1], Submitted: times.Args[2], Start: times.Args[3], End: times.Args[4]}
+	t := record.Times{Ticket: ticketOf(times, times.Args[0]), Queued: times.Args[1], Submitted: times.Args[2], Start: times.Args[3], End: times.Args[4]}
 	c := x.waiting[t.Ticket]
 	if c == nil {
 		return nil
 	}
 	delete(x.waiting, t.Ticket)
 	x.spare = append(x.spare, c)
-	if t.End == 0 || t.End < t.Start {
+	const lastPlaceholder = 3 // rusticl 22 answers 0, 1, 2 and 3
+	if t.End <= lastPlaceholder || t.End < t.Start {
 		return nil
 	}
 	if t.Queued == 0 || t.Queued > t.Start { // some drivers know only the start and the end

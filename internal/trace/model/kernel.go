@@ -12,8 +12,9 @@ type Argument struct {
 	Form   Form
 	Size   uint64  // in bytes, of a value or of local memory
 	Word   uint64  // the first eight bytes of a value, or a pointer
-	Object *Object // with the form ObjectArgument
-	Set    Origin  // with the form ObjectArgument
+	Object *Object // with the form ObjectArgument, or the allocation that a pointer led into
+	Set    Origin  // with an Object
+	Value  string  // all the bytes of a longer value, if the model KeepsValues
 }
 
 // Form says how an argument was given.
@@ -37,6 +38,8 @@ func (a Argument) String() string {
 		return fmt.Sprintf("a buffer of %d bytes, from %s", a.Object.Size, a.Object.Made)
 	case a.Form == ObjectArgument:
 		return fmt.Sprintf("%s, from %s", a.Object.Noun(), a.Object.Made)
+	case a.Form == PointerArgument && a.Object != nil:
+		return fmt.Sprintf("the pointer %#x, into %d bytes from %s", a.Word, a.Object.Size, a.Object.Made)
 	case a.Form == PointerArgument:
 		return fmt.Sprintf("the pointer %#x", a.Word)
 	case a.Form == LocalArgument:
@@ -86,6 +89,9 @@ func (p *Process) setArgument(c *Call) {
 	switch {
 	case c.ID != api.SetKernelArg:
 		*argument = Argument{Form: PointerArgument, Word: c.Raw.Args[sizeParam]}
+		if len(c.Pointers) > 0 && !c.Pointers[0].Ended() {
+			argument.Object, argument.Set = c.Pointers[0].Object, c.Origin()
+		}
 	case len(c.Uses) > 1:
 		*argument = Argument{Form: ObjectArgument, Size: size, Word: c.Uses[1].Handle, Object: c.Uses[1].Object, Set: c.Origin()}
 	case c.Raw.Args[valueParam] == 0:
@@ -93,6 +99,10 @@ func (p *Process) setArgument(c *Call) {
 	default:
 		word, _ := c.Raw.Word(valueParam)
 		*argument = Argument{Form: ValueArgument, Size: size, Word: word}
+		if size > 8 && size <= maxValueBytes && p.model.KeepsValues {
+			value, _ := c.Raw.Captured(valueParam)
+			argument.Value = string(value)
+		}
 	}
 }
 
@@ -101,8 +111,7 @@ func (p *Process) KnowsArguments(kernel *Object) bool {
 	return kernel.counted && !kernel.Unseen && !p.model.lostArguments
 }
 
-func (p *Process) numberLaunch(c *Call) {
-	k := c.Kernel
+func (p *Process) nextLaunch(k *Object) (number uint64) {
 	if k.launches == nil {
 		if k.launches = p.trace.launches[k.Name]; k.launches == nil {
 			k.launches = new(uint64)
@@ -110,5 +119,5 @@ func (p *Process) numberLaunch(c *Call) {
 		}
 	}
 	*k.launches++
-	c.Launch = *k.launches
+	return *k.launches
 }

@@ -97,7 +97,9 @@ func (p *Process) retireIfEnded(o *Object) {
 }
 
 func (p *Process) retire(o *Object) {
-	o.retired = true
+	if o.retired = true; o.Kind == api.CommandBuffer {
+		p.dropBatch(o)
+	}
 	if o.Context != nil && o.Context != o {
 		o.Context.BytesInUse -= o.BytesInUse
 	}
@@ -121,8 +123,11 @@ func (p *Process) freeAt(c *Call, address uint64) {
 	if o := p.allocations[address]; o != nil {
 		o.References--
 		if o.References == 0 {
-			o.Released = c.Origin()
+			o.Released, o.changedAt = c.Origin(), c.End()
+			// A callback that is to free the memory gets it after this call.
+			o.lent = c.Number("pfn_free_func") != 0
 			p.endAllocation(o)
+			p.rememberFreed(o)
 		}
 	}
 }

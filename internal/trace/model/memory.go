@@ -93,7 +93,7 @@ func (c *Call) Triple(name string) (triple [3]uint64) {
 func (c *Call) Regions() (from, to Region) {
 	switch direction := c.Func.Moves.Direction; {
 	case !c.Is(api.Enqueues) || direction == api.NoTransfer:
-	case c.ID == api.EnqueueSVMMemcpy:
+	case c.CopiesPointers():
 		return c.pointerRegion("src_ptr"), c.pointerRegion("dst_ptr")
 	case direction == api.Copy:
 		return c.objectRegion(&sourceNames), c.objectRegion(&destinationNames)
@@ -117,6 +117,9 @@ var (
 func (c *Call) soleRegion() Region {
 	if c.Func.Index("svm_ptr") != api.None {
 		return c.pointerRegion("svm_ptr")
+	}
+	if c.Func.Index("dst_ptr") != api.None {
+		return c.pointerRegion("dst_ptr")
 	}
 	return c.objectRegion(&soleNames)
 }

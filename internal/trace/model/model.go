@@ -20,6 +20,8 @@ const (
 	MaxHistory = 1 << 15
 	// maxArguments is how many arguments are kept, for all live kernels together.
 	maxArguments = 1 << 19
+	// maxValueBytes is the most that devices take for all of a kernel's arguments.
+	maxValueBytes = 4 << 10
 )
 
 // Analysis learns from the calls of some traces.
@@ -38,7 +40,12 @@ type Model struct {
 	NamesOnly bool
 	// Symbols may be nil. A call site that its trace does not name is then known only by its module and offset.
 	Symbols Symbols
+	// KeepsValues is for those who show arguments of more than eight bytes.
+	KeepsValues bool
+	// PhaseEnded, unless nil, is told of each phase when it has ended, or the trace has.
+	PhaseEnded func(*Phase)
 
+	batches       Attachment[batch]
 	lastID        uint64
 	live          [kinds]int
 	allocations   int

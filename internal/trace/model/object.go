@@ -13,6 +13,7 @@ import (
 // the model makes a new Object, so one that an analysis keeps goes on describing the same thing.
 type Object struct {
 	ID     uint64 // counts up in order of creation, and is never reused
+	Number uint64 // counts those of its kind in its trace: see Label
 	Handle uint64 // for an allocation, its address
 	Name   string // of a kernel, or of the kernel whose launch an event stands for
 
@@ -34,8 +35,9 @@ type Object struct {
 	// For a context it is the sum over those that are alive.
 	BytesInUse uint64
 
-	Layout   *Layout // of a buffer, an image or an allocation whose creation is in the trace
-	launches *uint64 // of a kernel: its trace's count of launches with its name, once it has been launched
+	Layout   *Layout  // of a buffer, an image or an allocation whose creation is in the trace
+	Program  *Program // of a program, or of the one that a kernel was made from; nil if its creation is not in the trace
+	launches *uint64  // of a kernel: its trace's count of launches with its name, once it has been launched
 
 	Arguments []Argument // of a live kernel, up to the last that has been set
 	Queue     *Queue     // of a queue, or of the command that an event stands for
@@ -45,7 +47,8 @@ type Object struct {
 	References int32  // that the program holds
 	children   int32  // live objects whose Parent it is
 
-	Kind api.Object // NoObject for an allocation
+	Kind  api.Object // NoObject for an allocation
+	label api.Object // the index in Labels
 	// Root is set for a platform or a root device. Those have no lifetime.
 	Root bool
 	// Unseen is set if the object is older than the trace, or its creation was trimmed away. Its lifetime is not known.
@@ -72,7 +75,12 @@ func (o *Object) Ended() bool { return o.References == 0 && o.children == 0 && !
 func (o *Object) DeletedBefore(t time.Duration) bool { return o.Ended() && !o.lent && o.changedAt < t }
 
 // Noun returns the object's kind with an article, such as "an event".
-func (o *Object) Noun() string { return check.Article(o.Kind) + o.Kind.String() }
+func (o *Object) Noun() string {
+	if o.Kind == api.NoObject {
+		return "an allocation"
+	}
+	return check.Article(o.Kind) + o.Kind.String()
+}
 
 // String says what the object is, on which device and platform, and where it came from.
 func (o *Object) String() string {
@@ -87,7 +95,7 @@ func (o *Object) String() string {
 	case o.Kind == api.Mem && o.Size > 0:
 		what = fmt.Sprintf("a buffer of %s (%#x)", text.Bytes(o.Size), o.Handle)
 	case o.Kind == api.NoObject:
-		what = fmt.Sprintf("shared memory of %s (%#x)", text.Bytes(o.Size), o.Handle)
+		what = fmt.Sprintf("an allocation of %s (%#x)", text.Bytes(o.Size), o.Handle)
 	}
 	if o.Device != nil && o.Kind != api.Device {
 		what += fmt.Sprintf(" on %q", o.Device.Name)

@@ -38,15 +38,19 @@ type Process struct {
 
 	trace          *Reader
 	model          *Model
-	platforms      map[uint32]*Platform // by their numbers in the trace
-	sites          map[uint64]*site     // by return address
+	isGo, isMixed  bool              // its calls come from cleat's Go packages; or from those and from the shim
+	stacks         map[uint64]*stack // by key
+	phases         map[uint64]*Phase // that are open, by ID
+	sites          map[uint64]*site  // by return address
 	lastSite       *site
 	objects        handleTable
 	allocations    map[uint64]*Object // shared and unified memory, by address
 	addresses      addressIndex       // of the allocations
-	busyQueues     []*Queue           // that may have unfinished commands
-	finishedEvents []*Object          // whose consequences have yet to be drawn
-	synced         bool               // a call has shown that --sync is in use
+	freed          addressIndex
+	freedInOrder   []*Object
+	busyQueues     []*Queue  // that may have unfinished commands
+	finishedEvents []*Object // whose consequences have yet to be drawn
+	synced         bool      // a call has shown that --sync is in use
 	executions     executions
 	attached       *attached
 }
@@ -120,7 +124,6 @@ func (p *Process) MayLackCalls() bool {
 func newProcess(trace *Reader) *Process {
 	return &Process{
 		Rank: -1, trace: trace, model: trace.model,
-		platforms:   map[uint32]*Platform{},
 		sites:       map[uint64]*site{},
 		objects:     handleTable{all: map[uint64]*Object{}},
 		allocations: map[uint64]*Object{},
@@ -140,11 +143,14 @@ func commandOf(n tracefile.Note) []string {
 	return strings.Split(strings.TrimSuffix(n.Text(record.CommandField), "\x00"), "\x00")
 }
 
-func (p *Process) applyNote(n tracefile.Note) {
+func (p *recorder) applyNote(n tracefile.Note) {
 	switch n.Kind {
 	case record.ProcessNote:
 		p.PID, p.Host, p.Command = int(n.Number(record.NumberField)), n.Text(record.HostField), commandOf(n)
-		p.Parent = p.trace.processes[uint32(n.Number(record.ParentField))]
+		if parent := p.trace.recorders[uint32(n.Number(record.ParentField))]; parent != nil {
+			p.Parent = parent.Process
+		}
+		p.isGo = n.Number(record.GoField) != 0
 		if n.Text(record.RankField) != "" {
 			p.Rank = int(n.Number(record.RankField))
 		}
@@ -154,17 +160,23 @@ func (p *Process) applyNote(n tracefile.Note) {
 		p.Loader = n.Text(record.PathField)
 	case record.SiteNote, record.PlaceNote:
 		p.applySiteNote(n)
+	case record.StackNote:
+		p.applyStackNote(n)
 	case record.PlatformNote:
 		platform := &Platform{
 			Handle: n.Number(record.HandleField), Name: n.Text(record.NameField), Version: n.Text(record.VersionField),
 			Library: n.Text(record.PathField), missing: n.Text(record.MissingField),
 		}
 		platform.APIVersion = dispatch.ParseVersion([]byte(platform.Version))
-		p.platforms[uint32(n.Number(record.NumberField))] = platform
-		p.Platforms = append(p.Platforms, platform)
+		if i := slices.IndexFunc(p.Platforms, func(known *Platform) bool { return known.Handle == platform.Handle }); i >= 0 && p.isMixed {
+			platform = p.Platforms[i]
+		} else {
+			p.Platforms = append(p.Platforms, platform)
+		}
+		p.platforms[uint8(n.Number(record.NumberField))] = platform
 	case record.DeviceNote:
-		platform := p.platforms[uint32(n.Number(record.PlatformField))]
-		if platform == nil {
+		platform := p.platforms[uint8(n.Number(record.PlatformField))]
+		if platform == nil || p.isMixed && slices.ContainsFunc(platform.Devices, func(d *Device) bool { return d.Handle == n.Number(record.HandleField) }) {
 			return
 		}
 		platform.missing = n.Text(record.MissingField) // a device's extensions can add entry points

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cleat-cl/cleat/internal/api"
@@ -26,11 +27,20 @@ type Reader struct {
 	// NotesRead counts the notes that have been applied. Processes, platforms and runs change only when it does.
 	NotesRead int
 
-	model         *Model
-	processes     map[uint32]*Process // by their numbers in the trace
-	launches      map[string]*uint64  // how many each kernel name has had
-	call          Call
-	processNumber uint32 // of call
+	model      *Model
+	recorders  map[uint32]*recorder // by their numbers in the trace
+	lastWithID map[int]*Process
+	made       [len(Labels)]uint64 // how many objects of each kind
+	launches   map[string]*uint64  // how many each kernel name has had
+	call       Call
+	recorder   *recorder // of call
+}
+
+// recorder is what the trace calls a process. A Go program in which a C library calls OpenCL has two: its own, and the shim.
+type recorder struct {
+	*Process
+	number    uint32
+	platforms [256]*Platform // by their numbers in the trace
 }
 
 // KernelError is one kind of error that Oclgrind has printed about a kernel.
@@ -60,7 +70,7 @@ func (m *Model) Follow(ctx context.Context, path string) (*Reader, error) {
 }
 
 func (m *Model) newReader(file *tracefile.Reader) *Reader {
-	r := &Reader{File: file, model: m, processes: map[uint32]*Process{}, launches: map[string]*uint64{}}
+	r := &Reader{File: file, model: m, recorders: map[uint32]*recorder{}, lastWithID: map[int]*Process{}, launches: map[string]*uint64{}}
 	r.applyNotes()
 	return r
 }
@@ -77,22 +87,33 @@ func (r *Reader) applyNotes() {
 			r.KernelErrors = append(r.KernelErrors, KernelError{n.Text(record.NameField), n.Text(record.ReasonField), int(n.Number(record.NumberField))})
 		case record.FlagsNote:
 			r.Flags = append(r.Flags, commandOf(n)...)
+		case record.ProcessNote:
+			r.joinRecorders(n)
+			fallthrough
 		default:
-			r.process(n.Process).applyNote(n)
+			r.recorderOf(n.Process).applyNote(n)
 		}
 		r.NotesRead++
 	}
 	r.File.Notes = nil
 }
 
-func (r *Reader) process(number uint32) *Process {
-	p := r.processes[number]
-	if p == nil {
-		p = newProcess(r)
-		r.processes[number] = p
-		r.Processes = append(r.Processes, p)
+func (r *Reader) recorderOf(number uint32) *recorder {
+	if r.recorders[number] == nil {
+		r.recorders[number] = &recorder{Process: newProcess(r), number: number}
+		r.Processes = append(r.Processes, r.recorders[number].Process)
 	}
-	return p
+	return r.recorders[number]
+}
+
+// joinRecorders gives the second recorder of a process the Process of the first.
+func (r *Reader) joinRecorders(n tracefile.Note) {
+	id := int(n.Number(record.NumberField))
+	p := r.lastWithID[id]
+	if p != nil && !p.isMixed && r.recorders[n.Process] == nil && p.isGo != (n.Number(record.GoField) != 0) && p.Host == n.Text(record.HostField) && slices.Equal(p.Command, commandOf(n)) {
+		p.isMixed, r.recorders[n.Process] = true, &recorder{Process: p, number: n.Process}
+	}
+	r.lastWithID[id] = r.recorderOf(n.Process).Process
 }
 
 // Next returns the next call, which is valid until Next is called again, or io.EOF after the last.
@@ -107,14 +128,20 @@ func (r *Reader) Next() (*Call, error) {
 			r.applyNotes()
 		}
 		if err != nil {
+			for _, p := range r.Processes {
+				p.endPhases(c.End())
+			}
 			return nil, err
 		}
-		if c.Process == nil || r.processNumber != raw.Process {
-			c.Process, r.processNumber = r.process(raw.Process), raw.Process
+		if r.recorder == nil || r.recorder.number != raw.Process {
+			r.recorder = r.recorderOf(raw.Process)
+			c.Process, c.platforms = r.recorder.Process, &r.recorder.platforms
 		}
 		switch raw.Kind {
 		case record.Object:
 			c.Process.applyDescription(raw)
+		case record.Region:
+			c.Process.applyPhase(raw)
 		case record.Executed:
 			if executed := c.Process.executions.finish(raw); executed != nil {
 				return executed, nil
@@ -138,7 +165,8 @@ func (r *Reader) WhenIdle(idle func(oldest time.Duration, list func() []*Call)) 
 		idle(oldest, func() (calls []*Call) {
 			r.applyNotes()
 			for _, raw := range open {
-				c := &Call{Process: r.process(raw.Process)}
+				from := r.recorderOf(raw.Process)
+				c := &Call{Process: from.Process, platforms: &from.platforms}
 				r.fill(c, raw)
 				c.Process.apply(c)
 				c.Process.Calls-- // it comes again when it returns

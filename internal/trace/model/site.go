@@ -3,6 +3,9 @@ package model
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/record"
@@ -32,11 +35,20 @@ func (s *Site) String() string {
 	}
 }
 
+// AsFrame is String with the function, for a stack.
+func (s *Site) AsFrame() string {
+	if s.File != "" && s.Function != "" {
+		return s.Function + " at " + s.String()
+	}
+	return s.String()
+}
+
 // Symbols looks call sites up in programs and libraries. Package symbol implements it. It is an interface because
 // every Go program on cleat links the model, and should not have to link a reader of debugging information.
 type Symbols interface {
 	// Complete takes a site that has only its module and its offset there, and the record.Stamp of that module.
-	Complete(s *Site, stamp uint64)
+	// It returns the functions that the site's code was inlined into, from the innermost.
+	Complete(s *Site, stamp uint64) (callers []Site)
 }
 
 // Origin says which function was called, and from where. The zero value stands for no call.
@@ -45,7 +57,7 @@ type Origin struct {
 	site *site
 }
 
-// Site returns the place of the call, or nil if that was not recorded.
+// Site returns the place of the call, or nil if that was not recorded. As far as the trace tells, it is in the user's code and not in a wrapper.
 func (o Origin) Site() *Site { return o.site.resolve() }
 
 // Place is Site as text, or "".
@@ -76,18 +88,40 @@ type site struct {
 	address uint64
 	stamp   uint64  // of the module's file
 	symbols Symbols // nil once the Site is complete
+	callers []Site  // see Symbols
+	shown   *Site   // nil until it is needed
 	text    string
+
+	// A site that stands for a stack has only these.
+	stack  *stack
+	direct *site
 }
 
 func (s *site) resolve() *Site {
 	if s == nil {
 		return nil
 	}
-	if s.symbols != nil {
-		s.symbols.Complete(&s.Site, s.stamp)
-		s.symbols = nil
+	if s.shown == nil {
+		frames := s.withCallers()
+		s.shown = &frames[usersFrame(frames)]
 	}
-	return &s.Site
+	return s.shown
+}
+
+// withCallers returns at least one frame.
+func (s *site) withCallers() []Site {
+	switch {
+	case s == nil:
+		return []Site{{}}
+	case s.stack != nil:
+		if s.stack.assemble(); s.stack.frames == nil {
+			return s.direct.withCallers()
+		}
+		return s.stack.frames
+	case s.symbols != nil:
+		s.callers, s.symbols = s.symbols.Complete(&s.Site, s.stamp), nil
+	}
+	return append([]Site{s.Site}, s.callers...)
 }
 
 func (p *Process) siteAt(address uint64) *site {
@@ -113,6 +147,10 @@ func (p *Process) applySiteNote(n tracefile.Note) {
 	if n.Kind == record.PlaceNote {
 		s.Function, s.Offset = n.Text(record.NameField), n.Number(record.OffsetField)
 		s.File, s.Line = n.Text(record.PathField), int(n.Number(record.LineField))
-		s.symbols, s.text = nil, ""
+		s.symbols, s.callers, s.shown, s.text = nil, nil, nil, ""
+		for parts := strings.Split(n.Text(record.CallersField), "\x00"); len(parts) > 3; parts = parts[3:] {
+			line, _ := strconv.Atoi(parts[2])
+			s.callers = slices.Insert(s.callers, 0, Site{s.Module, parts[0], s.Offset, parts[1], line})
+		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 // "read", "copy", "fill" or "map". The direction is "" if the call is no transfer.
 // Creating a memory object with CL_MEM_COPY_HOST_PTR is a write.
 func (c *Call) Transfer() (direction string, bytes uint64) {
-	moves := c.Func.Moves.Direction
+	moves := c.direction
 	if moves == api.NoTransfer || c.Func.Creates != api.NoObject && c.Number("flags")&api.CL_MEM_COPY_HOST_PTR == 0 {
 		return "", 0
 	}

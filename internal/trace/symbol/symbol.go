@@ -10,8 +10,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
@@ -21,6 +19,8 @@ type Place struct {
 	Offset   uint64 // in the function, or without one, the address in the file
 	File     string
 	Line     int
+	// Callers are the functions that its code was inlined into, from the innermost.
+	Callers []Place
 }
 
 // Files keeps what it has read of each file.
@@ -34,6 +34,7 @@ type module struct {
 	segments  []*elf.Prog
 	functions []elf.Symbol // by address
 	debug     *dwarf.Data
+	units     map[dwarf.Offset]*unit
 }
 
 // Find looks up a return address, given by its offset in a file. It learns nothing from a file whose stamp has changed.
@@ -51,13 +52,13 @@ func (f *Files) Find(path string, stamp, offset uint64) Place {
 	}
 	p.Offset += m.segments[i].Vaddr - m.segments[i].Off
 	call := p.Offset - 1
-	p.File, p.Line = m.line(call)
 	after, _ := slices.BinarySearchFunc(m.functions, p.Offset, func(s elf.Symbol, address uint64) int { return cmp.Compare(s.Value, address) })
 	if after > 0 {
 		if s := m.functions[after-1]; call < s.Value+s.Size {
-			p.Function, p.Offset = demangle.Filter(s.Name, demangle.NoParams, demangle.NoTemplateParams), p.Offset-s.Value
+			p.Function, p.Offset = readable(s.Name), p.Offset-s.Value
 		}
 	}
+	m.locate(&p, call)
 	return p
 }
 
@@ -71,7 +72,7 @@ func (f *Files) Close() (err error) {
 
 // read takes what it can get: most installed programs have neither lines nor all their symbols.
 func (f *Files) read(path string) *module {
-	m := new(module)
+	m := &module{units: map[dwarf.Offset]*unit{}}
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return m
@@ -101,22 +102,4 @@ func debugPath(file *elf.File) string {
 		}
 	}
 	return ""
-}
-
-func (m *module) line(address uint64) (string, int) {
-	if m.debug == nil {
-		return "", 0
-	}
-	unit, err := m.debug.Reader().SeekPC(address)
-	if err != nil {
-		return "", 0
-	}
-	lines, _ := m.debug.LineReader(unit)
-	// SeekPC gives up on sequences that are out of order, as they are when a compiler moves main or cold code.
-	for row, next := (dwarf.LineEntry{EndSequence: true}), (dwarf.LineEntry{}); lines != nil && lines.Next(&next) == nil; row = next {
-		if !row.EndSequence && row.File != nil && row.Address <= address && address < next.Address {
-			return row.File.Name, row.Line
-		}
-	}
-	return "", 0
 }

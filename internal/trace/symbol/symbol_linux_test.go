@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"syscall"
 	"testing"
 
@@ -40,7 +41,7 @@ func TestPlaceIsAsExactAsTheFileAllows(t *testing.T) {
 		if got := fmt.Sprintf("%s %s:%d", p.Function, filepath.Base(p.File), p.Line); got != want || p.Offset == 0 {
 			t.Errorf("%s: got %+v", flag, p)
 		}
-		if p := files.Find(program, stamp+1, offset); p != (symbol.Place{Offset: offset}) {
+		if p := files.Find(program, stamp+1, offset); !reflect.DeepEqual(p, symbol.Place{Offset: offset}) {
 			t.Errorf("%s: a file that was built again gives %+v", flag, p)
 		}
 		Check(t, files.Close())
@@ -52,7 +53,7 @@ func TestFileThatIsNoProgramTellsNothing(t *testing.T) {
 	Check(t, syscall.Mkfifo(directory+"/fifo", 0o600))
 	var files symbol.Files
 	for _, path := range []string{"", directory, directory + "/fifo", directory + "/absent", Write(t, directory, "cut", elf.ELFMAG)} {
-		if p := files.Find(path, 0, 5); p != (symbol.Place{Offset: 5}) {
+		if p := files.Find(path, 0, 5); !reflect.DeepEqual(p, symbol.Place{Offset: 5}) {
 			t.Errorf("%q gives %+v", path, p)
 		}
 	}

@@ -9,11 +9,12 @@ import (
 
 // Call is an entry record joined with its return record.
 //
-// Two other kinds of record also come as a Call. An Object has its handle as the only argument.
+// Three other kinds of record also come as a Call. An Object has its handle as the only argument.
 // An Executed has the words of its [record.Times] as arguments, and the sampling rate in Thread.
+// A Region has its ID and its parent's as arguments.
 type Call struct {
 	Func     api.ID
-	Kind     record.Kind // Entry, Object or Executed
+	Kind     record.Kind // Entry, Object, Executed or Region
 	Returned bool
 	// Abandoned marks a call that longjmp or an exception left. It counts as Returned
 	// at the time when that was noticed, but has no status or results.

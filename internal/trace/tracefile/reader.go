@@ -131,7 +131,7 @@ func (r *Reader) add(c Chunk) {
 			l.rings, r.scanner.Err = append(l.rings, c), r.scanner.measure()
 		}
 	case record.ProcessNote, record.PlatformNote, record.DeviceNote, record.LoaderNote, record.SiteNote, record.PlaceNote, record.RunNote,
-		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote, record.CaptureNote, record.HeaderNote, record.KernelErrorNote:
+		record.DriverFailureNote, record.UnrecordedNote, record.FlagsNote, record.CaptureNote, record.HeaderNote, record.KernelErrorNote, record.StackNote:
 		if payload := r.readPayload(&c); payload != nil {
 			r.Notes = append(r.Notes, parseNote(&c.Chunk, payload))
 		}
@@ -258,6 +258,11 @@ func (r *Reader) End() uint64 {
 		return 0
 	}
 	return max(r.clocks[len(r.clocks)-1].Ticks, r.scanner.Front.Header.LastSeen.Load())
+}
+
+// IsCopyOf reports whether two files hold the same recording.
+func (r *Reader) IsCopyOf(other *Reader) bool {
+	return Identity(&r.scanner.Front.Header) == Identity(&other.scanner.Front.Header) && r.scanner.size == other.scanner.size
 }
 
 // Began returns when the trace began.

@@ -67,6 +67,12 @@ func (s *Stream) Step() *Call {
 			s.object = Call{Kind: record.Executed, Process: s.Process, Thread: head.Value(), Args: r[record.ShortWords:], words: r[record.ShortWords:]}
 			return &s.object
 		}
+	case record.Region:
+		s.Broken = len(r) < record.RegionWords
+		if !s.Broken {
+			s.object = Call{Kind: record.Region, Process: s.Process, Thread: head.Value(), Start: r[record.TimeWord], Args: r[record.ShortWords:record.RegionWords], words: r[record.ShortWords:]}
+			return &s.object
+		}
 	case 0:
 		s.Broken = true
 	}

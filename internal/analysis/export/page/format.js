@@ -9,6 +9,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+const pairOf = field => field.split(/=(.*)/s, 2);
 const clamp = (n, least, most) => Math.max(least, Math.min(n, most));
 const threeDigits = n => String(+n.toPrecision(3));
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;

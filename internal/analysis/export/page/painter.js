@@ -115,7 +115,7 @@ class Painter {
     this.write(row.name, 16, row.top + 14, room);
     c.font = `11px ${this.style("sans")}`;
     c.fillStyle = this.style("muted");
-    this.write(row.queue ? row.device || "device" : "host", 16, row.top + 28, room);
+    this.write(row.queue ? row.device || "device" : row.kind === THREAD_ROW ? "host" : "", 16, row.top + 28, room);
   }
 
   // Draws a track. Narrow spans that start in one column of pixels are drawn together: the more of the column's time
@@ -172,8 +172,10 @@ class Painter {
     c.roundRect(left, y, width, BAR, 3);
     c.fill();
     const x = Math.max(left, this.view.gutter) + 5, room = left + width - x - 3;
-    c.fillStyle = this.style("ink");
     if (room < 16) return;
+    // Ink needs a bright bar under it, and a dimmed one is as dark as the page.
+    c.fillStyle = this.style(alpha < 1 ? "muted" : "ink");
+    c.globalAlpha = 1;
     const name = spans.name(id), cramped = name === spans.kindOf(id).function && c.measureText(name).width > room;
     this.write(cramped ? name.replace(/^cl(Enqueue)?/, "") : name, x, y + BAR / 2 + 0.5, room);
   }
@@ -191,20 +193,26 @@ class Painter {
   }
 
   arrow(command, colour, thickness) {
-    const {c, view, spans} = this, call = spans.partner(command);
-    const [x1, x2] = [spans.enqueuedAt(command), spans.start[command]].map(t => clamp(view.x(t), -2000, view.width + 2000) + 0.5);
-    const y1 = (call < 0 ? spans.rows[spans.thread[command]].lanes.at(-1) : spans.laneOf(call)).y + BAR, y2 = spans.laneOf(command).y;
-    const bend = Math.min((y2 - y1) * 0.7, 40);
+    const {spans} = this, call = spans.partner(command);
+    const thread = call < 0 ? spans.rows[spans.thread[command]].lanes.at(-1) : spans.laneOf(call);
+    this.connect(spans.enqueuedAt(command), thread, spans.start[command], spans.laneOf(command), colour, thickness);
+  }
+
+  // Draws an arrow from a time in one lane to a time in another, or in the same.
+  connect(fromTime, from, toTime, to, colour, thickness) {
+    const {c, view} = this, [x1, x2] = [fromTime, toTime].map(t => clamp(view.x(t), -2000, view.width + 2000) + 0.5);
+    const down = to.y < from.y ? -1 : 1, y1 = from.y + (to.y > from.y ? BAR : 0), y2 = to.y + (down < 0 ? BAR : 0);
+    const bend = Math.min(Math.abs(y2 - y1) * 0.7, 40) || 8;
     c.strokeStyle = c.fillStyle = this.style(colour);
     c.lineWidth = thickness;
     c.beginPath();
     c.moveTo(x1, y1);
-    c.bezierCurveTo(x1, y1 + bend, x2, y2 - 4 - bend, x2, y2 - 4);
+    c.bezierCurveTo(x1, y1 + (to.y > from.y ? bend : -bend), x2, y2 - down * (4 + bend), x2, y2 - down * 4);
     c.stroke();
     c.beginPath();
     c.moveTo(x2, y2);
-    c.lineTo(x2 - 3, y2 - 5);
-    c.lineTo(x2 + 3, y2 - 5);
+    c.lineTo(x2 - 3, y2 - down * 5);
+    c.lineTo(x2 + 3, y2 - down * 5);
     c.fill();
   }
 
@@ -219,14 +227,19 @@ class Painter {
       c.stroke();
       if (spans.isCommand(id)) this.arrow(id, "text", 1.5);
     }
+    const waiter = ids.find(id => spans.isCommand(id)) ?? ids[0];
+    for (const id of this.view.awaited) {
+      const time = clamp(spans.end(id), spans.start[waiter], spans.end(waiter)); // a call waits until then, and a command starts later
+      this.connect(spans.end(id), spans.laneOf(id), time, spans.laneOf(waiter), "accent", 2);
+    }
   }
 
   // Returns two outlines for the overview: how busy the threads are over the whole run, and how busy the queues are.
   activity(columns) {
     const {view} = this, step = (view.last - view.first) / columns;
-    return [false, true].map(queue => {
+    return [THREAD_ROW, QUEUE_ROW].map(kind => {
       const busy = new Float64Array(columns);
-      for (const {all} of this.spans.lanes.filter(lane => lane.row.queue === queue)) {
+      for (const {all} of this.spans.lanes.filter(lane => lane.row.kind === kind)) {
         const end = Math.min((this.spans.end(all.ids.at(-1)) - view.first) / step, columns);
         for (let x = Math.floor((all.starts[0] - view.first) / step); x < end; x++) {
           busy[x] += all.busyBefore(view.first + (x + 1) * step) - all.busyBefore(view.first + x * step);

@@ -1,6 +1,8 @@
 
-// A span is a bar of the timeline: a call on a thread, a command on a queue, or several short ones merged into one.
+// A span is a bar of the timeline: a call on a thread, a command on a queue, a region, or several short ones merged into one.
 // Each thread and each queue has a row. A row has several lanes if its spans overlap, so those of one lane never do.
+
+const [REGION_ROW, THREAD_ROW, QUEUE_ROW] = [0, 1, 2];
 
 // Returns the content of a script element that holds gzip in base64.
 async function unpack(script) {
@@ -63,10 +65,11 @@ class Track {
     return this.sums[i] + clamp(time - this.starts[i], 0, this.sums[i + 1] - this.sums[i]);
   }
 
-  ofKinds(chosen) {
+  // The spans whose kinds are chosen, and those in a set.
+  ofKinds(chosen, others) {
     const {ids, spans} = this, kept = new Uint32Array(ids.length);
     let n = 0;
-    for (let i = 0; i < ids.length; i++) if (chosen[spans.kind[ids[i]]]) kept[n++] = ids[i];
+    for (let i = 0; i < ids.length; i++) if (chosen[spans.kind[ids[i]]] || others?.has(ids[i])) kept[n++] = ids[i];
     return new Track(spans, kept.slice(0, n));
   }
 }
@@ -77,10 +80,12 @@ class Spans {
     this.count = index.spans;
     this.blockSpans = index.blockSpans;
     this.kinds = index.kinds;
+    this.frames = index.frames;
     this.rows = index.rows;
     this.lanes = new Array(index.lanes);
     for (const row of this.rows) {
       for (const number of row.lanes) this.lanes[number] = {row};
+      row.queue = row.kind === QUEUE_ROW;
       row.lanes = row.lanes.map(number => this.lanes[number]);
     }
     this.columns = [Uint32Array, Uint32Array, Float64Array, Float64Array, Uint32Array, Uint32Array, Float64Array].map(type => new type(this.count));
@@ -131,6 +136,7 @@ class Spans {
       const time = this.enqueuedAt(id), calls = this.rows[this.thread[id]].lanes.map(({all}) => all.ids[all.at(time)]);
       return calls.find(call => this.start[call] === time) ?? -1;
     }
+    if (!this.kindOf(id).function.startsWith("clEnqueue")) return -1;
     // A command is written after its call.
     for (let other = id + 1; other < this.count; other++) {
       if (this.enqueuedAt(other) === this.start[id] && this.isCommand(other) && this.partner(other) === id) return other;
@@ -138,11 +144,15 @@ class Spans {
     return -1;
   }
 
-  // Unpacks what the details panel shows of a span: its facts by name, and its arguments as pairs of a name and a value.
+  // The lines that details.go has written for the spans of a block.
+  async lines(block) {
+    return (await (await unpack(document.querySelectorAll("script.details")[block])).text()).split("\n");
+  }
+
+  // Unpacks what the details panel shows of a span: its facts and its call's arguments, as pairs of a name and a value.
   async details(id) {
-    const block = await unpack(document.querySelectorAll("script.details")[Math.floor(id / this.blockSpans)]);
-    const fields = (await block.text()).split("\n")[id % this.blockSpans].split("\t"), gap = fields.indexOf("");
-    const pairs = list => list.filter(Boolean).map(field => field.split(/=(.*)/s, 2));
-    return {facts: Object.fromEntries(pairs(fields.slice(0, gap))), args: pairs(fields.slice(gap))};
+    const fields = (await this.lines(Math.floor(id / this.blockSpans)))[id % this.blockSpans].split("\t"), gap = fields.indexOf("");
+    const pairs = list => list.filter(Boolean).map(pairOf);
+    return {facts: pairs(fields.slice(0, gap)), args: pairs(fields.slice(gap))};
   }
 }

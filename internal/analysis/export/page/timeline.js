@@ -1,36 +1,17 @@
 
 const NARROWEST = 50; // the fewest nanoseconds that the view can show
 
-// Follows a pointer from when it is pressed until it is let go. If it has hardly moved, that is a click.
-function onDrag(canvas, drag, click) {
-  canvas.addEventListener("pointerdown", down => {
-    if (down.button !== 0) return;
-    let last = null;
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = event => {
-      if (!last && Math.hypot(event.x - down.x, event.y - down.y) < 4) return;
-      drag(event, last ?? down, down);
-      last = event;
-    };
-    canvas.onpointerup = event => last || click(event);
-    canvas.onlostpointercapture = () => {
-      canvas.onpointermove = null;
-      canvas.onpointerup = null;
-    };
-  });
-}
-
-// Holds the range of time in view and the selection, and changes them on the user's input.
+// Holds the range of time in view and the selection.
 class Timeline {
   constructor(spans) {
     this.spans = spans;
     const margin = Math.max((spans.last - spans.first) / 200, NARROWEST);
     [this.first, this.last] = [this.from, this.to] = [spans.first - margin, spans.last + margin];
     this.selected = this.partner = -1;
+    this.awaited = []; // the spans that the selection has waited for
+    this.search = new Search(this);
     this.painter = new Painter(this);
     this.arrange();
-    this.listenToPointer();
-    this.listenToControls();
     new ResizeObserver(() => this.redraw()).observe($("rows"));
     $("rows").onscroll = () => this.redraw();
     matchMedia("(prefers-color-scheme: dark)").onchange = () => {
@@ -40,21 +21,22 @@ class Timeline {
     this.draw();
   }
 
-  // Gives each row and lane its height on the canvas. The rows go by process, with threads before queues.
+  // Gives each row and lane its height on the canvas. The rows go by process, with regions, threads and queues in this order.
   arrange() {
     const processes = new Map();
     for (const row of this.spans.rows) if (!processes.has(row.process)) processes.set(row.process, processes.size);
-    this.rows = this.spans.rows.toSorted((a, b) => processes.get(a.process) - processes.get(b.process) || a.queue - b.queue);
+    this.rows = this.spans.rows.toSorted((a, b) => processes.get(a.process) - processes.get(b.process) || a.kind - b.kind || a.rank - b.rank);
     let y = AXIS;
     this.rows.forEach((row, i) => {
       row.heading = processes.size > 1 && row.process !== this.rows[i - 1]?.process;
       if (row.heading) y += HEADING;
       row.top = y;
-      if (!row.queue) row.lanes.reverse(); // a call returns after those inside it, so it has a later lane
+      if (row.kind === THREAD_ROW) row.lanes.reverse(); // a call returns after those inside it, so it has a later lane
       for (const [n, lane] of row.lanes.entries()) lane.y = row.top + ROW_PADDING + n * LANE + (LANE - BAR) / 2;
       y += 2 * ROW_PADDING + row.lanes.length * LANE;
       row.bottom = y;
     });
+    this.lanes = this.rows.flatMap(row => row.lanes);
     $("lanes").parentNode.style.height = `${y}px`;
   }
 
@@ -99,12 +81,13 @@ class Timeline {
   select(id) {
     this.selected = id;
     this.partner = id < 0 ? -1 : this.spans.partner(id);
-    showDetails(this);
+    this.awaited = [];
     this.redraw();
+    return showDetails(this);
   }
 
-  // Selects a span, and pans or zooms only as far as is needed to show it.
-  reveal(id) {
+  // Selects a span, and pans, zooms or scrolls only as far as is needed to show it with its details.
+  async reveal(id) {
     const {spans} = this, {y} = spans.laneOf(id);
     if (spans.duration[id] < WIDE * this.perPixel) {
       this.fit(id);
@@ -112,8 +95,11 @@ class Timeline {
     } else if (spans.end(id) < this.from || spans.start[id] > this.to) {
       this.centre(spans.start[id]);
     }
-    $("rows").scrollTop = clamp(this.scroll, y + LANE - this.height, y - AXIS - ROW_PADDING);
-    this.select(id);
+    await this.select(id);
+    if (this.selected !== id) return;
+    const rows = $("rows");
+    rows.scrollTop = clamp(rows.scrollTop, y + LANE - rows.clientHeight, y - AXIS - ROW_PADDING);
+    $("timeline").scrollIntoView({block: "nearest"});
   }
 
   step(by) {
@@ -122,40 +108,31 @@ class Timeline {
     if (id !== undefined) this.reveal(id);
   }
 
+  // Goes to the span nearest in time in the lane below, or with -1 above.
+  changeLane(by) {
+    const {spans, selected} = this;
+    if (selected < 0) return this.step(0);
+    const all = this.lanes[this.lanes.indexOf(spans.laneOf(selected)) + by]?.all, time = spans.start[selected];
+    if (all) this.reveal(this.nearest(all, time));
+  }
+
+  distance(id, time) { return Math.max(this.spans.start[id] - time, time - this.spans.end(id), 0); }
+
+  nearest(track, time) {
+    const i = track.at(time);
+    return track.ids.slice(i, i + 2).sort((a, b) => this.distance(a, time) - this.distance(b, time))[0];
+  }
+
   // The span under a pointer or within a few pixels of it, or -1.
   spanAt({offsetX, offsetY}) {
     const {spans} = this, y = offsetY + this.scroll, time = this.time(offsetX);
     const lane = offsetX >= this.gutter && offsetY > AXIS && spans.lanes.find(lane => Math.abs(lane.y + BAR / 2 - y) <= LANE / 2);
     if (!lane) return -1;
-    const distance = id => Math.max(spans.start[id] - time, time - spans.end(id), 0) / this.perPixel;
     for (const track of [lane.found ?? lane.failures, lane.all]) { // the track that is drawn on top comes first
-      const i = track.at(time), [nearest] = track.ids.slice(i, i + 2).sort((a, b) => distance(a) - distance(b));
-      if (distance(nearest) <= (track === lane.all ? 4 : 2.5)) return nearest;
+      const nearest = this.nearest(track, time);
+      if (this.distance(nearest, time) / this.perPixel <= (track === lane.all ? 4 : 2.5)) return nearest;
     }
     return -1;
-  }
-
-  search(words) {
-    words = words.trim().toLowerCase();
-    const chosen = this.spans.kinds.map(kind =>
-      [kind.name, kind.function, kind.kernel, kind.site, kind.status, kind.class].some(text => text?.toLowerCase().includes(words)));
-    let matches = 0;
-    for (const lane of this.spans.lanes) {
-      lane.found = words ? lane.all.ofKinds(chosen) : null;
-      matches += lane.found?.ids.length;
-    }
-    $("matches").value = words && counted(matches, "match") + (matches ? " · Enter for the next" : "");
-    this.redraw();
-  }
-
-  // Goes to the match that starts next after the selection, or with -1 before it, and wraps around.
-  nextMatch(by) {
-    const {start, lanes} = this.spans;
-    for (const time of [start[this.selected] ?? this.from, -by * Infinity]) {
-      const next = lanes.map(({found}) => found?.ids[by > 0 ? firstAbove(found.starts, time) : firstAbove(found.starts, time - 1) - 1])
-        .filter(id => id !== undefined).sort((a, b) => by * (start[a] - start[b]));
-      if (next.length) return this.reveal(next[0]);
-    }
   }
 
   hover(event) {
@@ -175,43 +152,5 @@ class Timeline {
     $("tip").hidden = true;
     if (sideways) this.pan(unit * (event.deltaX || event.deltaY));
     else this.zoom(Math.exp(clamp(unit * event.deltaY * (event.ctrlKey ? 0.01 : 0.003), -1, 1)), this.time(event.offsetX));
-  }
-
-  listenToPointer() {
-    const lanes = $("lanes");
-    lanes.addEventListener("wheel", event => this.wheel(event), {passive: false});
-    lanes.addEventListener("pointermove", event => this.hover(event));
-    lanes.onpointerleave = () => { $("tip").hidden = true; };
-    lanes.ondblclick = () => this.fit();
-    onDrag(lanes, (event, last) => {
-      this.pan(last.x - event.x);
-      $("rows").scrollTop += last.y - event.y;
-    }, event => this.select(this.spanAt(event)));
-
-    const moment = ({offsetX}) => this.first + (this.last - this.first) * clamp((offsetX - this.gutter) / (this.width - this.gutter), 0, 1);
-    onDrag($("overview"), (event, _, down) => this.show(Math.min(moment(event), moment(down)), Math.abs(moment(event) - moment(down))),
-      event => this.centre(moment(event)));
-  }
-
-  listenToControls() {
-    const closer = () => this.zoom(0.5), farther = () => this.zoom(2), all = () => this.show(this.first, Infinity);
-    const left = () => this.pan(-120), right = () => this.pan(120);
-    $("zoom-in").onclick = closer;
-    $("zoom-out").onclick = farther;
-    $("zoom-all").onclick = all;
-    const keys = {
-      "w": closer, "+": closer, "=": closer, "s": farther, "-": farther, "0": all, "a": left, "arrowleft": left, "d": right, "arrowright": right,
-      "f": () => this.fit(), ",": () => this.step(-1), ".": () => this.step(1), "escape": () => this.select(-1), "/": () => $("search").focus(),
-    };
-    document.onkeydown = event => {
-      const action = keys[event.key.toLowerCase()];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, .list")) return;
-      event.preventDefault();
-      action();
-    };
-    $("search").oninput = event => this.search(event.target.value);
-    $("search").onkeydown = event => {
-      if (event.key === "Enter") this.nextMatch(event.shiftKey ? -1 : 1);
-    };
   }
 }

@@ -6,9 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/replay/device"
 )
 
 // A driver names a parameter's type as the source spells it, which may be a typedef that depends on macros. Only the compiler
@@ -16,13 +13,16 @@ import (
 
 // Prober finds the types of a program.
 type Prober struct {
-	Device *device.Device
-	Unit   device.Unit
-	// Scratch is an ID that no memory on the Device has.
-	Scratch device.MemoryID
+	Source string
+	// Run builds a source with the program's options, and launches its ProbeKernel once on a buffer of some size.
+	// It returns the buffer's content, or nil.
+	Run func(source string, size uint64) []byte
 
 	known map[string]*Type
 }
+
+// ProbeKernel is the name of the kernel that a Prober adds.
+const ProbeKernel = "cleat_probe"
 
 const (
 	maxFields = 1 << 12 // in a type; one with more is compared as bytes
@@ -34,7 +34,7 @@ var typeName = regexp.MustCompile(`^((struct|union|enum) )?\w+$`)
 // Type returns the type that a parameter points at, or nil if that cannot be found.
 func (p *Prober) Type(name string) *Type {
 	name = Plain(name)
-	if t := BuiltIn(name); t != nil || p.Unit.Source == "" || !typeName.MatchString(name) || name == "void" {
+	if t := BuiltIn(name); t != nil || p.Source == "" || !typeName.MatchString(name) || name == "void" {
 		return t
 	}
 	if t, asked := p.known[name]; asked || len(p.known) == maxProbes {
@@ -44,7 +44,7 @@ func (p *Prober) Type(name string) *Type {
 		p.known = map[string]*Type{}
 	}
 	p.known[name] = nil // a struct may hold a pointer to itself
-	members := findMembers(p.Unit.Source, name)
+	members := findMembers(p.Source, name)
 	answers := p.ask(name, members)
 	if answers == nil && members != nil { // the members may be those of another branch of the source
 		members, answers = nil, p.ask(name, nil)
@@ -68,7 +68,7 @@ func builtIns() (names []string) {
 // ask returns the type's size and its place among the builtIns, and then the offset and the size of each member. It returns nil if the probe fails.
 func (p *Prober) ask(name string, members []member) []uint64 {
 	var source strings.Builder
-	fmt.Fprintf(&source, "%s\n\nkernel void cleat_probe(global uint *cleat_out) {\ncleat_out[0] = sizeof(%s);\ncleat_out[1] = 0;\n", p.Unit.Source, name)
+	fmt.Fprintf(&source, "%s\n\nkernel void %s(global uint *cleat_out) {\ncleat_out[0] = sizeof(%s);\ncleat_out[1] = 0;\n", p.Source, ProbeKernel, name)
 	for i, builtIn := range builtIns() {
 		line := fmt.Sprintf("if (__builtin_types_compatible_p(%s, %s)) cleat_out[1] = %d;\n", name, builtIn, i+1)
 		if extension := map[byte]string{'h': "cl_khr_fp16", 'd': "cl_khr_fp64"}[builtIn[0]]; extension != "" {
@@ -79,17 +79,7 @@ func (p *Prober) ask(name string, members []member) []uint64 {
 	for i, m := range members {
 		fmt.Fprintf(&source, "cleat_out[%d] = __builtin_offsetof(%s, %s);\ncleat_out[%d] = sizeof(((global %[2]s *)0)->%[3]s);\n", 2*i+2, name, m.name, 2*i+3)
 	}
-	unit, out := p.Unit, device.Region{Memory: p.Scratch, Box: api.Range(0, uint64(8+8*len(members)))}
-	unit.Source = source.String() + "}\n"
-	if p.Device.Create(device.Memory{ID: p.Scratch, Size: out.Size()}) != nil {
-		return nil
-	}
-	defer func() { _ = p.Device.Free(p.Scratch) }() // if the device has died, its next user is told
-	launch := device.Launch{Kernel: "cleat_probe", Global: []uint64{1}, Arguments: []device.Argument{{View: &device.View{Region: out}}}}
-	if _, err := p.Device.Launch(device.NewRecipe(device.Program{Units: []device.Unit{unit}}), launch); err != nil {
-		return nil
-	}
-	data, _ := p.Device.Read(out, 0)
+	data := p.Run(source.String()+"}\n", uint64(8+8*len(members)))
 	var answers []uint64
 	for word := range slices.Chunk(data, 4) {
 		answers = append(answers, uint64(binary.LittleEndian.Uint32(word)))
