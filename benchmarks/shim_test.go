@@ -91,6 +91,14 @@ func BenchmarkShim(b *testing.B) {
 	}
 }
 
+// BenchmarkStacks enqueues on a driver that does nothing, with a stack of 36 frames.
+func BenchmarkStacks(b *testing.B) {
+	f := newForeign(b, mock.New(b, mock.Config{Quirks: mock.Idle}).Path)
+	times := race(b, 200_000, contender{"cleat", func(n int) time.Duration { return f.time(f.tracing(), "deep", 1, n) }},
+		contender{"stacks", func(n int) time.Duration { return f.time(f.tracing("--stacks"), "deep", 1, n) }})
+	b.ReportMetric(times[1]-times[0], "added-ns")
+}
+
 func BenchmarkShimEnqueue(b *testing.B) {
 	f := newForeign(b, Drivers()[0].Path(b))
 	times := race(b, 100_000, contender{"untraced", func(n int) time.Duration { return f.time(nil, "enqueue", 1, n) }},

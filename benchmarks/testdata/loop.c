@@ -1,4 +1,5 @@
-// Usage: loop set|buffer|enqueue THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
+// Usage: loop set|buffer|enqueue|deep THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
+// With deep it enqueues under 32 more frames.
 #include <CL/cl.h>
 #include <assert.h>
 #include <pthread.h>
@@ -33,6 +34,11 @@ static void *work(void *unused) {
 	return NULL;
 }
 
+__attribute__((noinline)) static void *descend(void *depth) {
+	void *volatile result = depth ? descend((char *)depth - 1) : work(NULL);
+	return result;
+}
+
 static long now(void) {
 	struct timespec t;
 	clock_gettime(CLOCK_MONOTONIC, &t);
@@ -41,7 +47,8 @@ static long now(void) {
 
 int main(int argc, char **argv) {
 	int count = atoi(argv[2]);
-	enqueue = !strcmp(argv[1], "enqueue"), buffers = !strcmp(argv[1], "buffer"), calls = atol(argv[3]);
+	long depth = strcmp(argv[1], "deep") ? 0 : 32;
+	enqueue = depth || !strcmp(argv[1], "enqueue"), buffers = !strcmp(argv[1], "buffer"), calls = atol(argv[3]);
 	const char *source = "kernel void work(int n, global int *p) {}";
 	cl_platform_id platform;
 	assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS && clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
@@ -52,7 +59,7 @@ int main(int argc, char **argv) {
 	pthread_t threads[count];
 	pthread_barrier_init(&barrier, NULL, count + 1);
 	for (int i = 0; i < count; i++)
-		pthread_create(&threads[i], NULL, work, NULL);
+		pthread_create(&threads[i], NULL, descend, (void *)depth);
 	pthread_barrier_wait(&barrier);
 	long start = now();
 	pthread_barrier_wait(&barrier);

@@ -15,6 +15,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
+	"github.com/cleat-cl/cleat/internal/testing/synthetic"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
@@ -85,7 +86,7 @@ func TestFindingReadsLikeACompilersError(t *testing.T) {
 		d.Finds(t, "wrong-platform", "error",
 			"error: "+clients.Place(t, "mistakes.c", "the mixed argument")+`: clSetKernelArg mixes "One" and "Two" [wrong-platform]`+"\n"+`  kernel is the kernel "fill" on "Mock device" of "One"`,
 			"\n  arg_value is a buffer of 1.00 KiB (0x", `) on "Card" of "Two", from clCreateBuffer at `+clients.Place(t, "common.h", "the buffer"), "\n  fix: make the memory object")
-		if twice := traced.Summarize(t, d.Path, d.Path); d.Exit != 1 || !strings.Contains(twice.Findings[0].Message, "(2 times)") || len(twice.Findings) != len(d.Findings) {
+		if twice := traced.Summarize(t, d.Path, synthetic.Twin(t, d.Path)); d.Exit != 1 || !strings.Contains(twice.Findings[0].Message, "(2 times)") || len(twice.Findings) != len(d.Findings) {
 			t.Errorf("%s: exit %d, and twice: %v", mode, d.Exit, twice.Findings)
 		}
 	}

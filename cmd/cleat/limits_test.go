@@ -22,6 +22,7 @@ import (
 	recording "github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
+	"github.com/cleat-cl/cleat/internal/testing/synthetic"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
@@ -97,7 +98,8 @@ func TestSummaryOnlyReportsAndMergesLikeAWholeTrace(t *testing.T) {
 		paths = append(paths, path)
 	}
 	whole, brief := paths[0], paths[1]
-	for _, c := range [][2][]string{{{whole}, {brief}}, {{whole, whole}, {brief, whole}}, {{whole, whole}, {brief, brief}}} {
+	both := []string{whole, synthetic.Twin(t, whole)}
+	for _, c := range [][2][]string{{{whole}, {brief}}, {both, {brief, whole}}, {both, {brief, synthetic.Twin(t, brief)}}} {
 		if want, got := totalsOf(t, c[0]...), totalsOf(t, c[1]...); !cmp.Equal(want.counts(), got.counts()) {
 			t.Error(cmp.Diff(want.counts(), got.counts()))
 		}
@@ -205,7 +207,10 @@ func TestTraceInScratchArrivesOnSIGTERM(t *testing.T) {
 
 func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 	_, path := traced.Record(t, "preload", Only(t, mock.New(t, mock.Config{Quirks: mock.Idle}).Path), clients.Build(t, "client"), "threads=1,1,1000000")
-	paths := slices.Repeat([]string{path}, 10) // no machine reads them within the bar's delay
+	paths := make([]string, 10) // no machine reads them within the bar's delay
+	for i := range paths {
+		paths[i] = synthetic.Twin(t, path)
+	}
 	screen := Got(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
 	Check(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
 	terminal := Got(os.OpenFile(fmt.Sprint("/dev/pts/", Got(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))

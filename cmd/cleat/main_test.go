@@ -31,7 +31,7 @@ func TestMatmulOnEveryDeviceIsTraced(t *testing.T) {
 	if bytes := uint64(n * 40 * 40 * 4); len(s.Transfers) != 2 || s.Transfers[0].Bytes != 2*bytes || s.Transfers[1].Bytes != bytes {
 		t.Errorf("transfers: %+v", s.Transfers)
 	}
-	if lines := strings.Count(log, "\n"); uint64(lines) != s.Calls || traced.Summarize(t, trace, trace).Calls != 2*s.Calls {
+	if lines := strings.Count(log, "\n"); uint64(lines) != s.Calls || traced.Summarize(t, trace, trace).Calls != s.Calls {
 		t.Errorf("%d lines for %d calls", lines, s.Calls)
 	}
 	text, lines := Must(t, Cleat(t, nil, "report", trace)).Stdout, Must(t, Cleat(t, nil, "log", "--json", trace)).Stdout

@@ -10,7 +10,17 @@ import (
 	"github.com/cleat-cl/cleat/internal/testing/clients"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
+	"github.com/cleat-cl/cleat/internal/testing/traced"
 )
+
+func TestLaunchesInACommandBufferAreCountedAndTimed(t *testing.T) {
+	t.Parallel()
+	o := traced.Of(t, Only(t, PoCL.Path(t)), "--device-time", clients.Build(t, "commandbuffer"), "Portable", "old")
+	if len(o.Kernels) != 1 || o.Kernels[0].Count != 2 || o.Kernels[0].Device == nil || !o.Kernels[0].Estimated {
+		t.Error(o.Result)
+	}
+	Contains(t, Must(t, Cleat(t, nil, "log", "--launches", o.Path)).Stdout, "idle:1 1 / 1 <~", "(n=1)", "idle:2", "(n=2)")
+}
 
 func TestSignaturesFollowTheRevision(t *testing.T) {
 	t.Parallel()

@@ -18,7 +18,7 @@ import (
 func exports(file *elf.File) map[string]string {
 	versions := map[string]string{}
 	for _, s := range Got(file.DynamicSymbols()) {
-		if strings.HasPrefix(s.Name, "cl") && s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+		if strings.HasPrefix(s.Name, "cl") && !strings.HasPrefix(s.Name, "cleat_") && s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
 			versions[s.Name] = s.Version
 		}
 	}

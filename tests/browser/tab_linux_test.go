@@ -41,8 +41,12 @@ type tab struct {
 }
 
 func pageOf(t testing.TB, trace string, l export.Limits, findings ...finding.Finding) string {
+	return pageOfAll(t, []string{trace}, l, findings...)
+}
+
+func pageOfAll(t testing.TB, traces []string, l export.Limits, findings ...finding.Finding) string {
 	path := filepath.Join(t.TempDir(), "page.html")
-	source := Got(report.Open(trace))
+	source := Got(report.Open(traces...))
 	defer func() { Check(t, source.Close()) }()
 	Check(t, export.ToFile(path, func(w io.Writer) error {
 		return export.WritePage(w, source, func(s *report.Source, more ...model.Analysis) (*report.Summary, error) {
@@ -140,7 +144,9 @@ func (p tab) click(at point) { p.do(chromedp.MouseClickXY(at.X, at.Y)) }
 
 func (p tab) press(selector string) {
 	p.click(eval[point](p, fmt.Sprintf(`{
-		const box = document.querySelector(%q).getBoundingClientRect();
+		const target = document.querySelector(%q);
+		target.scrollIntoView({block: "nearest"});
+		const box = target.getBoundingClientRect();
 		({x: box.x + 10, y: box.y + 10})
 	}`, selector)))
 }

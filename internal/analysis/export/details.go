@@ -56,6 +56,8 @@ func (d *describer) describe(w *bytes.Buffer, c *model.Call, span int) {
 	}
 	if c.Kind != model.Executed { // the page takes these from a command's enqueue
 		d.describeWork(w, c)
+	} else if c.Launch != 0 {
+		fmt.Fprintf(w, "launch=%s\t", text.Safe(c.LaunchName()))
 	}
 	if event := eventOf(c); event != nil {
 		d.events.Of(event).span = span + 1

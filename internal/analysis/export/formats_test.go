@@ -21,7 +21,6 @@ import (
 	"github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
-	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/testing/synthetic"
@@ -77,12 +76,12 @@ func TestChromeJoinsEnqueuesWithCommands(t *testing.T) {
 	equal(t, open, []string{"clWaitForEvents"})
 	equal(t, len(starts), 10+4)
 	Contains(t, strings.Join(shown, "\n"), `{"bytes":100000,"queued_for_ns":5000,"submitted_for_ns":15000,"every":4}`,
-		`{"status":"CL_SUCCESS","kernel":"scale","site":"scale:7","arguments":"command_queue=0x`, "global_work_size=[4096]")
+		`{"status":"CL_SUCCESS","kernel":"scale","launch":1,"site":"scale:7","arguments":"command_queue=0x`, "global_work_size=[4096]")
 }
 
 func TestChromeKeepsProcessesApartAndNamesWhole(t *testing.T) {
 	path, pids := synthetic.Sample(t, synthetic.Hostile), map[int]int{}
-	for _, e := range chromeEvents(t, path, path) {
+	for _, e := range chromeEvents(t, path, synthetic.Twin(t, path)) {
 		if e.Name == text.Safe(synthetic.Hostile) {
 			pids[e.PID]++
 		}

@@ -16,9 +16,11 @@ import (
 // views has the ways to show the calls of a trace.
 var views = map[string]func(io.Writer, *report.Source) error{
 	"csv": CSV, "chrome": Chrome,
-	"page":     func(w io.Writer, s *report.Source) error { return HTML(w, s, report.Summarize) },
-	"log":      func(w io.Writer, s *report.Source) error { return report.Log(w, s, report.Filter{}, false) },
-	"log.json": func(w io.Writer, s *report.Source) error { return report.Log(w, s, report.Filter{}, true) },
+	"page": func(w io.Writer, s *report.Source) error { return HTML(w, s, report.Summarize) },
+	"log":  func(w io.Writer, s *report.Source) error { return report.Log(w, s, report.Filter{}, report.Format{}) },
+	"log.json": func(w io.Writer, s *report.Source) error {
+		return report.Log(w, s, report.Filter{}, report.Format{JSON: true})
+	},
 }
 
 func TestEveryViewShowsWhatIsLostOrCut(t *testing.T) {

@@ -112,6 +112,9 @@ func (p *process) aliveAtExit(leaks []*leak) {
 		return
 	}
 	f.NeedsWholeTrace = true
+	if len(leaks) > 1 {
+		f.Stack = nil // it is that of the first only
+	}
 	f.Say("objects were still alive when the program ended")
 	for _, l := range leaks[:min(len(leaks), shownLeaks)] {
 		f.Say("%s, from %s", l, l.made)

@@ -139,7 +139,7 @@ func TestTwoPlatforms(t *testing.T) {
 func TestFindingsFoldAcrossTraces(t *testing.T) {
 	p := synthetic.NewProgram(t, synthetic.GPU)
 	p.Do(api.GetMemObjectInfo, released(p))
-	once, twice := findingsOf(t, p.Close()), findingsOf(t, p.Path, p.Path)
+	once, twice := findingsOf(t, p.Close()), findingsOf(t, p.Path, synthetic.Twin(t, p.Path))
 	if len(twice) != len(once) || twice[0].Count != 2 {
 		t.Errorf("once: %s\ntwice: %s", once, twice)
 	}

@@ -87,6 +87,10 @@ func (t *counter) countEffect(c *model.Call) {
 		t.wait(c)
 	case c.Is(api.Builds):
 		t.build(c)
+	case c.ID == api.GetProgramInfo && c.Number("param_name") == api.CL_PROGRAM_BINARY_SIZES: // PoCL generates the code only now
+		if o := c.Program(); o != nil && o.Device != nil {
+			t.use(o.Device).device.noteBuild(periodOf(c))
+		}
 	case len(c.Made) > 0:
 		t.made(c, c.Made[0])
 	}

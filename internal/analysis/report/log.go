@@ -155,7 +155,7 @@ func (c Command) String() string {
 
 func work(kernel string, launch uint64, direction string, bytes uint64) (words string) {
 	if kernel != "" {
-		words = " kernel " + text.Safe(kernel) + when(launch != 0, fmt.Sprint(":", launch))
+		words = text.Safe(when(launch != 0, fmt.Sprintf(" (%s:%d)", kernel, launch)) + " kernel " + kernel)
 	}
 	if direction != "" {
 		words += " " + direction + " " + text.Bytes(bytes)

@@ -104,7 +104,7 @@ func frames(t *testing.T, count int) string {
 
 func TestLaunchesHaveNamedAndTypedArguments(t *testing.T) {
 	path, q := frames(t, 4), query{Filter: report.Filter{Kernel: model.LaunchName{Kernel: "blur", Number: 3}}, Format: report.Format{Launches: true}}
-	Contains(t, Got(q.run(t, path)), "blur:3 64x32 <3.00 ms> (image=buffer#3, sigma=3.2, p={a=-1, b=(1.5, 2)}, tile=local[256 bytes]) in queue#1")
+	Contains(t, Got(q.run(t, path)), "blur:3 64x32 <3.00 ms> (image=buffer#3, sigma=3.2, p={a: -1, b: [1.5, 2]}, tile=local[256 bytes]) in queue#1")
 	q.JSON = true
 	var line struct {
 		Kernel    string

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -134,6 +135,38 @@ func TestDeviceIdle(t *testing.T) {
 	wantFinding(t, summarize(t, run(4*ms, 10*ms, 0)))
 	wantFinding(t, summarize(t, run(µs, 10*µs, 0)))
 	wantFinding(t, summarize(t, run(ms, 0, 10*ms)))
+}
+
+// steps launches a kernel of 10 ms ten times. Before each the host does something, and the device then waits for some time.
+func steps(t *testing.T, before func(p *synthetic.Trace, step int) (delay time.Duration)) *synthetic.Trace {
+	p := synthetic.NewProgram(t, gpu)
+	k := p.Kernel("k")
+	for step := range 10 {
+		delay := before(p, step)
+		p.Launch(k, 1)
+		p.Ran(p.Now+delay, 10*ms, 1)
+		p.Call(api.Finish, delay+10*ms, p.Queue)
+	}
+	return p
+}
+
+func TestIdleTimeIsNotBlamedOnALaunchThatIsNotItsCause(t *testing.T) {
+	wantFinding(t, summarize(t, steps(t, func(p *synthetic.Trace, step int) time.Duration {
+		build(p, fmt.Sprint("source ", step), "", time.Second)
+		return 0
+	})), "for 9.00 s it waited for programs to be compiled [device-idle]")
+
+	wantFinding(t, summarize(t, steps(t, func(_ *synthetic.Trace, step int) time.Duration {
+		return time.Duration(max(1-step, 0)) * time.Second
+	})), "most likely because the driver compiles then", `"k" at main.c:1 was held up for 1.00 s [late-compile]`)
+
+	startingAt := func(start time.Duration) *synthetic.Trace {
+		return steps(t, func(p *synthetic.Trace, _ int) time.Duration {
+			p.Now = max(p.Now, start)
+			return 0
+		})
+	}
+	wantFinding(t, summarize(t, startingAt(0), startingAt(time.Minute)))
 }
 
 func TestSharedDevice(t *testing.T) {

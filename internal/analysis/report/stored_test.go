@@ -25,7 +25,7 @@ func summarizeFiles(t testing.TB, paths ...string) *report.Summary {
 
 func TestReleasedTotalsOpenWhole(t *testing.T) {
 	s := summarizeFiles(t, releasedTotals)
-	wantRows(t, s, "Kernels", "spin|1|5|219 µs|43.9 µs|205 µs", "spin|16|10|26.9 µs|2.69 µs|11.3 µs", "spin|256|10|13.1 µs|1.31 µs|6.69 µs")
+	wantRows(t, s, "Kernels", "spin|3 sizes|25|259 µs|10.4 µs|205 µs", "|1|5|219 µs|43.9 µs|205 µs", "|16|10|26.9 µs|2.69 µs|11.3 µs", "|256|10|13.1 µs|1.31 µs|6.69 µs")
 	wantRows(t, s, "Devices", "pthread-haswell-AMD EPYC|31|14.1 ms|313 ms|4%|8.00 MiB")
 	wantRows(t, s, "Transfers", "write|4.00 MiB|6|24.0 MiB|13.8 ms|1.82|device")
 	Contains(t, s.Text(true), "speed.c:18", "[rebuild]", "[device-idle]", "clWaitForEvents               20   756 µs  27.9 µs   191 µs   191 µs")

@@ -48,7 +48,7 @@ func (f *function) find(name string) int {
 // commandParams returns the indexes of an enqueue's event, of its blocking flag, and of a transfer's host pointer.
 func (f *function) commandParams() (event, blocking, host int) {
 	event, host = none, none
-	if len(f.params) > 0 && f.params[0].object == "Queue" && f.params[0].shape == "Value" {
+	if len(f.params) > 0 && f.params[0].object == "Queue" && f.params[0].shape == "Value" || f.name == "clEnqueueCommandBufferKHR" {
 		event = slices.IndexFunc(f.params, func(p *param) bool { return p.isNew && p.object == "Event" })
 	}
 	if f.direction == "Read" || f.direction == "Write" {

@@ -18,6 +18,10 @@ func (p *Pipeline) route(t *Thread, c *Call, steps Steps) {
 		p.supplyPlatform(t, c)
 	case route.Platform == nil:
 		c.Platform = c.Provider // the best guess for the trace, and perhaps nil
+		// A command buffer has no dispatch table, so without counted objects its handle tells nothing.
+		if c.Verdict.Fault == check.UnknownHandle && route.Object == api.CommandBuffer && steps&Owners == 0 {
+			c.Verdict = check.Verdict{}
+		}
 	case !route.Certain && (steps&Record != 0 || platforms.Differ(route.Platform, c.ID)):
 		// Telling apart platforms that share a dispatch table takes queries, so it is done only where it shows.
 		c.Platform = platforms.Exact(t.Ask, route.Platform, route.Object, route.Handle)

@@ -52,11 +52,16 @@ func (c *Call) Abandon() { c.lane.Abandon(c.id) }
 func (p *Trace) Call(id api.ID, took time.Duration, args ...uintptr) uintptr {
 	c, result := p.Enter(id, args...), p.NewHandle()
 	if api.Funcs[id].Event != api.None {
-		p.lastTicket++
-		c.WithWords(record.TicketItem, p.lastTicket)
+		c.WithWords(record.TicketItem, p.NewTicket())
 	}
 	c.Return(took, api.CL_SUCCESS, result)
 	return result
+}
+
+// NewTicket returns the ticket that Ran will use.
+func (p *Trace) NewTicket() uint64 {
+	p.lastTicket++
+	return p.lastTicket
 }
 
 // Do is Call for one that takes a microsecond, and is followed by a pause of a nanosecond, so that it overlaps no other.

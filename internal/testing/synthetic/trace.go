@@ -3,8 +3,10 @@
 package synthetic
 
 import (
+	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
@@ -62,6 +64,18 @@ type Numbers = map[record.Field]uint64
 // Texts are its other fields.
 type Texts = map[record.Field]string
 
+var begun atomic.Uint64
+
+// Twin returns a copy of a trace that counts as another recording.
+func Twin(t testing.TB, path string) string {
+	data, header := testenv.Got(os.ReadFile(path)), new(record.Header)
+	copy(record.Bytes(header), data)
+	header.Wall += int64(begun.Add(1))
+	header.Check = header.Expected()
+	copy(data, record.Bytes(header))
+	return testenv.Write(t, t.TempDir(), "twin.trace", string(data))
+}
+
 // Empty begins a trace that has no notes at all.
 func Empty(t testing.TB) *Trace {
 	start := record.Snapshot{Ticks: uint64(origin), Nanos: uint64(origin)}
@@ -69,7 +83,8 @@ func Empty(t testing.TB) *Trace {
 	header, losses := &front.Header, &front.Losses
 	losses.Chunk = record.Chunk{Magic: record.ChunkMagic, Kind: record.LossChunk, Size: uint32(unsafe.Sizeof(*losses) - record.ChunkSize), Clock: start}
 	losses.Check = losses.Expected()
-	header.Soon = record.Snapshot{Ticks: start.Ticks + 1, Nanos: start.Nanos + 1}
+	soon := begun.Add(1) // so that no trace is taken for a copy of another
+	header.Soon = record.Snapshot{Ticks: start.Ticks + soon, Nanos: start.Nanos + soon}
 	header.Check = header.Expected()
 	header.End.Store(uint64(record.FrontSize))
 	p := &Trace{Thread: 1, Line: 1, Platform: 1, lanes: map[int]*record.Lane{}, lastHandle: 0x10000}

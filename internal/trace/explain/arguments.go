@@ -123,7 +123,7 @@ func (c *call) definedTypeSize(p parameter, size uint64) *breach {
 
 // acceptedValueSize has no status to confirm what it reads in the source, so it wants to see all of that.
 func (c *call) acceptedValueSize(p parameter, size uint64) *breach {
-	if p.space != 0 || c.arg("arg_value") == 0 || strings.Contains(c.source(c.made(c.arg("kernel")).Parent), "include") {
+	if p.space != 0 && p.space != api.CL_KERNEL_ARG_ADDRESS_PRIVATE || c.arg("arg_value") == 0 || strings.Contains(c.source(c.made(c.arg("kernel")).Parent), "include") {
 		return nil
 	}
 	if l := c.layoutOf(p.kind); l.size != 0 && l.size != size {

@@ -62,6 +62,16 @@ func (x *executions) await(c *Call) {
 	x.waiting[ticket] = kept
 }
 
+// follow notes when a queue's command has ended. PoCL gives a command buffer the times of a marker behind it.
+// So one that is too short for its commands is taken to have begun as soon as its queue was free.
+func (x *Execution) follow(q *Queue, batchCommands int) {
+	if x.Ended-x.Started < time.Duration(batchCommands)*time.Microsecond {
+		x.Started = min(max(x.Queued, q.lastEnded), x.Started)
+		x.Submitted = min(x.Submitted, x.Started)
+	}
+	q.lastEnded = x.Ended
+}
+
 // finish returns the enqueue that a record of times belongs to, or nil if there is none or the command failed.
 func (x *executions) finish(times *tracefile.Call) *Call {
 	t := record.Times{Ticket: ticketOf(times, times.Args[0]), Queued: times.Args[1], Submitted: times.Args[2], Start: times.Args[3], End: times.Args[4]}
@@ -91,5 +101,8 @@ func (x *executions) finish(times *tracefile.Call) *Call {
 	x.clockOffsets[c.Device()] = offset
 	at := func(deviceTime uint64) time.Duration { return time.Duration(deviceTime) + offset }
 	c.execution = Execution{at(t.Queued), at(t.Submitted), at(t.Start), at(t.End), int(max(times.Thread, 1))}
+	if c.Queue != nil && c.Queue.Queue != nil {
+		c.execution.follow(c.Queue.Queue, c.BatchCommands)
+	}
 	return c
 }

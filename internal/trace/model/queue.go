@@ -20,8 +20,9 @@ type Queue struct {
 	// and the last up to which all have finished.
 	enqueued, flushed, finished uint64
 	// barrier stands for the last barrier of an out-of-order queue. All later commands wait for it.
-	barrier *Object
-	busy    bool // it is among its process's busyQueues
+	barrier   *Object
+	busy      bool          // it is among its process's busyQueues
+	lastEnded time.Duration // of the commands that were timed
 }
 
 // eventState is what an event stands for.

@@ -61,8 +61,9 @@ async function showDetails(view) {
       ...partner < 0 ? [] : [button(command ? "Go to its enqueue" : "Go to its command", () => view.reveal(partner))],
       button("Zoom to it", () => view.fit())),
     element("div", {className: "facts"}, definitions([...common, ...particular]),
-      ...titled("Kernel arguments", launchArguments(call.facts)), ...titled("Call", definitions(own.args, "code")),
-      ...titled("Stack", element("ol", {className: "code"}, ...stack.map(frame => element("li", {}, spans.frames[frame]))))));
+      ...titled("Kernel arguments", launchArguments(call.facts)),
+      ...titled("Stack", element("ol", {className: "code"}, ...stack.map(frame => element("li", {}, spans.frames[frame])))),
+      ...titled("Call", definitions(own.args, "code"))));
   panel.hidden = false;
   panel.scrollTop = 0;
   if (hadFocus) panel.querySelector("button").focus({preventScroll: true});

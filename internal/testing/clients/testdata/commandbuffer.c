@@ -1,4 +1,4 @@
-// commandbuffer PLATFORM old|new [by-name] fills a buffer and copies it, through a command buffer. It uses the
+// commandbuffer PLATFORM old|new [by-name] fills a buffer, copies it and launches twice, through a command buffer. It uses the
 // signatures from before cl_khr_command_buffer 0.9.5 or those since, and prints the last element of the copy.
 // With by-name it fetches the functions without naming the platform.
 #include "common.h"
@@ -33,6 +33,15 @@ int main(int argc, char **argv) {
 	RECORD("clCommandFillBufferKHR", (word)from, (word)&value, sizeof value, 0, sizeof copy, 0, 0, (word)&filled);
 	RECORD("clCommandCopyBufferKHR", (word)from, (word)to, 0, 0, sizeof copy, 1, (word)&filled, (word)&copied);
 	RECORD("clCommandBarrierWithWaitListKHR", 1, (word)&copied);
+	const char *source = "kernel void idle(int n) {}";
+	size_t one = 1;
+	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+	OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+	cl_kernel kernel = clCreateKernel(program, "idle", NULL);
+	for (int n = 1; n <= 2; n++) {
+		OK(clSetKernelArg(kernel, 0, sizeof n, &n));
+		OK((cl_int)CALL("clCommandNDRangeKernelKHR", commands, 0, 0, (word)kernel, 1, 0, (word)&one, (word)&one));
+	}
 	OK((cl_int)CALL("clFinalizeCommandBufferKHR", commands));
 	cl_event done;
 	OK((cl_int)CALL("clEnqueueCommandBufferKHR", 0, 0, commands, 0, 0, (word)&done));
@@ -40,5 +49,6 @@ int main(int argc, char **argv) {
 	printf("%d\n", copy[15]);
 
 	OK(clFinish(queue) | (cl_int)CALL("clReleaseCommandBufferKHR", commands) | clReleaseEvent(done));
+	OK(clReleaseKernel(kernel) | clReleaseProgram(program));
 	OK(clReleaseMemObject(from) | clReleaseMemObject(to) | clReleaseCommandQueue(queue) | clReleaseContext(context));
 }
