@@ -93,7 +93,7 @@ func TestGoProgramThatCallsCLBlastHasOneTrace(t *testing.T) {
 			t.Fatal(status)
 		}
 		event := Got(c.AdoptEvent(*done))
-		loader.ReleaseEvent(*done)
+		Check(t, loader.ReleaseEvent(*done))
 		Check(t, event.Wait(t.Context()))
 		Check(t, y.Read(q, make([]float32, 2)))
 		return

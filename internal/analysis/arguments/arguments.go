@@ -48,7 +48,7 @@ type kernel struct {
 // Describer is a model.Analysis that learns what kernels declare. The model must keep values.
 type Describer struct {
 	kernels model.Attachment[kernel]
-	sources
+	sources sources
 }
 
 // Add takes the next call.
@@ -109,7 +109,7 @@ func (d *Describer) Of(l *model.Launch) []Argument {
 // lookUp adds what the source declares, unless that disagrees with the driver.
 func (d *Describer) lookUp(k *kernel, l *model.Launch) {
 	k.isLookedUp = true
-	declared := d.declaration(l.Kernel)
+	declared := d.sources.declaration(l.Kernel)
 	if len(declared) != cmp.Or(k.count, len(l.Arguments)) {
 		return
 	}
@@ -145,7 +145,7 @@ func (p *parameter) describe(a *model.Argument) Argument {
 	if a.Size <= 8 {
 		data = binary.LittleEndian.AppendUint64(nil, a.Word)[:a.Size]
 	}
-	words := ""
+	var words string
 	switch t := p.valueType(); {
 	case a.Form == model.UnsetArgument:
 		words = "not set"

@@ -59,7 +59,7 @@ func mentions(tokens []cc.Token, word string) bool {
 
 func (w *writer) moveTo(p Place) {
 	w.at = p
-	fmt.Fprintf(w, "\n#line %d \"%s\"\n", max(p.Line, 1), p.File)
+	fmt.Fprintf(&w.Builder, "\n#line %d \"%s\"\n", max(p.Line, 1), p.File)
 }
 
 func (w *writer) tokens(tokens []cc.Token) {

@@ -47,10 +47,10 @@ type timeline struct {
 	out io.Writer
 	err error
 
-	kinds spanKinds
-	describer
-	written int
-	end     time.Duration
+	kinds     spanKinds
+	describer describer
+	written   int
+	end       time.Duration
 
 	grain      time.Duration // the most time that a merged span may cover; a longer call stays whole
 	mergedFrom time.Duration
@@ -83,7 +83,7 @@ func (t *timeline) Add(c *model.Call) {
 	if t.written >= t.Whole && t.merge(s, c) {
 		return
 	}
-	t.describe(&t.details, c, t.written)
+	t.describer.describe(&t.details, c, t.written)
 	t.write(s)
 }
 

@@ -94,7 +94,7 @@ func (t *counter) createKernel(c *model.Call, kernel *model.Object) {
 func (t *tally) builds() []*Build {
 	list := []*Build{}
 	for k, b := range t.Builds.all {
-		row := &Build{cmp.Or(k.Function, others), k.Source, b.Kernel, k.Options, k.Device, k.Site, b.Count, b.Total, spread{b.Total, b.Total, b.Count}}
+		row := &Build{cmp.Or(k.Function, others), k.Source, b.Kernel, k.Options, k.Device, k.Site, b.Count, b.Total, spread{b.Total, b.Total, b.Total, b.Count}}
 		if list = append(list, row); b.Times.Count == b.Count {
 			row.spread = spread{}
 			row.spread.add(&b.Times, b.Count)

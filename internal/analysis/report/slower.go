@@ -7,16 +7,16 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
-// A busy machine makes some commands slower, and none faster. So a run is judged slower only if its fast commands
-// take longer than the typical ones of the other. The fewer commands there are, the larger the difference must be.
+// On a shared machine the same command takes half as long again for seconds at a time. So a run is judged slower only if even its
+// fastest commands take longer than most of the other's. The fewer commands there are, the larger the difference must be.
 
-// spread sums, over groups of like commands, how long each group would take at two of its percentiles.
+// spread sums, over groups of like commands, how long each group would take at three of its percentiles.
 type spread struct {
-	fast, typical time.Duration
-	samples       uint64
+	fast, typical, slow time.Duration
+	samples             uint64
 }
 
-const fastPercentile, typicalPercentile = 10, 50
+const fastPercentile, typicalPercentile, slowPercentile = 1, 50, 85
 
 func (s *spread) add(times *samples, count uint64) {
 	at := func(percent float64) time.Duration {
@@ -26,12 +26,13 @@ func (s *spread) add(times *samples, count uint64) {
 		return scale(min(max(times.Times.percentile(percent), times.Shortest), times.Longest), count, 1)
 	}
 	if times.Count > 0 {
-		s.fast, s.typical, s.samples = s.fast+at(fastPercentile), s.typical+at(typicalPercentile), s.samples+times.Count
+		butSlowest := 100 * (float64(times.Count) - 1.5) / float64(times.Count) // which among few is the first, with cold caches
+		s.merge(spread{at(fastPercentile), at(typicalPercentile), at(min(slowPercentile, max(butSlowest, typicalPercentile))), times.Count})
 	}
 }
 
 func (s *spread) merge(other spread) {
-	s.fast, s.typical, s.samples = s.fast+other.fast, s.typical+other.typical, s.samples+other.samples
+	*s = spread{s.fast + other.fast, s.typical + other.typical, s.slow + other.slow, s.samples + other.samples}
 }
 
 // Slowdown is a total time that has grown by more than a limit.
@@ -72,7 +73,7 @@ func (d *Diff) Judge(percent float64) (isSlower bool, err error) {
 			}
 			a, b := c.A.spread, c.B.spread
 			few := float64(max(min(a.samples, b.samples), 1))
-			limit := float64(a.typical)*(1+percent/100)*(1+1/few) + float64(list.noise)/few
+			limit := max(float64(a.typical)*(1+percent/100), float64(a.slow))*(1+1/few) + float64(list.noise)/few
 			d.Slower = append(d.Slower, Slowdown{list.kind, c, float64(b.fast) > limit})
 			isSlower = isSlower || float64(b.fast) > limit
 		}

@@ -55,11 +55,11 @@ func digest(data []byte) string {
 
 func (c *Call) contentOfProgram() string {
 	var data []byte
-	switch {
-	case c.ID == api.CreateProgramWithBinary:
+	switch c.ID {
+	case api.CreateProgramWithBinary:
 		length, _ := c.Raw.Word(record.Item(c.Func.Index("lengths")))
 		return fmt.Sprintf("binary of %d bytes", length)
-	case c.ID == api.LinkProgram:
+	case api.LinkProgram:
 		for _, u := range c.Uses {
 			if u.Program != nil {
 				data = fmt.Appendf(data, "%q", *u.Program)

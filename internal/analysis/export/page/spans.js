@@ -2,7 +2,7 @@
 // A span is a bar of the timeline: a call on a thread, a command on a queue, a region, or several short ones merged into one.
 // Each thread and each queue has a row. A row has several lanes if its spans overlap, so those of one lane never do.
 
-const [REGION_ROW, THREAD_ROW, QUEUE_ROW] = [0, 1, 2];
+const THREAD_ROW = 1, QUEUE_ROW = 2; // see rowKind in layout.go
 
 // Returns the content of a script element that holds gzip in base64.
 async function unpack(script) {
