@@ -27,3 +27,5 @@ require (
 	modernc.org/strutil v1.2.1 // indirect
 	modernc.org/token v1.1.0 // indirect
 )
+
+tool github.com/cleat-cl/cleat/cmd/cleat

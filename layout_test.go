@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/ccall", "internal/invoke"},
 	{"icd", "loader", "tracer", "cl"},
 	{"internal/analysis", "internal/launch"},
-	{"internal/machine"},
+	{"internal/machine", "cltest"},
 	{"internal/replay"},
 	{"cmd", "examples"},
 	{"internal/testing", "tests"}, // last, so that only tests can import them

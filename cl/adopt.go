@@ -13,19 +13,14 @@ import (
 // AdoptContext wraps a context that C or package loader has made. As with every Adopt function,
 // the result has a reference of its own, so the caller still releases the one that it holds.
 func AdoptContext(handle loader.Context) (*Context, error) {
-	loader.Drivers() // opens the drivers, without which the handle cannot be routed
+	openDriversFor(uintptr(handle))
 	handles, err := querySlice[loader.DeviceID](ask(api.Context, uintptr(handle), loader.CL_CONTEXT_DEVICES))
 	if err != nil {
 		return nil, err
 	}
 	var devices []*Device
 	for _, id := range handles {
-		owner, err := queryValue[uintptr](ask(api.Device, uintptr(id), loader.CL_DEVICE_PLATFORM))
-		platform := Platform{invoke.Platform(owner)}
-		if platform.table == nil {
-			return nil, errors.Join(err, fmt.Errorf("cl: the context's platform is not open: %w", loader.CL_INVALID_PLATFORM))
-		}
-		d, err := newDevice(platform, id)
+		d, err := AdoptDevice(id)
 		if err != nil {
 			return nil, err
 		}
@@ -35,6 +30,24 @@ func AdoptContext(handle loader.Context) (*Context, error) {
 		return nil, fmt.Errorf("cl: the context has no devices: %w", loader.CL_INVALID_CONTEXT)
 	}
 	return newContext(devices, func(*Context, []loader.DeviceID) (loader.Context, error) { return handle, loader.RetainContext(handle) })
+}
+
+// AdoptDevice wraps a device. It takes no reference, so a sub-device must outlive the result.
+func AdoptDevice(handle loader.DeviceID) (*Device, error) {
+	openDriversFor(uintptr(handle))
+	owner, err := queryValue[uintptr](ask(api.Device, uintptr(handle), loader.CL_DEVICE_PLATFORM))
+	platform := Platform{invoke.Platform(owner)}
+	if platform.table == nil {
+		return nil, errors.Join(err, fmt.Errorf("cl: the device's platform is not open: %w", loader.CL_INVALID_PLATFORM))
+	}
+	return newDevice(platform, handle)
+}
+
+// openDriversFor opens the machine's drivers, unless a handle can be routed without them.
+func openDriversFor(handle uintptr) {
+	if !invoke.HasOwner(handle) {
+		loader.Drivers()
+	}
 }
 
 // adopt checks that a handle is the context's, and retains it for wrap, which takes over that reference.
@@ -99,7 +112,7 @@ func AdoptImage[T any](c *Context, handle loader.Mem) (*Image[T], error) {
 			shape.size[i], _ = queryValue[int](o.query(side))
 		}
 		format, _ := queryValue[Format](o.query(loader.CL_IMAGE_FORMAT))
-		return ownImage[T](c, handle, format, shape)
+		return ownImage[T](c, handle, format, shape, false)
 	})
 }
 
@@ -116,7 +129,7 @@ func (c *Context) AdoptProgram(handle loader.Program) (*Program, error) {
 // AdoptKernel wraps a kernel of this context. Nothing else may set its arguments during a launch.
 func (c *Context) AdoptKernel(handle loader.Kernel) (*Kernel, error) {
 	// Arguments may have been set already, and then the driver cannot tell how much local memory the kernel itself takes.
-	return adopt(c, api.Kernel, uintptr(handle), func() (*Kernel, error) { return c.ownKernel(handle, nil) })
+	return adopt(c, api.Kernel, uintptr(handle), func() (*Kernel, error) { return c.ownKernel(handle, new(code), nil) })
 }
 
 // AdoptEvent wraps an event of this context. Its queue must have been flushed.

@@ -39,7 +39,7 @@ func (k *Kernel) setArguments(d *Device, args []any) (int, error) {
 	for i := range args {
 		p, arg, call := &k.params[i], (*boxed)(unsafe.Pointer(&args[i])), &k.batch.Frames[i].Args
 		if arg.typeWord != p.typeWord || p.class == 0 {
-			if err := k.bind(i, reflect.TypeOf(args[i])); err != nil {
+			if err := k.bind(i, reflect.TypeOf(args[i]), d); err != nil {
 				return i, err
 			}
 			p.typeWord = arg.typeWord
@@ -88,10 +88,15 @@ func (k *Kernel) setObject(p *parameter, call *api.Args, o *object) error {
 }
 
 // bind checks a Go type against parameter i, and prepares the call that sets it. Later arguments of the same type skip this.
-func (k *Kernel) bind(i int, t reflect.Type) error {
+func (k *Kernel) bind(i int, t reflect.Type, d *Device) error {
 	p := &k.params[i]
 	class, element := classify(t)
 	size, err := p.check(class, t, element)
+	if err == nil && class == byValue {
+		err = k.checkLayout(p, t, false, d)
+	} else if err == nil && element != nil {
+		err = k.checkLayout(p, element, true, d)
+	}
 	if err != nil {
 		return err
 	}

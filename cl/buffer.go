@@ -1,6 +1,8 @@
 package cl
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"unsafe"
@@ -37,10 +39,15 @@ func newBuffer[T any](c *Context, n int, flags loader.MemFlags, content unsafe.P
 		return nil, err
 	}
 	handle, err := loader.CreateBuffer(c.Handle(), flags, uintptr(n*unit), content)
+	if errors.Is(err, loader.CL_INVALID_BUFFER_SIZE) { // it is above the device's limit for one buffer
+		err = tooLarge{err}
+	}
 	if err != nil {
 		return nil, c.explain(err)
 	}
-	return own(c, bufferOf[T](n), api.Mem, uintptr(handle))
+	b := bufferOf[T](n)
+	b.bytes = uint64(n * unit)
+	return own(c, b, api.Mem, uintptr(handle))
 }
 
 func bufferOf[T any](n int) *Buffer[T] {
@@ -76,7 +83,7 @@ func (b *Buffer[T]) Sub(offset, n int) (*Buffer[T], error) {
 		defer sub.parent.release()
 		return loader.ReleaseMemObject(handle)
 	}
-	return own(b.context, sub, api.Mem, uintptr(handle))
+	return own(b.scope, sub, api.Mem, uintptr(handle))
 }
 
 // View returns a buffer's memory as elements of another type. Closing one of the two buffers does not close the other.
@@ -85,7 +92,7 @@ func View[U, T any](b *Buffer[T]) (*Buffer[U], error) {
 		return nil, err
 	}
 	defer b.release()
-	return AdoptBuffer[U](b.context, b.Handle())
+	return AdoptBuffer[U](b.scope, b.Handle())
 }
 
 // Handle returns the cl_mem.
@@ -115,6 +122,17 @@ func (b *Buffer[T]) Read(q *Queue, dst []T, options ...TransferOption) error {
 // ReadAsync is Read without the wait. The slice is kept alive, and must not be used, until the event is complete.
 func (b *Buffer[T]) ReadAsync(q *Queue, dst []T, options ...TransferOption) (*Event, error) {
 	return move(q, storageOf[T](b), hostSide(dst), reading, true, options)
+}
+
+// WriteContext is Write, except that it returns the cause as soon as ctx ends. The command may then still run,
+// but it does not touch src. That takes a copy of the slice, which WriteAsync and Wait would spare.
+func (b *Buffer[T]) WriteContext(ctx context.Context, q *Queue, src []T, options ...TransferOption) error {
+	return moveUntilDone(ctx, q, storageOf[T](b), hostSide(src).bytes, writing, options)
+}
+
+// ReadContext is Read, except that it returns the cause as soon as ctx ends. It then leaves dst alone. That takes a copy, as for WriteContext.
+func (b *Buffer[T]) ReadContext(ctx context.Context, q *Queue, dst []T, options ...TransferOption) error {
+	return moveUntilDone(ctx, q, storageOf[T](b), hostSide(dst).bytes, reading, options)
 }
 
 // CopyFrom queues a copy of all of a buffer or an image into this buffer.

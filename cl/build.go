@@ -65,18 +65,19 @@ func (c *Context) Build(source string, options ...BuildOption) (*Program, error)
 		return nil, errors.New("cl: Build takes no Header: use Compile and Link")
 	}
 	entry := c.cacheEntry(o, source)
-	if p := entry.load(c, options); p != nil {
-		return p, nil
-	}
-	handle, err := c.fromSource(source)
-	if err != nil {
-		return nil, err
-	}
-	p, err := c.build(handle, o)
-	if err == nil {
+	p := entry.load(c, options)
+	if p == nil {
+		handle, err := c.fromSource(source)
+		if err == nil {
+			p, err = c.build(handle, o)
+		}
+		if err != nil {
+			return nil, err
+		}
 		entry.store(p)
 	}
-	return p, err
+	p.code.source, p.code.flags = c.withPreamble(source), c.compilerFlags(o)
+	return p, nil
 }
 
 const (
@@ -88,14 +89,18 @@ func (c *Context) fromSource(source string) (loader.Program, error) {
 	if strings.ContainsRune(source, 0) {
 		return 0, fmt.Errorf("cl: the source holds a NUL byte: save it as UTF-8, or pass compiled code to BuildBinary or BuildSPIRV: %w", loader.CL_INVALID_VALUE)
 	}
+	handle, err := loader.CreateProgramWithSource(c.Handle(), 1, new(cString(c.withPreamble(source))), nil)
+	return handle, c.explain(err)
+}
+
+func (c *Context) withPreamble(source string) string {
 	preamble := ""
 	if strings.Contains(source, "cleat_") {
 		if preamble = nativeImage1D; c.imageKind(loader.CL_MEM_OBJECT_IMAGE1D) != loader.CL_MEM_OBJECT_IMAGE1D {
 			preamble = emulatedImage1D
 		}
 	}
-	handle, err := loader.CreateProgramWithSource(c.Handle(), 1, new(cString(preamble+strings.TrimPrefix(source, "\ufeff")+"\n")), nil)
-	return handle, c.explain(err)
+	return preamble + strings.TrimPrefix(source, "\ufeff") + "\n"
 }
 
 func cString(s string) *byte { return &append([]byte(s), 0)[0] }
@@ -214,7 +219,7 @@ func (c *Context) Link(programs []*Program, options ...BuildOption) (*Program, e
 	}
 	var handles []loader.Program
 	for _, p := range programs {
-		if err := base(p).acquireIn(c); err != nil {
+		if err := base(p).acquireIn(c.context); err != nil {
 			return nil, err
 		}
 		defer p.release()

@@ -1,10 +1,7 @@
 package cl
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,24 +14,31 @@ import (
 // Context owns queues, programs and memory on one or more devices of a platform.
 type Context struct {
 	object
-	devices  []*Device
-	platform *dispatch.Platform
-	lost     atomic.Pointer[fault] // nil while the device seems to work
-	pinned   pinnedRanges
-	stagers  stagers
-	guard    failureGuard
-	late     lateReleases
+	*contextState
+	// These are under mu.
+	children map[*object]uint64 // numbered in the order of creation; nil once the context is closed
+	made     uint64             // how many children there have ever been
+}
+
+// contextState is what a context shares with its scopes.
+type contextState struct {
+	allocated atomic.Uint64
+	devices   []*Device
+	platform  *dispatch.Platform
+	lost      atomic.Pointer[fault] // nil while the device seems to work
+	pinned    pinnedRanges
+	stagers   stagers
+	guard     failureGuard
+	late      lateReleases
 	// flushRunsCommands is set for Oclgrind. Its clFlush runs the commands on the calling thread,
 	// even if that means waiting for a user event, and no other thread may use the queue meanwhile.
 	flushRunsCommands bool
 
-	mu       sync.Mutex
-	children map[*object]uint64 // numbered in the order of creation; nil once the context is closed
-	made     uint64             // how many children there have ever been
-	queues   []*Queue
-	// gates are the events that the program may have yet to complete: open user events, and adopted events.
+	mu     sync.Mutex
+	queues []*Queue
+	// gates are the events that the program may have yet to complete: open user events, and adopted events, each with its scope.
 	// While there is one, this package must not wait for a queue of its own accord, because that might never end.
-	gates map[*Event]bool
+	gates map[*Event]*Context
 	// afterLastGate holds the releases that are put off where flushRunsCommands is set.
 	afterLastGate []func() error
 }
@@ -58,7 +62,7 @@ func NewContext(device *Device, options ...ContextOption) (*Context, error) {
 }
 
 func newContext(devices []*Device, create func(*Context, []loader.DeviceID) (loader.Context, error)) (*Context, error) {
-	c := &Context{children: map[*object]uint64{}, gates: map[*Event]bool{}}
+	c := &Context{children: map[*object]uint64{}, contextState: &contextState{gates: map[*Event]*Context{}}}
 	releaseDevices := func() {
 		for _, d := range c.devices {
 			d.release()
@@ -107,11 +111,24 @@ func (c *Context) Handle() loader.Context { return loader.Context(c.handle) }
 // Devices returns the context's devices.
 func (c *Context) Devices() []*Device { return slices.Clone(c.devices) }
 
+// Allocated returns the bytes in the buffers, images and shared memory that were made in the context or its scopes, and are not yet released.
+// Adopted objects do not count.
+func (c *Context) Allocated() uint64 {
+	if c == nil || c.handle == 0 {
+		return 0
+	}
+	return c.allocated.Load()
+}
+
+// Lost reports whether the device has failed, or may have: see [ErrDeviceLost]. It goes by the errors so far, and asks the driver nothing.
+func (c *Context) Lost() bool { return c != nil && c.handle != 0 && c.lost.Load() != nil }
+
 // own gives a new handle to owner, which is a Queue, a Buffer or the like, and makes that a child of the context.
 // If the context has been closed meanwhile, it releases the handle.
 func own[T any](c *Context, owner *T, kind api.Object, handle uintptr) (*T, error) {
 	o := base(owner)
-	o.handle, o.kind, o.context = handle, kind, c
+	o.handle, o.kind, o.context, o.scope = handle, kind, c.context, c
+	c.allocated.Add(o.bytes)
 	c.mu.Lock()
 	open := c.children != nil
 	if open {
@@ -129,6 +146,7 @@ func (c *Context) forget(o *object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.children, o)
+	c.allocated.Add(-o.bytes)
 }
 
 func (c *Context) openQueues() []*Queue {
@@ -141,32 +159,4 @@ func (c *Context) gated() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.gates) > 0
-}
-
-// Close fails the user events that are still open, waits for all commands, and releases
-// the context with everything that was made from it. A second Close does nothing.
-func (c *Context) Close() error {
-	if c == nil {
-		return nil
-	}
-	c.mu.Lock()
-	children, gates := c.children, slices.Collect(maps.Keys(c.gates))
-	c.children = nil
-	c.mu.Unlock()
-	if children == nil {
-		return nil
-	}
-
-	var errs []error
-	for _, e := range gates {
-		errs = append(errs, e.abandon(fmt.Errorf("cl: the user event's context is %w", ErrClosed)))
-	}
-	for _, q := range c.openQueues() {
-		q.drain()
-	}
-	errs = append(errs, c.late.wait())
-	for _, o := range slices.SortedFunc(maps.Keys(children), func(a, b *object) int { return cmp.Compare(children[b], children[a]) }) {
-		errs = append(errs, o.close())
-	}
-	return c.explain(errors.Join(append(errs, c.close())...))
 }

@@ -17,7 +17,7 @@ func (c *Context) afterCommands(queues []*Queue, release func() error) error {
 	}
 	c.mu.Lock()
 	switch {
-	case len(c.gates) == 0 || c.children == nil: // Context.Close ends the gates
+	case len(c.gates) == 0 || c.context.children == nil: // Context.Close ends the gates
 		c.mu.Unlock()
 		return drainAndRelease()
 	case c.flushRunsCommands:

@@ -18,7 +18,7 @@ import (
 
 // onGated runs a test with a user event. Oclgrind would wait for one in every flush.
 func onGated(t *testing.T, test func(*testing.T, rig, *cl.UserEvent)) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		if gate, err := r.NewUserEvent(); !r.lacks(t, err, "1.1") && !r.is(Oclgrind) {
 			test(t, r, gate)
 		}
@@ -81,7 +81,7 @@ func TestOnClosingEndsOpenUserEvents(t *testing.T) {
 }
 
 func TestOnCallbackCannotBlockTheDriver(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		b, release, entered := upload[int32](t, r, 0), make(chan bool), make(chan error)
 		defer close(release)
 		for i := range int32(50) {
@@ -97,7 +97,7 @@ func TestOnCallbackCannotBlockTheDriver(t *testing.T) {
 }
 
 func TestOnQueueOptions(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		k, x := r.kernel(saxpy, "saxpy"), upload[float32](t, r, 1, 2)
 		Fails(t, failure(Got(r.q.LaunchAsync(k, cl.Grid(2), float32(0), x, x)).Profile()), loader.CL_PROFILING_INFO_NOT_AVAILABLE, "Profiling")
 		times := Got(Got(Got(r.NewQueue(r.device, cl.Profiling())).LaunchAsync(k, cl.Grid(2), float32(0), x, x)).Profile())

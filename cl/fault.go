@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -154,6 +155,9 @@ func (c *Context) account(suspects []string) (story string) {
 		story += ". Launches since the last good wait: " + strings.Join(suspects, ", ")
 	}
 	story += ". The cause may be " + api.FaultCauses
+	if invoke.Defaults(false) == nil { // no drivers are open, as in a test on cltest
+		return story
+	}
 	for i, p := range Platforms() {
 		for j, d := range p.table.Devices[:p.table.NumDevices] {
 			if !slices.Contains(c.deviceHandles(), loader.DeviceID(d.Handle)) {

@@ -137,7 +137,7 @@ func references(queue loader.CommandQueue) uint32 {
 }
 
 func TestOnQueueClosedBehindAGateIsReleasedAfterIt(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		gate, err := r.NewUserEvent()
 		if r.lacks(t, err, "1.1") {
 			return

@@ -33,6 +33,17 @@ func (r Range) Local(sizes ...int) Range {
 	return r
 }
 
+// RoundUp raises the global size to the next multiple of the local size, so it follows Local.
+// The kernel must then ignore the work-items beyond its data.
+func (r Range) RoundUp() Range {
+	for i, side := range r.local {
+		if side > 0 && r.global[i] > 0 {
+			r.global[i] = (r.global[i]-1)/side*side + side
+		}
+	}
+	return r
+}
+
 // Offset sets the global ID of the first work-item. It needs OpenCL 1.1.
 func (r Range) Offset(ids ...int) Range {
 	r.offset, r.offsetRank = three(ids), len(ids)

@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,6 +15,13 @@ import (
 type Image[T any] struct {
 	memory
 	format Format
+}
+
+// AnyImage is an [Image] of any type. The methods that cleat gen writes take it.
+type AnyImage interface {
+	Handle() loader.Mem
+	Format() Format
+	objectArgument
 }
 
 // Format is an image's channel order, such as [loader.CL_RGBA], and its channel type, such as [loader.CL_UNORM_INT8].
@@ -120,7 +128,7 @@ func NewImage[T any](c *Context, format Format, shape Shape, options ...MemoryOp
 	if err != nil {
 		return nil, c.explain(err)
 	}
-	return ownImage[T](c, handle, format, shape)
+	return ownImage[T](c, handle, format, shape, true)
 }
 
 func (c *Context) checkImage(format Format, shape Shape, flags loader.MemFlags, note string) error {
@@ -150,7 +158,7 @@ func (c *Context) checkImage(format Format, shape Shape, flags loader.MemFlags, 
 }
 
 // ownImage wraps a handle and takes over its reference. If it fails, it releases that.
-func ownImage[T any](c *Context, handle loader.Mem, format Format, shape Shape) (*Image[T], error) {
+func ownImage[T any](c *Context, handle loader.Mem, format Format, shape Shape, isNew bool) (*Image[T], error) {
 	t := reflect.TypeFor[T]()
 	unit, err := queryValue[int](newQuery(api.GetImageInfo, uintptr(handle), loader.CL_IMAGE_ELEMENT_SIZE))
 	if plain := checkPlain(t); err == nil && plain != nil {
@@ -161,7 +169,11 @@ func ownImage[T any](c *Context, handle loader.Mem, format Format, shape Shape) 
 	if err != nil {
 		return nil, errors.Join(err, loader.ReleaseMemObject(handle))
 	}
-	return own(c, &Image[T]{memory{unit: unit, size: shape.size, image: shape.kind}, format}, api.Mem, uintptr(handle))
+	m := &Image[T]{memory{unit: unit, size: shape.size, image: shape.kind}, format}
+	if isNew {
+		m.bytes = uint64(unit * shape.size[0] * shape.size[1] * shape.size[2])
+	}
+	return own(c, m, api.Mem, uintptr(handle))
 }
 
 // ImageFormats lists the formats that images of a shape's kind can have.
@@ -231,6 +243,16 @@ func (m *Image[T]) Read(q *Queue, dst []T, options ...TransferOption) error {
 // ReadAsync is Read without the wait, as [Buffer.ReadAsync] is.
 func (m *Image[T]) ReadAsync(q *Queue, dst []T, options ...TransferOption) (*Event, error) {
 	return move(q, storageOf[T](m), hostSide(dst), reading, true, options)
+}
+
+// WriteContext is Write with a wait that can be cancelled, as [Buffer.WriteContext] is.
+func (m *Image[T]) WriteContext(ctx context.Context, q *Queue, src []T, options ...TransferOption) error {
+	return moveUntilDone(ctx, q, storageOf[T](m), hostSide(src).bytes, writing, options)
+}
+
+// ReadContext is Read with a wait that can be cancelled, as [Buffer.ReadContext] is.
+func (m *Image[T]) ReadContext(ctx context.Context, q *Queue, dst []T, options ...TransferOption) error {
+	return moveUntilDone(ctx, q, storageOf[T](m), hostSide(dst).bytes, reading, options)
 }
 
 // CopyFrom queues a copy from a buffer, or from an image of the same format.

@@ -18,6 +18,7 @@ import (
 type Kernel struct {
 	object
 	name string
+	code *code
 
 	// mu is held while the arguments are set and the kernel is enqueued, because OpenCL keeps the arguments in the kernel.
 	mu     sync.Mutex
@@ -31,13 +32,13 @@ type Kernel struct {
 }
 
 // ownKernel wraps a handle and takes over its reference. If it fails, it releases that.
-func (c *Context) ownKernel(handle loader.Kernel, declaredLocal map[loader.DeviceID]uint64) (*Kernel, error) {
+func (c *Context) ownKernel(handle loader.Kernel, from *code, declaredLocal map[loader.DeviceID]uint64) (*Kernel, error) {
 	name, err := ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_FUNCTION_NAME).text()
 	count, failure := queryValue[uint32](ask(api.Kernel, uintptr(handle), loader.CL_KERNEL_NUM_ARGS))
 	if err = errors.Join(err, failure); err != nil {
 		return nil, errors.Join(err, loader.ReleaseKernel(handle))
 	}
-	k := &Kernel{name: name, declaredLocal: declaredLocal, params: make([]parameter, count), batch: invoke.NewBatch(c.platform, int(count)+1)}
+	k := &Kernel{name: name, code: from, declaredLocal: declaredLocal, params: make([]parameter, count), batch: invoke.NewBatch(c.platform, int(count)+1)}
 	for i := 0; i < len(k.params) && k.params[i].describe(handle, i); i++ {
 	}
 	k.batch.Choose(len(k.params), api.EnqueueNDRangeKernel)
@@ -89,7 +90,7 @@ func (k *Kernel) Close() error { return base(k).close() }
 //	local T *                 Local[T](n)
 //	image2d_t, sampler_t ...  an *Image, a *Sampler
 //
-// Arguments are checked against the kernel's declaration, if the driver provides that.
+// Arguments are checked against the kernel's declaration, if the driver provides that. So is the layout of a struct.
 func (q *Queue) Launch(k *Kernel, grid Range, args ...any) error {
 	return noEvent(q.launch(k, &grid, args, false))
 }

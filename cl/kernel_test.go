@@ -17,7 +17,7 @@ import (
 const saxpy = "kernel void saxpy(float a, global const float *x, global float *y) { int i = get_global_id(0); y[i] += a * x[i]; }"
 
 func TestOnSaxpy(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		k, x, y := r.kernel(saxpy, "saxpy"), upload[float32](t, r, 1, 2, 3, 4), upload[float32](t, r, 10, 20, 30, 40)
 		Check(t, x.Write(r.q, []float32{5}, cl.Offset(3)))
 		Check(t, r.q.Launch(k, cl.Grid(4).Local(2), float32(2), x, y))
@@ -28,7 +28,7 @@ func TestOnSaxpy(t *testing.T) {
 }
 
 func TestOnLaunchFromManyGoroutines(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		k, x := r.kernel(saxpy, "saxpy"), upload[float32](t, r, 1)
 		var wg sync.WaitGroup
 		var sums []*cl.Buffer[float32]
@@ -201,7 +201,7 @@ func TestOnLocalArgumentsThatAreTooLargeTogether(t *testing.T) {
 }
 
 func TestOnGridOffset(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		x := upload[float32](t, r, 1, 2, 3)
 		if !r.lacks(t, r.q.Launch(r.kernel(saxpy, "saxpy"), cl.Grid(2).Offset(1), float32(1), x, x), "1.1") {
 			holds(t, r, x, 1, 4, 6)

@@ -1,6 +1,7 @@
 package cl_test
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"log"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cleat-cl/cleat/cl"
+	"github.com/cleat-cl/cleat/cltest"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/testing/mock"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
@@ -98,6 +100,34 @@ func onEachDriver(t *testing.T, test func(*testing.T, rig)) {
 	for _, d := range Drivers() {
 		t.Run(d.Platform, func(t *testing.T) { test(t, openShared(t, d.Path(t))) })
 	}
+}
+
+// onEachDevice also runs the test on cltest, which is thereby held to what real drivers do. It is for the tests that need no compiler.
+func onEachDevice(t *testing.T, test func(*testing.T, rig)) {
+	if os.Getenv("CLEAT_LIBRARY") == "" { // as on macOS, the two cannot share a process
+		t.Run("cltest", func(t *testing.T) {
+			r, _ := openTestDevice(t, cltest.Version(cmp.Or(age, "3.0")))
+			test(t, r)
+		})
+	}
+	onEachDriver(t, test)
+}
+
+func openTestDevice(t testing.TB, options ...cltest.Option) (rig, *cltest.Device) {
+	d := cltest.NewDevice(t, options...)
+	d.Kernel("saxpy", func(g cltest.Grid, a float32, x, y []float32) {
+		for i := g.Offset[0]; i < g.Offset[0]+g.Global[0]; i++ {
+			y[i] += a * x[i]
+		}
+	})
+	d.Kernel("add", func(g cltest.Grid, x []int32, n int32) {
+		for i := range g.Global[0] {
+			x[i] += n
+		}
+	})
+	c := Got(cl.NewContext(d.Device()))
+	t.Cleanup(func() { Check(t, c.Close()) })
+	return rig{c, d.Device(), Got(c.NewQueue(d.Device()))}, d
 }
 
 func (r rig) is(drivers ...Driver) bool {

@@ -17,7 +17,7 @@ import (
 )
 
 func TestOnRectangles(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		b := Got(cl.NewBufferFrom(r.Context, make([]int32, 12)))
 		if r.lacks(t, b.Write(r.q, []int32{9, 1, 2, 9, 3, 4}, cl.Extent(2, 2), cl.Offset(1, 1), cl.Pitch(4), cl.Other(cl.Offset(1), cl.Pitch(3))), "1.1") {
 			return
@@ -34,7 +34,7 @@ func TestOnRectangles(t *testing.T) {
 }
 
 func TestOnFillOfAnySize(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		const n = 100_001
 		b, want := upload(t, r, make([][3]int32, n)...), slices.Repeat([][3]int32{{1, 2, 3}}, n)
 		Check(t, b.Fill(r.q, want[0], cl.Offset(1)))
@@ -44,7 +44,7 @@ func TestOnFillOfAnySize(t *testing.T) {
 }
 
 func TestOnSubBuffers(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		want := counting[int32](1024)
 		whole := upload(t, r, want...)
 		half, err := whole.Sub(512, 512)
@@ -61,7 +61,7 @@ func TestOnSubBuffers(t *testing.T) {
 }
 
 func TestOnStagingAndPinnedMemory(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		const n = 7<<20 + 3
 		want, got := counting[uint32](n), make([]uint32, n)
 		b := Got(cl.NewBuffer[uint32](r.Context, n+5))
@@ -117,7 +117,7 @@ func TestJustLargeOrdinaryTransfersToAGPUAreStaged(t *testing.T) {
 }
 
 func TestOnImagesOfEveryShape(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		for i, shape := range []cl.Shape{cl.Shape1D(24), cl.Shape2D(6, 4), cl.Shape3D(4, 3, 2), cl.Shape2D(4, 3).Layers(2), cl.Shape1D(6).Layers(4)} {
 			m, err := cl.NewImage[uint32](r.Context, cl.RGBA8, shape)
 			if r.lacks(t, err, []string{"1.0", "1.2"}[i/3]) {
@@ -177,7 +177,7 @@ func TestOnPictures(t *testing.T) {
 	whole := image.NewNRGBA(image.Rect(-2, -2, 8, 8))
 	copy(whole.Pix, counting[uint8](len(whole.Pix)))
 	picture := whole.SubImage(image.Rect(-1, 0, 4, 3))
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		for i, got := range []image.Image{
 			Got(Got(cl.NewImageFrom[uint8](r.q, picture)).Picture(r.q)),
 			Got(Got(cl.NewImageFrom[uint16](r.q, picture)).Picture(r.q)),

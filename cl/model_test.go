@@ -15,7 +15,7 @@ import (
 // Commands go to two queues at random, and only events order them.
 func TestOnRandomOperations(t *testing.T) {
 	Seed(t)
-	onEachDriver(t, func(outer *testing.T, r rig) {
+	onEachDevice(t, func(outer *testing.T, r rig) {
 		add := r.kernel("kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }", "add")
 		queues := []*cl.Queue{r.q, Got(r.NewQueue(r.device))}
 		rapid.Check(outer, func(t *rapid.T) {

@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -18,7 +19,9 @@ type object struct {
 	state   atomic.Int64 // oneUser for each call in progress, plus closed
 	handle  uintptr
 	kind    api.Object
-	context *Context
+	context *Context // never a scope
+	scope   *Context // the context or the scope that it was made in
+	bytes   uint64   // of the device's memory that it has allocated
 	// free, if it is set, is called in place of the handle's clRelease function.
 	free func() error
 }
@@ -78,6 +81,14 @@ func (o *object) close() error {
 	return o.destroy()
 }
 
+// closeContext is close, except that it stops waiting for the release when ctx ends.
+func (o *object) closeContext(ctx context.Context) error {
+	if o == nil || o.handle == 0 || o.state.Or(closed) != 0 {
+		return nil
+	}
+	return untilDone(ctx, o.destroy)
+}
+
 // lifecycles gives, for each kind of object, the functions that retain, release and describe it, and the query for its context.
 var lifecycles = [...]struct {
 	retain, release, getInfo api.ID
@@ -133,8 +144,8 @@ func (o *object) destroy() error {
 }
 
 func (o *object) destroyNow() error {
-	if o.context != nil {
-		defer o.context.forget(o)
+	if o.scope != nil {
+		defer o.scope.forget(o)
 	}
 	if o.free != nil {
 		return o.free()

@@ -18,6 +18,7 @@ type parameter struct {
 	value    []uint64             // where C reads it
 	image    loader.MemObjectType // the kind of image that was last accepted
 	local    LocalMemory
+	accepted map[reflect.Type]bool // the structs whose layout has been checked
 
 	name, typeName string
 	space          uint32 // the address space, or 0 if the driver does not provide the declaration

@@ -34,7 +34,7 @@ func NewImageFrom[T uint8 | uint16 | float32](q *Queue, picture image.Image, opt
 	case *[]float32:
 		format, *into = RGBAFloat, deepChannels(picture, func(c uint16) float32 { return float32(c) / math.MaxUint16 })
 	}
-	m, err := NewImage[T](q.context, format, Shape2D(bounds.Dx(), bounds.Dy()), options...)
+	m, err := NewImage[T](q.scope, format, Shape2D(bounds.Dx(), bounds.Dy()), options...)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,11 @@ func elementsOf[T any](c *Context, n int) (int, error) {
 		return 0, fmt.Errorf("cl: a device's memory cannot hold %s: %w", t, err)
 	}
 	if n <= 0 || uint64(n) > d.memory/uint64(t.Size()) {
-		return 0, fmt.Errorf("cl: %d elements of %d bytes are impossible on %q, which has %d bytes: %w", n, t.Size(), d, d.memory, loader.CL_INVALID_BUFFER_SIZE)
+		err := fmt.Errorf("cl: %d elements of %d bytes are impossible on %q, which has %d bytes: %w", n, t.Size(), d, d.memory, loader.CL_INVALID_BUFFER_SIZE)
+		if n > 0 {
+			err = tooLarge{err}
+		}
+		return 0, err
 	}
 	return int(t.Size()), nil
 }

@@ -12,7 +12,10 @@ import (
 )
 
 // Program is compiled code.
-type Program struct{ object }
+type Program struct {
+	object
+	code code
+}
 
 // Handle returns the cl_program.
 func (p *Program) Handle() loader.Program { return loader.Program(p.handle) }
@@ -31,7 +34,7 @@ func (p *Program) Kernel(name string) (*Kernel, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cl: kernel %q: %w", name, p.context.explain(err))
 	}
-	return p.context.ownKernel(handle, p.context.declaredLocalMemory(handle))
+	return p.scope.ownKernel(handle, &p.code, p.context.declaredLocalMemory(handle))
 }
 
 // KernelNames lists the program's kernels.

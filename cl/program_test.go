@@ -159,7 +159,7 @@ func TestOldDriverIsSplitByItsExtension(t *testing.T) {
 }
 
 func TestOnRawHandles(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, r rig) {
+	onEachDevice(t, func(t *testing.T, r rig) {
 		x, p := upload[float32](t, r, 1, 2), Got(r.Build(saxpy))
 		c := Got(cl.AdoptContext(r.Handle()))
 		q, y, k := Got(c.AdoptQueue(r.q.Handle())), Got(cl.AdoptBuffer[float32](c, x.Handle())), Got(c.AdoptKernel(Got(p.Kernel("saxpy")).Handle()))

@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -88,8 +89,8 @@ func (c *Context) ownQueue(q *Queue, handle loader.CommandQueue) (*Queue, error)
 // Handle returns the cl_command_queue.
 func (q *Queue) Handle() loader.CommandQueue { return loader.CommandQueue(q.handle) }
 
-// Context returns the queue's context.
-func (q *Queue) Context() *Context { return q.context }
+// Context returns the context or the scope that the queue was made in.
+func (q *Queue) Context() *Context { return q.scope }
 
 // Device returns the queue's device.
 func (q *Queue) Device() *Device { return q.device }
@@ -188,3 +189,6 @@ func (q *Queue) Barrier(after ...*Event) error {
 // Close waits for the queue's commands and releases it. While any command waits for an open user event,
 // Close does not wait: the queue is released later, when its commands are over.
 func (q *Queue) Close() error { return base(q).close() }
+
+// CloseContext is Close, except that it returns the cause as soon as ctx ends. Closing then goes on by itself.
+func (q *Queue) CloseContext(ctx context.Context) error { return base(q).closeContext(ctx) }

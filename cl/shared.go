@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"context"
 	"fmt"
 	"unsafe"
 
@@ -45,10 +46,11 @@ func NewShared[T any](c *Context, n int, options ...MemoryOption) (*Shared[T], e
 	}
 	s.elements = unsafe.Slice((*T)(data), n)
 	// Unlike a buffer, shared memory does not keep its context alive, and the driver frees it without waiting for commands.
-	c.state.Add(oneUser)
+	c.context.state.Add(oneUser)
+	s.bytes = uint64(n * unit)
 	s.free = func() error {
 		return c.afterCommands(c.openQueues(), func() error {
-			defer c.release()
+			defer c.context.release()
 			return loader.SVMFree(c.Handle(), data)
 		})
 	}
@@ -103,3 +105,6 @@ func (s *Shared[T]) Map(q *Queue, access Access, use func([]T) error, options ..
 // Close waits for the context's queues, and frees the memory. While any command waits for an open user event,
 // Close does not wait: the memory is freed later, when the commands that were queued before Close are over.
 func (s *Shared[T]) Close() error { return base(s).close() }
+
+// CloseContext is Close, except that it returns the cause as soon as ctx ends. Closing then goes on by itself.
+func (s *Shared[T]) CloseContext(ctx context.Context) error { return base(s).closeContext(ctx) }

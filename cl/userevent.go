@@ -33,11 +33,11 @@ func (c *Context) NewUserEvent() (*UserEvent, error) {
 }
 
 func (c *Context) addGate(e *Event) error {
-	e.begin(c)
+	e.begin(c.context)
 	c.mu.Lock()
 	open := c.children != nil
 	if open {
-		c.gates[e] = true
+		c.gates[e] = c
 	}
 	c.mu.Unlock()
 	if !open {

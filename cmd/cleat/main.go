@@ -23,7 +23,7 @@ func main() {
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
 	}
 	root.AddCommand(infoCommand(), doctorCommand(), probeCommand(), logCommand(), reportCommand(), exportCommand(), benchCommand())
-	root.AddCommand(replayCommand(), sanitizeCommand(), deviceCommand(), manualCommand(), versionCommand(root))
+	root.AddCommand(replayCommand(), genCommand(), sanitizeCommand(), deviceCommand(), manualCommand(), versionCommand(root))
 	root.AddCommand(shimCommands()...)
 	if err := root.Execute(); err != nil {
 		warn(err.Error())

@@ -103,3 +103,13 @@ func DeviceKind(deviceType uint64) string {
 func UnpackVersion(packed uint64) string {
 	return fmt.Sprintf("%d.%d.%d", packed>>22, packed>>12&0x3ff, packed&0xfff)
 }
+
+// OutOfMemory is the error that the statuses of a lack of memory match.
+type OutOfMemory struct{}
+
+func (OutOfMemory) Error() string { return "out of memory" }
+
+// Is lets errors.Is match a status with [OutOfMemory].
+func (s Status) Is(target error) bool {
+	return target == OutOfMemory{} && (s == CL_MEM_OBJECT_ALLOCATION_FAILURE || s == CL_OUT_OF_RESOURCES || s == CL_OUT_OF_HOST_MEMORY)
+}

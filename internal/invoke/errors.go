@@ -3,6 +3,7 @@ package invoke
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/bare"
@@ -59,6 +60,13 @@ func Failure(id api.ID, args *api.Args, status api.Status) error {
 	return failure(id, args, p, status)
 }
 
+var launchExplainers sync.Map // by platform
+
+// ExplainLaunches lets a platform that is written in Go say why it refuses a kernel with CL_INVALID_OPERATION.
+func ExplainLaunches(p *dispatch.Platform, why func(kernel uintptr) string) {
+	launchExplainers.Store(p, why)
+}
+
 // failure explains a status that a driver returned.
 func failure(id api.ID, args *api.Args, p *dispatch.Platform, status api.Status) error {
 	// A platform that shares its table has not been told apart yet. A released object cannot be asked.
@@ -68,6 +76,11 @@ func failure(id api.ID, args *api.Args, p *dispatch.Platform, status api.Status)
 		}
 	}
 	e := explained(id, args, p, status, status)
+	if why, known := launchExplainers.Load(p); known && api.Funcs[id].Traits&api.Launches != 0 && status == api.CL_INVALID_OPERATION {
+		if cause := why.(func(uintptr) string)(args[1]); cause != "" {
+			e = explain.Explanation{Cause: cause}
+		}
+	}
 	if status == api.CL_DEVICE_NOT_FOUND {
 		wanted := check.WantedDeviceType(id, args)
 		if other := dispatch.Choose(Defaults(false), wanted); other != nil && other != p && other.DeviceTypes&wanted != 0 {

@@ -48,6 +48,15 @@ func Register(p *dispatch.Platform) (fault string) {
 // Platform returns the open platform with this handle, or nil.
 func Platform(handle uintptr) *dispatch.Platform { return rules.Platforms.Platform(handle) }
 
+// HasOwner reports whether an object belongs to a platform that is open.
+func HasOwner(handle uintptr) bool {
+	if rules.Platforms.Len() == 0 {
+		return false
+	}
+	p, _ := rules.Platforms.Owner(handle)
+	return p != nil
+}
+
 func newAsker() *dispatch.Asker {
 	return &dispatch.Asker{Call: ccall.CallArgs, Buffer: make([]byte, 64<<10)}
 }

@@ -1,6 +1,8 @@
 package invoke
 
 import (
+	"fmt"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -83,6 +85,17 @@ func (r *recorder) writePlace(key uint64, offset uintptr, f runtime.Frame) {
 		n.Text(record.NameField, []byte(f.Function))
 		file.EndNote(record.PlaceNote)
 	}
+}
+
+// PlaceInProgram returns the file and the line of the innermost of some callers that is in the program. They may lead through a callback.
+func PlaceInProgram(callers []uintptr) string {
+	for frames, more := runtime.CallersFrames(callers), true; more; {
+		var f runtime.Frame
+		if f, more = frames.Next(); inProgram(f) && !strings.HasPrefix(f.Function, "github.com/ebitengine/purego") {
+			return fmt.Sprintf("%s:%d", filepath.Base(f.File), f.Line)
+		}
+	}
+	return "an unknown place"
 }
 
 // ourModule is the path of cleat's module, with a slash at its end.

@@ -42,40 +42,52 @@ func (l *leak) String() string {
 	return what
 }
 
-// leaks returns the largest first.
-func (p *process) leaks() []*leak {
-	type place struct {
-		function *api.Func
-		site     model.Site
+type leakPlace struct {
+	function *api.Func
+	site     model.Site
+}
+
+// leaks groups objects by where they were made.
+type leaks map[leakPlace]*leak
+
+func (all *leaks) add(o *model.Object) {
+	if *all == nil {
+		*all = leaks{}
 	}
-	byPlace := map[place]*leak{}
-	for _, o := range slices.AppendSeq(slices.Collect(p.Objects()), p.Allocations()) {
-		if o.References == 0 || o.Uncounted {
-			continue
-		}
-		key := place{o.Made.Func, *cmp.Or(o.Made.Site(), new(model.Site))}
-		l := byPlace[key]
-		if l == nil {
-			l = &leak{kind: o.Kind, first: o.MadeAtCall}
-			byPlace[key] = l
-		}
-		if o.MadeAtCall <= l.first {
-			l.made = o.Made
-		}
-		l.count++
-		l.bytes += o.Size
-		l.first, l.last = min(l.first, o.MadeAtCall), max(l.last, o.MadeAtCall)
+	key := leakPlace{o.Made.Func, *cmp.Or(o.Made.Site(), new(model.Site))}
+	l := (*all)[key]
+	if l == nil {
+		l = &leak{kind: o.Kind, first: o.MadeAtCall}
+		(*all)[key] = l
 	}
-	return slices.SortedFunc(maps.Values(byPlace), func(a, b *leak) int {
+	if o.MadeAtCall <= l.first {
+		l.made = o.Made
+	}
+	l.count++
+	l.bytes += o.Size
+	l.first, l.last = min(l.first, o.MadeAtCall), max(l.last, o.MadeAtCall)
+}
+
+func (all leaks) largestFirst() []*leak {
+	return slices.SortedFunc(maps.Values(all), func(a, b *leak) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.first, b.first))
 	})
 }
 
+func (l *leak) spans(calls uint64) bool {
+	return l.last-l.first >= calls/2 || l.count >= model.MaxObjects/2
+}
+
 func (p *process) concludeLeaks() {
+	var alive leaks
+	for _, o := range slices.AppendSeq(slices.Collect(p.Objects()), p.Allocations()) {
+		if o.References != 0 && !o.Uncounted {
+			alive.add(o)
+		}
+	}
 	var others []*leak
-	for _, l := range p.leaks() {
-		spansTheRun := l.last-l.first >= p.Calls/2 || l.count >= model.MaxObjects/2
-		if l.count >= growingFrom && spansTheRun {
+	for _, l := range alive.largestFirst() {
+		if l.count >= growingFrom && l.spans(p.Calls) {
 			p.growingLeak(l)
 		} else {
 			others = append(others, l)
@@ -83,6 +95,24 @@ func (p *process) concludeLeaks() {
 	}
 	if len(others) > 0 && !p.died { // a program that died had no chance to release them
 		p.aliveAtExit(others)
+	}
+	for _, l := range p.leftOver.largestFirst() {
+		if l.count >= growingFrom {
+			p.leftToContext(l)
+		}
+	}
+}
+
+// leftToContext is only a note for objects that were made in one go, since the program may well have needed them to the end.
+func (p *process) leftToContext(l *leak) {
+	severity := finding.Note
+	if l.spans(p.Calls - uint64(l.count)) { // their releases are no part of the work
+		severity = finding.Warning
+	}
+	f, isNew := p.findings.At(l.made, "leak", severity, "left over")
+	if f.Calls += l.count; isNew {
+		f.Headline(l.made, "has made %s that only Context.Close released", l)
+		f.Fix = fmt.Sprintf("close each %s when it is no longer needed, or make it in a Context.Scope", l.noun())
 	}
 }
 

@@ -40,6 +40,7 @@ type process struct {
 	findings       *draft.List
 	rules          *refusals.Analysis
 	doubtful       []doubt
+	leftOver       leaks
 	forkIsReported bool
 	deviceLost     bool // a fault of a device has been reported
 
@@ -90,6 +91,8 @@ func (p *process) noteSuccess(c *model.Call) {
 		p.checkSync(c)
 	case c.Func.Creates == api.Context:
 		p.noteContext(c)
+	case c.Is(api.Releases) && len(c.Uses) > 0 && c.Uses[0].IsLeftOver:
+		p.leftOver.add(c.Uses[0].Object)
 	}
 }
 

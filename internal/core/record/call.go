@@ -289,6 +289,18 @@ func (l *Lane) Describe(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, kin
 	}
 }
 
+// MarkLeftOver adds an Object record with a LeftOverItem.
+func (l *Lane) MarkLeftOver(handle uintptr) {
+	for ; l != nil; l = l.Twin {
+		if l.hasRoom() {
+			l.open(NewHead(Object, 0, 0, 0), l.Now(), ObjectWords)
+			l.record()[HandleWord] = uint64(handle)
+			l.putWord(LeftOverItem, 8, 1)
+			l.commit()
+		}
+	}
+}
+
 // DescribeCreated describes what a successful call with the Describe trait has made. It precedes Return.
 func (l *Lane) DescribeCreated(ask *dispatch.Asker, entries *[api.NumFuncs]uintptr, f *api.Func, args *api.Args, result uintptr) {
 	if f.Creates != api.NoObject && result != 0 {

@@ -251,6 +251,7 @@ const (
 	BuildItem                        // the number under which HeaderNotes name this build
 	StackItem                        // the key of the call's stack
 	RegionItem                       // the ID of the innermost region in which the call was made
+	LeftOverItem                     // in an Object record: the program never closed it, and its context now does
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
 // Type is the type of the elements of a buffer, or of the pixels of an image.
@@ -51,12 +51,12 @@ var (
 	scalarNames = []string{"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "half", "double"}
 	scalars     = []Scalar{{Signed, 1}, {Unsigned, 1}, {Signed, 2}, {Unsigned, 2}, {Signed, 4}, {Unsigned, 4}, {Signed, 8}, {Unsigned, 8}, {Float, 4}, {Float, 2}, {Float, 8}}
 	widths      = []string{"", "2", "3", "4", "8", "16"}
-	qualifiers  = regexp.MustCompile(`\b(__)?(global|constant|local|private|const|volatile|restrict|signed)\b|\*|\batomic_`)
+	qualifiers  = text.Pattern(`\b(__)?(global|constant|local|private|const|volatile|restrict|signed)\b|\*|\batomic_`)
 )
 
 // Plain returns the name of a parameter's type without its qualifiers and its star.
 func Plain(name string) string {
-	name = strings.Join(strings.Fields(qualifiers.ReplaceAllString(name, " ")), " ")
+	name = strings.Join(strings.Fields(qualifiers().ReplaceAllString(name, " ")), " ")
 	if name == "unsigned" {
 		return "uint"
 	}

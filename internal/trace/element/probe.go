@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cleat-cl/cleat/internal/base/text"
 )
 
 // A driver names a parameter's type as the source spells it, which may be a typedef that depends on macros. Only the compiler
@@ -29,12 +31,12 @@ const (
 	maxProbes = 32      // of one program, since each takes a build
 )
 
-var typeName = regexp.MustCompile(`^((struct|union|enum) )?\w+$`)
+var typeName = text.Pattern(`^((struct|union|enum) )?\w+$`)
 
 // Type returns the type that a parameter points at, or nil if that cannot be found.
 func (p *Prober) Type(name string) *Type {
 	name = Plain(name)
-	if t := BuiltIn(name); t != nil || p.Source == "" || !typeName.MatchString(name) || name == "void" {
+	if t := BuiltIn(name); t != nil || p.Source == "" || !typeName().MatchString(name) || name == "void" {
 		return t
 	}
 	if t, asked := p.known[name]; asked || len(p.known) == maxProbes {
@@ -93,10 +95,10 @@ func (p *Prober) assemble(name string, members []member, answers []uint64) *Type
 	}
 	t := &Type{Name: name, Size: answers[0]}
 	if members == nil {
-		t.addMember("", 0, t.Size, nil)
+		t.AddMember("", 0, t.Size, nil)
 	}
 	for i, m := range members {
-		t.addMember("."+m.name, answers[2*i+2], answers[2*i+3], p.Type(m.kind))
+		t.AddMember("."+m.name, answers[2*i+2], answers[2*i+3], p.Type(m.kind))
 	}
 	if len(t.Fields) > maxFields {
 		t.Fields = nil
@@ -104,8 +106,8 @@ func (p *Prober) assemble(name string, members []member, answers []uint64) *Type
 	return t
 }
 
-// addMember takes one value or an array. Without their type, it takes bytes.
-func (t *Type) addMember(name string, offset, size uint64, of *Type) {
+// AddMember takes one value or an array. Without their type, it takes bytes.
+func (t *Type) AddMember(name string, offset, size uint64, of *Type) {
 	if of == nil || of.Fields == nil || size%of.Size != 0 {
 		of = Bytes
 	}
@@ -125,18 +127,18 @@ func (t *Type) addMember(name string, offset, size uint64, of *Type) {
 type member struct{ kind, name string }
 
 var (
-	noise      = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)`)
-	structure  = regexp.MustCompile(`struct\s*(\w*)\s*\{([^{}]*)\}\s*(\w*)`)
-	declarator = regexp.MustCompile(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[[^\]]*\]\s*)*$`)
+	noise      = text.Pattern(`(?s)/\*.*?\*/|//[^\n]*|__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)`)
+	structure  = text.Pattern(`struct\s*(\w*)\s*\{([^{}]*)\}\s*(\w*)`)
+	declarator = text.Pattern(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[[^\]]*\]\s*)*$`)
 )
 
 // findMembers returns nil unless the source has a plain struct of that name.
 func findMembers(source, name string) (members []member) {
-	source = noise.ReplaceAllString(source, " ")
+	source = noise().ReplaceAllString(source, " ")
 	if alias := regexp.MustCompile(`typedef\s+struct\s+(\w+)\s+` + name + `\s*;`).FindStringSubmatch(source); alias != nil {
 		name = "struct " + alias[1]
 	}
-	all := structure.FindAllStringSubmatch(source, -1)
+	all := structure().FindAllStringSubmatch(source, -1)
 	i := slices.IndexFunc(all, func(s []string) bool { return s[3] == name || "struct "+s[1] == name })
 	if i < 0 {
 		return nil
@@ -144,7 +146,7 @@ func findMembers(source, name string) (members []member) {
 	for declaration := range strings.SplitSeq(strings.TrimRight(all[i][2], "; \t\r\n"), ";") {
 		kind := ""
 		for part := range strings.SplitSeq(declaration, ",") {
-			match := declarator.FindStringSubmatch(part)
+			match := declarator().FindStringSubmatch(part)
 			if match == nil || len(members) == maxFields {
 				return nil
 			}

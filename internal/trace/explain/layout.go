@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/trace/element"
 )
 
 // No query gives the size of a kernel's parameter. For a typedef, a macro or a struct it is worked out from the
@@ -15,18 +18,19 @@ type layout struct {
 	size, alignment uint64
 	number          string   // the scalar or vector type that it stands for, if any
 	members         []string // of a struct, each with its offset
+	numbers         *element.Type
 }
 
 // definitions has the different meanings that a program gives to each name: a type, a number, or the body of a struct.
 type definitions map[string][]string
 
 var (
-	typeAlias   = pattern(`typedef\s+([^;{}]+?)\s*\b(\w+)\s*;`)
-	macro       = pattern(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]*(.*?)[ \t\r]*$`)
-	macroOption = pattern(`-D\s*(\w+)=?(\S*)`)
-	structure   = pattern(`struct\s*(\w*)\s*(\{[^{}]*\})\s*(\w*)`)
-	bodyEnd     = pattern(`\}\s*(\w+)\s*;`)
-	declarator  = pattern(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[\s*(\w+)\s*\])?\s*$`)
+	typeAlias   = text.Pattern(`typedef\s+([^;{}]+?)\s*\b(\w+)\s*;`)
+	macro       = text.Pattern(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]*(.*?)[ \t\r]*$`)
+	macroOption = text.Pattern(`-D\s*(\w+)=?(\S*)`)
+	structure   = text.Pattern(`struct\s*(\w*)\s*(\{[^{}]*\})\s*(\w*)`)
+	bodyEnd     = text.Pattern(`\}\s*(\w+)\s*;`)
+	declarator  = text.Pattern(`^\s*([\w\s]*?)\s*\b(\w+)\s*(?:\[\s*(\w+)\s*\])?\s*$`)
 )
 
 // layoutAttributes are words that may change the size of a type.
@@ -77,7 +81,7 @@ func (d definitions) layoutOf(kind string, steps *int) layout {
 	case kind == "" || d == nil || *steps < 0:
 		return layout{}
 	case size != 0 && d[kind] == nil:
-		return layout{size: size, alignment: size, number: kind}
+		return layout{size: size, alignment: size, number: kind, numbers: element.BuiltIn(element.Plain(kind))}
 	case strings.HasPrefix(kind, "{"):
 		return d.structLayout(strings.Trim(kind, "{} "), steps)
 	}
@@ -85,6 +89,7 @@ func (d definitions) layoutOf(kind string, steps *int) layout {
 }
 
 func (d definitions) structLayout(body string, steps *int) (l layout) {
+	l.numbers = new(element.Type)
 	for declaration := range strings.SplitSeq(strings.TrimSuffix(body, ";"), ";") {
 		var member layout
 		for i, part := range strings.Split(declaration, ",") {
@@ -101,11 +106,21 @@ func (d definitions) structLayout(body string, steps *int) (l layout) {
 			}
 			offset := roundUp(l.size, member.alignment)
 			l.members = append(l.members, fmt.Sprintf("%q at byte %d", m[2], offset))
+			l.numbers.AddMember("."+m[2], offset, product(member.size, count), member.numbers)
 			l.size, l.alignment = sum(offset, product(member.size, count)), max(l.alignment, member.alignment)
 		}
 	}
 	l.size = roundUp(l.size, l.alignment)
+	l.numbers.Size = l.size
 	return l
+}
+
+// LayoutOf returns the layout of a type in a program, or nil unless the source leaves no doubt about it.
+func LayoutOf(kind, source, options string) *element.Type {
+	if strings.Contains(source+options, "include") {
+		return nil
+	}
+	return findDefinitions(source, options).layoutOf(kind, new(1000)).numbers
 }
 
 // arrayLength returns 1 for "", and 0 for a length that is not known.

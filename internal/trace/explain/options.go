@@ -29,7 +29,7 @@ func (c *call) options() (options string) {
 	return options
 }
 
-var optionWord = pattern(`(?:"[^"]*"|'[^']*'|\\.|\S)+`)
+var optionWord = text.Pattern(`(?:"[^"]*"|'[^']*'|\\.|\S)+`)
 
 func (c *call) optionWords() []string { return optionWord().FindAllString(c.options(), -1) }
 
@@ -49,7 +49,7 @@ func (c *call) log() string {
 	return strings.TrimSpace(strings.Join(slices.Compact(logs), "\n"))
 }
 
-var aboutOptions = pattern(`(?im)^.*(command line|(unknown|unrecognized|unsupported|invalid)( build| compiler| linker)? (option|argument[: ]|value)).*$`)
+var aboutOptions = text.Pattern(`(?im)^.*(command line|(unknown|unrecognized|unsupported|invalid)( build| compiler| linker)? (option|argument[: ]|value)).*$`)
 
 // complaint returns the lines in which the log speaks of the options, and whether the options are why the build failed.
 func (c *call) complaint() (string, bool) {

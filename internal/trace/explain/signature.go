@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/base/text"
@@ -83,17 +82,12 @@ func (c *call) declared(kernel uint64) []parameter {
 	return nil
 }
 
-// pattern compiles an expression when it is first needed, since every Go program on cleat links this package.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	commentOrString = pattern(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\\\r?\n`)
-	attribute       = pattern(`__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)`)
-	kernelHead      = pattern(`kernel\s+void\s+(\w+)\s*\(([^()]*)\)`)
-	token           = pattern(`\w+|\S`)
-	identifier      = pattern(`^[A-Za-z_]\w*$`)
+	commentOrString = text.Pattern(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\\\r?\n`)
+	attribute       = text.Pattern(`__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)`)
+	kernelHead      = text.Pattern(`kernel\s+void\s+(\w+)\s*\(([^()]*)\)`)
+	token           = text.Pattern(`\w+|\S`)
+	identifier      = text.Pattern(`^[A-Za-z_]\w*$`)
 )
 
 func withoutNoise(source string) string {

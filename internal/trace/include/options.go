@@ -62,7 +62,12 @@ func OnDisk(workingDirectory, options string) Finder {
 			directories = append(directories, o.Value)
 		}
 	}
-	directories = append(directories, ".")
+	return InDirectories(workingDirectory, directories)
+}
+
+// InDirectories is OnDisk, given the directories of -I.
+func InDirectories(workingDirectory string, directories []string) Finder {
+	directories = append(slices.Clip(directories), ".")
 	return func(d Directive) (File, bool) {
 		places := directories
 		if d.Quoted && d.From != "" {

@@ -113,7 +113,9 @@ func (p *Process) applyDescription(description *tracefile.Call) {
 	pixelSize, isImage := description.Word(record.PixelSizeItem)
 	handle := description.Args[0]
 	o := p.Object(handle)
-	switch {
+	switch _, isLeftOver := description.Word(record.LeftOverItem); {
+	case isLeftOver && o != nil:
+		o.IsLeftOver = true
 	case isKernel:
 		if o == nil || o.Kind != api.Kernel || o.Name != "" && o.Name != string(name) {
 			o = p.addUnseen(handle, api.Kernel)

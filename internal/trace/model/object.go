@@ -56,6 +56,8 @@ type Object struct {
 	// Uncounted is set if the object cannot be called a leak: the trace does not tell whether the driver
 	// really made it, or it came after the first MaxObjects.
 	Uncounted bool
+	// IsLeftOver is set if a Go program has left the object to Context.Close.
+	IsLeftOver bool
 	// lent is set if a driver may hold the object in a way that the trace does not show: see check.Lends.
 	lent bool
 	// counted is set while the object counts against MaxObjects.
