@@ -19,7 +19,12 @@ func TestEachExampleOnEachDevice(t *testing.T) {
 		t.Run(filepath.Dir(main), func(t *testing.T) {
 			t.Parallel()
 			program := Build(t, "examples/"+filepath.Dir(main))
-			for _, d := range Drivers() {
+			drivers := Drivers()
+			if filepath.Dir(main) == "clblast" { // its kernels are slow to compile, so one driver must do
+				Need(t, "CLBlast", Got(filepath.Glob("/usr/lib/*/libclblast.so.1")) != nil)
+				drivers = []Driver{PoCL}
+			}
+			for _, d := range drivers {
 				trace := filepath.Join(t.TempDir(), "t")
 				out := Must(t, With(exec.Command(program), append(Only(t, Libraries(t)...), "CLEAT_DEVICE="+d.Platform, "CLEAT_TRACE="+trace)...)).Stdout
 				Contains(t, out, "ok  ", "("+d.Platform+")")
@@ -32,6 +37,15 @@ func TestEachExampleOnEachDevice(t *testing.T) {
 				Check(t, source.Close())
 			}
 		})
+	}
+}
+
+func TestWrappersAreCurrent(t *testing.T) {
+	for _, source := range Got(filepath.Glob("*/*.cl")) {
+		gen := Cleat(t, nil, "gen", "-o", "-", filepath.Base(source))
+		if gen.Dir = filepath.Dir(source); Must(t, gen).Stdout != string(Got(os.ReadFile(gen.Dir+"/kernels_gen.go"))) {
+			t.Errorf("%s is stale: run go generate ./examples/...", gen.Dir)
+		}
 	}
 }
 

@@ -84,7 +84,8 @@ func TestTheManualsSamples(t *testing.T) {
 			}
 			body := regexp.MustCompile(`(?m)^((?:\w+, )?err :?= (?:[^`+"`"+`\n]|`+"`[^`]*`"+`)*)$`).ReplaceAllString(block[2], "$1\nif err != nil { panic(err) }")
 			source := Write(t, t.TempDir(), "main.go", fmt.Sprintf("package main\nimport (\"fmt\"; \"github.com/cleat-cl/cleat/cl\")\nfunc main() {\n%s}\n", body))
-			got := Must(t, With(exec.Command(Program(t, "go"), "run", source), append(Only(t, PoCL.Path(t)), "CGO_ENABLED=0")...)).Stdout
+			wrappers := Write(t, filepath.Dir(source), "wrappers.go", string(Got(os.ReadFile(root+"/examples/particles/kernels_gen.go"))))
+			got := Must(t, With(exec.Command(Program(t, "go"), "run", source, wrappers), append(Only(t, PoCL.Path(t)), "CGO_ENABLED=0")...)).Stdout
 			if want := regexp.MustCompile(`Println.*// (.*\n)`).FindStringSubmatch(body); want == nil || got != want[1] || !strings.Contains(body, "panic") {
 				t.Errorf("%s: the sample prints %q:\n%s", name, got, body)
 			}

@@ -10,13 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebitengine/purego"
-
 	"github.com/cleat-cl/cleat/cl"
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	. "github.com/cleat-cl/cleat/internal/testing/testenv"
 	"github.com/cleat-cl/cleat/internal/testing/traced"
-	"github.com/cleat-cl/cleat/loader"
 	"github.com/cleat-cl/cleat/tracer"
 )
 
@@ -81,27 +78,11 @@ func TestRegionsNestAndAreTotalled(t *testing.T) {
 }
 
 func TestGoProgramThatCallsCLBlastHasOneTrace(t *testing.T) {
-	libraries := Got(filepath.Glob("/usr/lib/*-linux-gnu/libclblast.so.1"))
-	Need(t, "CLBlast", libraries != nil)
-	if IsChild() {
-		c, q := openQueue(t)
-		var axpy func(n uintptr, alpha float32, x loader.Mem, xOffset, xStep uintptr, y loader.Mem, yOffset, yStep uintptr, q *loader.CommandQueue, done *loader.Event) int32
-		purego.RegisterLibFunc(&axpy, Got(purego.Dlopen(libraries[0], purego.RTLD_NOW)), "CLBlastSaxpy")
-		x, y := Got(cl.NewBufferFrom(c, []float32{1, 2})), Got(cl.NewBufferFrom(c, []float32{0, 0}))
-		queue, done := q.Handle(), new(loader.Event)
-		if status := axpy(2, 3, x.Handle(), 0, 1, y.Handle(), 0, 1, &queue, done); status != 0 {
-			t.Fatal(status)
-		}
-		event := Got(c.AdoptEvent(*done))
-		Check(t, loader.ReleaseEvent(*done))
-		Check(t, event.Wait(t.Context()))
-		Check(t, y.Read(q, make([]float32, 2)))
-		return
-	}
 	t.Parallel()
-	o := traceChild(t, "--device-time")
+	Need(t, "CLBlast", Got(filepath.Glob("/usr/lib/*/libclblast.so.1")) != nil)
+	o := traced.Of(t, Only(t, PoCL.Path(t)), "--device-time", Build(t, "examples/clblast"))
 	if len(o.Processes) != 1 || len(o.Kernels) != 1 || o.Kernels[0].Device == nil || strings.Contains(o.Stderr, "(unknown)") || strings.Contains(o.Stderr, "event, from") {
 		t.Error(o.Stderr)
 	}
-	Contains(t, Must(t, Cleat(t, nil, "log", "--launches", o.Path)).Stdout, "n=2, arg_alpha=3, xgm=buffer#1", "ygm=buffer#2", "in queue#1")
+	Contains(t, Must(t, Cleat(t, nil, "log", "--launches", o.Path)).Stdout, "n=3, arg_alpha=2, xgm=buffer#1", "ygm=buffer#2", "in queue#1")
 }

@@ -11,40 +11,27 @@ import (
 	"github.com/cleat-cl/cleat/examples/internal/demo"
 )
 
-const source = `
-typedef struct { float spot, strike, years; } option;
-
-float normal(float x) { return 0.5f * erfc(-x * M_SQRT1_2_F); }
-
-kernel void price(global const option *options, global float2 *prices, float rate, float volatility) {
-	option o = options[get_global_id(0)];
-	float spread = volatility * sqrt(o.years), discounted = o.strike * exp(-rate * o.years);
-	float d = log(o.spot / discounted) / spread + spread / 2;
-	float call = o.spot * normal(d) - discounted * normal(d - spread);
-	prices[get_global_id(0)] = (float2)(call, call - o.spot + discounted);
-}`
-
-type option struct{ Spot, Strike, Years float32 }
+//go:generate go tool cleat gen -o kernels_gen.go blackscholes.cl
 
 const n, rate, volatility = 1 << 14, 0.02, 0.3
 
 func main() { demo.Run(run) }
 
 func run(q *cl.Queue) (string, error) {
-	k, err := demo.Kernel(q, source, "price")
+	k, err := BuildKernels(q.Context())
 	if err != nil {
 		return "", err
 	}
-	options, prices := make([]option, n), make([][2]float32, n)
+	options, prices := make([]Option, n), make([][2]float32, n)
 	for i := range options {
-		options[i] = option{5 + 25*rand.Float32(), 1 + 99*rand.Float32(), 0.25 + 10*rand.Float32()}
+		options[i] = Option{5 + 25*rand.Float32(), 1 + 99*rand.Float32(), 0.25 + 10*rand.Float32()}
 	}
 	in, err := cl.NewBufferFrom(q.Context(), options)
 	out, failure := cl.NewBuffer[[2]float32](q.Context(), n)
 	if err := errors.Join(err, failure); err != nil {
 		return "", err
 	}
-	if err := errors.Join(q.Launch(k, cl.Grid(n), in, out, float32(rate), float32(volatility)), out.Read(q, prices)); err != nil {
+	if err := errors.Join(k.Price(q, cl.Grid(n), in, out, rate, volatility), out.Read(q, prices)); err != nil {
 		return "", err
 	}
 	worst := 0.0

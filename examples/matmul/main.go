@@ -15,25 +15,7 @@ import (
 	"github.com/cleat-cl/cleat/examples/internal/demo"
 )
 
-// Each work-group computes one tile of c, from tiles of a and b that it keeps in local memory.
-const source = `
-kernel void matmul(int n, global const float *a, global const float *b, global float *c) {
-	local float ta[TILE][TILE], tb[TILE][TILE];
-	int col = get_global_id(0), row = get_global_id(1), x = get_local_id(0), y = get_local_id(1);
-	float sum = 0;
-	for (int t = 0; t < n; t += TILE) {
-		ta[y][x] = row < n && t + x < n ? a[row * n + t + x] : 0;
-		tb[y][x] = col < n && t + y < n ? b[(t + y) * n + col] : 0;
-		barrier(CLK_LOCAL_MEM_FENCE);
-		for (int k = 0; k < TILE; k++)
-			sum += ta[y][k] * tb[k][x];
-		barrier(CLK_LOCAL_MEM_FENCE);
-	}
-	if (row < n && col < n)
-		c[row * n + col] = sum;
-}`
-
-const tile = 8
+//go:generate go tool cleat gen -o kernels_gen.go matmul.cl
 
 func main() {
 	log.SetFlags(0)
@@ -70,7 +52,7 @@ func main() {
 }
 
 func multiply(q *cl.Queue, n int, a, b []float32) (product []float32, err error) {
-	kernel, err := demo.Kernel(q, source, "matmul", cl.Flags(fmt.Sprint("-DTILE=", tile)))
+	k, err := BuildKernels(q.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +65,7 @@ func multiply(q *cl.Queue, n int, a, b []float32) (product []float32, err error)
 			return nil, err
 		}
 	}
-	side := (n + tile - 1) / tile * tile
-	if err := q.Launch(kernel, cl.Grid(side, side).Local(tile, tile), int32(n), buffers[0], buffers[1], buffers[2]); err != nil {
+	if err := k.Matmul(q, cl.Grid(n, n).Local(Tile, Tile).RoundUp(), int32(n), buffers[0], buffers[1], buffers[2]); err != nil {
 		return nil, err
 	}
 	product = make([]float32, n*n)

@@ -38,7 +38,7 @@ func run(q *cl.Queue) (string, error) {
 	if err := errors.Join(err, failure); err != nil {
 		return "", err
 	}
-	grid := cl.Grid((width+side-1)/side*side, (height+side-1)/side*side).Local(side, side)
+	grid := cl.Grid(width, height).Local(side, side).RoundUp()
 	// The extra column spreads each column of a tile over the banks of local memory, so that work-items do not wait for each other.
 	done, err := q.LaunchAsync(k, grid, in, out, [2]int32{width, height}, cl.Local[float32](side*(side+1)))
 	if err != nil {

@@ -141,7 +141,7 @@ func randomStructs(random *rand.Rand, count int) string {
 	source.WriteString("typedef enum { A, B = 300 } E;\n")
 	for i := range count {
 		fmt.Fprintf(&source, "typedef struct %s {\n", pick("", "", "", "__attribute__((packed))"))
-		fmt.Fprintf(&probe, "*out++ = sizeof(S%d);\n", i)
+		fmt.Fprintf(&probe, "sizeof(S%d),\n", i)
 		for j := range 1 + random.IntN(5) {
 			kind := pick("char", "uchar", "short", "int", "uint", "long", "float") + pick("", "", "", "2", "3", "4", "8", "16")
 			if random.IntN(5) == 0 {
@@ -149,11 +149,11 @@ func randomStructs(random *rand.Rand, count int) string {
 			}
 			fmt.Fprintf(&source, "%s f%d%s %s;\n", strings.Replace(kind, "S-1", "E", 1), j, pick("", "", "", "[3]", "[2][2]"),
 				pick("", "", "", "", "", "", "__attribute__((packed))", "__attribute__((aligned(2)))", "__attribute__((aligned(32)))"))
-			fmt.Fprintf(&probe, "*out++ = __builtin_offsetof(S%d, f%d);\n", i, j)
+			fmt.Fprintf(&probe, "__builtin_offsetof(S%d, f%d),\n", i, j)
 		}
 		fmt.Fprintf(&source, "} %s S%d;\n", pick("", "", "", "", "__attribute__((aligned(16)))", "__attribute__((packed))"), i)
 	}
-	return source.String() + "kernel void probe(global uint *out) {\n" + probe.String() + "}\n"
+	return source.String() + "constant uint answers[] = {\n" + probe.String() + "};\nkernel void probe(global uint *out) { out[get_global_id(0)] = answers[get_global_id(0)]; }\n"
 }
 
 func TestLayoutsAreThoseOfRealDrivers(t *testing.T) {
@@ -176,7 +176,7 @@ func TestLayoutsAreThoseOfRealDrivers(t *testing.T) {
 		device := Got(cl.FindDevice(""))
 		c := Got(cl.NewContext(device))
 		q, got, out := Got(c.NewQueue(device)), make([]uint32, len(want)), Got(cl.NewBuffer[uint32](c, len(want)))
-		Check(t, q.Launch(Got(Got(c.Build(source, cl.Flags("-w"))).Kernel("probe")), cl.Grid(1), out))
+		Check(t, q.Launch(Got(Got(c.Build(source, cl.Flags("-w"))).Kernel("probe")), cl.Grid(len(want)), out))
 		Check(t, errors.Join(out.Read(q, got), c.Close()))
 		for i := range got {
 			if got[i] != want[i] {
