@@ -61,16 +61,16 @@ type movable interface {
 	Close() error
 }
 
-// The ratios are of rates, so more is better.
+// BenchmarkTransfer has the small transfers, and BenchmarkStaging the others. The ratios are of rates, so more is better.
 func BenchmarkTransfer(b *testing.B) {
-	const largest = 256 << 20
+	const largest = 1 << 20
 	r := open(b, Drivers()[0].Path(b))
 	ordinary, pinned := make([]uint32, largest/4), Got(cl.NewPinned[uint32](r.context, largest/4)).Slice()
 	for i := range ordinary {
 		ordinary[i], pinned[i] = uint32(i), uint32(i)
 	}
 	for _, kind := range []string{"buffer", "image"} {
-		for _, kib := range []int{4, 64, 1 << 10, 4 << 10, 9 << 10, 16 << 10, 64 << 10, largest >> 10} {
+		for _, kib := range []int{4, 64, 1 << 10} {
 			for _, way := range []string{"write", "read"} {
 				b.Run(fmt.Sprintf("%s/%s/KiB=%d", kind, way, kib), func(b *testing.B) {
 					n, side := kib<<10/4, 0

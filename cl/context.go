@@ -8,6 +8,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -27,7 +28,6 @@ type contextState struct {
 	platform  *dispatch.Platform
 	lost      atomic.Pointer[fault] // nil while the device seems to work
 	pinned    pinnedRanges
-	stagers   stagers
 	guard     failureGuard
 	late      lateReleases
 	// flushRunsCommands is set for Oclgrind. Its clFlush runs the commands on the calling thread,
@@ -90,6 +90,7 @@ func newContext(devices []*Device, create func(*Context, []loader.DeviceID) (loa
 	c.handle, c.kind, c.context = uintptr(handle), api.Context, c
 	c.free = func() error {
 		defer releaseDevices()
+		invoke.DropRings(uintptr(handle))
 		return loader.ReleaseContext(handle)
 	}
 	return c, nil

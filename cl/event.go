@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -137,6 +138,9 @@ func (e *Event) readProfile() (err error) {
 		if err == nil {
 			err = loader.GetEventProfilingInfo(e.raw, loader.ProfilingInfo(loader.CL_PROFILING_COMMAND_QUEUED+i), 8, unsafe.Pointer(time), nil)
 		}
+	}
+	for i, time := range []*time.Duration{&e.profile.Queued, &e.profile.Submitted, &e.profile.Started} {
+		invoke.Widen(e.life.handle, loader.CL_PROFILING_COMMAND_QUEUED+uintptr(i), uint64(e.profile.Ended), (*uint64)(unsafe.Pointer(time)))
 	}
 	return err
 }

@@ -50,8 +50,9 @@ func Other(options ...TransferOption) TransferOption {
 // After holds a command back until the given events are complete. It ignores nil events.
 func After(events ...*Event) TransferOption { return TransferOption{kind: afterOption, events: events} }
 
-// Staged forces or forbids staging, in which many cores copy the data of a Write or a Read through chunks of pinned memory.
+// Staged forces or forbids staging, in which many cores copy the data of a write or a read through chunks of pinned memory.
 // Without the option, large transfers between ordinary memory and a discrete GPU are staged.
+// An asynchronous one is staged only if nothing is ahead of it, and is then complete when the call returns.
 func Staged(on bool) TransferOption {
 	if on {
 		return TransferOption{kind: stageOption}

@@ -5,6 +5,10 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/ccall"
+	"github.com/cleat-cl/cleat/internal/core/staging"
+	"github.com/cleat-cl/cleat/internal/invoke"
 	"github.com/cleat-cl/cleat/loader"
 )
 
@@ -48,7 +52,7 @@ func move(q *Queue, m *memory, other side, way direction, async bool, options []
 	if way == copying && other.memory == nil {
 		return nil, errNil
 	}
-	if size := len(other.bytes); !async && options == nil && size > 0 && size < stagingThreshold && m != nil && m.takes(size) {
+	if size := len(other.bytes); !async && options == nil && size > 0 && size < staging.Least && m != nil && m.takes(size) {
 		return nil, q.moveFromStart(m, other.bytes, way)
 	}
 	r := region{this: side{memory: m}, other: other}
@@ -113,12 +117,7 @@ func (r *region) run(q *Queue, way direction, async bool) (*Event, error) {
 		return r.runAsync(q, way, host)
 	}
 	return nil, c.runBlocking(q, r.after, way, host, func(isPinned bool) error {
-		if !c.guarded {
-			if s := r.stagerFor(q, isPinned); s != nil {
-				return s.move(&c, r, way, host)
-			}
-		}
-		return r.enqueue(&c, way, c.blocking(), host)
+		return r.enqueue(&c, way, c.blocking(), host, isPinned)
 	})
 }
 
@@ -129,7 +128,7 @@ func (r *region) runAsync(q *Queue, way direction, host unsafe.Pointer) (*Event,
 	}
 	pinned, err := q.context.pinned.acquire(host)
 	if err == nil {
-		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host)
+		err = r.enqueue(&c, way, loader.CL_NON_BLOCKING, host, pinned != nil)
 	}
 	if err == nil {
 		c.event.hold(host, r.bytes(), pinned)
@@ -188,15 +187,21 @@ func (r *region) pitches(s *side) (row, plane loader.Size) {
 }
 
 // enqueue calls the clEnqueueWrite or clEnqueueRead function that suits the region.
-func (r *region) enqueue(c *command, way direction, blocking loader.Bool, host unsafe.Pointer) error {
-	q, m := c.q.Handle(), r.this.memory
+func (r *region) enqueue(c *command, way direction, blocking loader.Bool, host unsafe.Pointer, isPinned bool) error {
+	m, frame := r.this.memory, ccall.Frame{Args: api.Args{c.q.handle, r.this.memory.handle, uintptr(blocking)}}
+	var triples *[3][3]loader.Size // the origin, the host's origin and the region
+	triple := func(i int, numbers [3]int, unit int) uintptr {
+		if triples == nil {
+			triples = new([3][3]loader.Size)
+		}
+		triples[i] = [3]loader.Size{uintptr(numbers[0] * unit), uintptr(numbers[1]), uintptr(numbers[2])}
+		return addressOf(&triples[i])
+	}
+	var ids [2]api.ID // by direction
+	own := frame.Args[3:3]
 	hostRow, hostPlane := r.pitches(&r.other)
 	switch {
 	case m.image != 0:
-		call := loader.EnqueueWriteImage
-		if way == reading {
-			call = loader.EnqueueReadImage
-		}
 		switch {
 		case r.other.packed(r.extent):
 			hostRow, hostPlane = 0, 0
@@ -205,20 +210,31 @@ func (r *region) enqueue(c *command, way direction, blocking loader.Bool, host u
 		case m.image == loader.CL_MEM_OBJECT_IMAGE2D:
 			hostPlane = 0
 		}
-		return call(q, m.mem(), blocking, sizes(r.this.origin, 1), sizes(r.extent, 1), hostRow, hostPlane, host, c.count, c.list, c.out)
+		ids, own = [2]api.ID{api.EnqueueWriteImage, api.EnqueueReadImage}, append(own, triple(0, r.this.origin, 1), triple(2, r.extent, 1), hostRow, hostPlane)
 	case r.this.packed(r.extent) && r.other.packed(r.extent):
-		call := loader.EnqueueWriteBuffer
-		if way == reading {
-			call = loader.EnqueueReadBuffer
-		}
-		return call(q, m.mem(), blocking, uintptr(r.this.start()*r.unit), uintptr(r.bytes()), host, c.count, c.list, c.out)
+		ids, own = [2]api.ID{api.EnqueueWriteBuffer, api.EnqueueReadBuffer}, append(own, uintptr(r.this.start()*r.unit), uintptr(r.bytes()))
+	default:
+		row, plane := r.pitches(&r.this)
+		ids = [2]api.ID{api.EnqueueWriteBufferRect, api.EnqueueReadBufferRect}
+		own = append(own, triple(0, r.this.origin, r.unit), triple(1, [3]int{}, 0), triple(2, r.extent, r.unit), row, plane, hostRow, hostPlane)
 	}
-	call := loader.EnqueueWriteBufferRect
-	if way == reading {
-		call = loader.EnqueueReadBufferRect
+	copy(frame.Args[3+len(own):], []uintptr{uintptr(host), uintptr(c.count), addressOf(c.list), addressOf(c.out)})
+	var err error
+	if r.mayBeStaged(c, isPinned) {
+		err = invoke.CallStaged(ids[way], &frame, r.staging == stageOption)
+	} else {
+		err = invoke.Call(ids[way], &frame)
 	}
-	row, plane := r.pitches(&r.this)
-	return call(q, m.mem(), blocking, sizes(r.this.origin, r.unit), sizes([3]int{}, 0), sizes(r.extent, r.unit), row, plane, hostRow, hostPlane, host, c.count, c.list, c.out)
+	for _, given := range [...]unsafe.Pointer{unsafe.Pointer(triples), host, unsafe.Pointer(c.list), unsafe.Pointer(c.out)} {
+		ccall.Keep(given)
+	}
+	return err
+}
+
+// mayBeStaged is false while a gate is open, since staging waits for the queue.
+func (r *region) mayBeStaged(c *command, isPinned bool) bool {
+	isWanted := r.staging == stageOption || r.staging == 0 && r.bytes() >= staging.Least && c.q.device.discrete && !isPinned
+	return isWanted && !c.guarded && !c.q.context.gated()
 }
 
 func (r *region) enqueueCopy(c *command) error {

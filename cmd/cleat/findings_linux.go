@@ -14,7 +14,7 @@ import (
 // noteFlags puts the flags of cleat trace that are in use into a trace, so that no fix will suggest them.
 func noteFlags(cmd *cobra.Command, trace *recording.File) {
 	var names []byte
-	for _, name := range []string{"attach", "capture", "check", "device", "device-time", "from-source", "max-size", "platform", "sync"} {
+	for _, name := range []string{"attach", "capture", "check", "device", "device-time", "fast-transfers", "from-source", "max-size", "platform", "sync"} {
 		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() != "false" {
 			names = append(names, "--"+name+"\x00"...)
 		}

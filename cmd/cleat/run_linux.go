@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/base/finding"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 	"github.com/cleat-cl/cleat/internal/launch"
 	"github.com/cleat-cl/cleat/internal/machine/inventory"
 	"github.com/cleat-cl/cleat/internal/trace/collect"
@@ -107,7 +109,16 @@ func programFlags(cmd *cobra.Command, checkUsage string) (*launch.Options, func(
 	flags.BoolVar(&options.Check, "check", false, checkUsage)
 	platform := flags.String("platform", "", "show the program only the platform that matches `TEXT`, and load no other driver")
 	device := flags.String("device", "", "show the program only the device that matches `TEXT`: a part of a name, a type, or a position such as 1:0")
+	fast := flags.String("fast-transfers", "false", "move ordinary memory to and from a GPU through pinned memory, on many cores; with the `MODE` always, which is for tests, do that for every transfer")
+	flags.Lookup("fast-transfers").NoOptDefVal = "true"
 	return options, func() (err error) {
+		switch mode := strings.ToLower(*fast); mode {
+		case "true", staging.Always:
+			options.FastTransfers = mode
+		case "false":
+		default:
+			return fmt.Errorf("there is no mode %q: give --fast-transfers, or --fast-transfers=always", *fast)
+		}
 		// A closed pipe must not end cleat while the program still needs it.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if *platform != "" || *device != "" {

@@ -75,10 +75,14 @@ func callThroughPipeline(id api.ID, frame *ccall.Frame, t *thread, p *dispatch.P
 	if c.before() {
 		c.send()
 	}
-	c.after()
+	return c.conclude(frame)
+}
 
+// conclude follows the driver's return.
+func (c *passage) conclude(frame *ccall.Frame) error {
+	c.after()
 	frame.Result = c.Result
-	switch f := &api.Funcs[id]; {
+	switch id, f := c.ID, &api.Funcs[c.ID]; {
 	case c.Refused():
 		return refusal(id, &frame.Args, c.Platform, &c.Verdict)
 	case c.Status != api.CL_SUCCESS:

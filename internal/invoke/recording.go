@@ -64,7 +64,7 @@ func Start(name string, options Options) error {
 }
 
 func start(name string, mode record.Mode, options Options) (*recorder, error) {
-	tracker, capturer := &timing.Tracker{Every: options.Every, Sync: options.Sync}, options.Capturer
+	tracker, capturer := &timing.Tracker{Every: options.Every, Sync: options.Sync, Spans: &engine.Spans}, options.Capturer
 	if tracker.Active() {
 		tracker.Peer = ccall.Preloaded(timing.CollectSymbol)
 	}

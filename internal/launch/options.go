@@ -10,6 +10,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/record"
 	"github.com/cleat-cl/cleat/internal/core/shim"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	Choice              *Choice
 	// Capture adds the program's data to the trace. FromSource also keeps the program from using its cache of binaries.
 	Capture, FromSource bool
+	// FastTransfers is the value of staging.Variable, or "".
+	FastTransfers string
 }
 
 // Choice is the one platform that a program is shown, and perhaps the one device.
@@ -38,6 +41,9 @@ func (o Options) variables() (list []string) {
 	}
 	if o.Sync {
 		list = append(list, timing.SyncVariable+"=1")
+	}
+	if o.FastTransfers != "" {
+		list = append(list, staging.Variable+"="+o.FastTransfers)
 	}
 	if o.Stacks {
 		list = append(list, record.StacksVariable+"=1")

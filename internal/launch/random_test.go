@@ -41,6 +41,8 @@ var modes = []string{
 	"trace --attach=icd --capture --device-time",
 	"run",
 	"run --check",
+	"run --fast-transfers=always",
+	"trace --attach=layer --fast-transfers=always --device-time --capture",
 }
 
 // batch is one process of testdata/random.c, which runs the programs of consecutive seeds.

@@ -52,7 +52,7 @@ func (p *process) pin(owner *model.Object, start, bytes uint64) {
 
 // usesOrdinaryMemory reports whether a transfer is large, and its host memory is not pinned.
 func (p *process) usesOrdinaryMemory(c *model.Call, bytes uint64) bool {
-	if bytes < largeTransfer || c.HostAddress() == 0 {
+	if bytes < largeTransfer || c.HostAddress() == 0 || c.WasStaged() {
 		return false
 	}
 	address := c.HostAddress()

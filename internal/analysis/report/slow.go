@@ -138,7 +138,7 @@ func unpinnedTransfers(routes []route) []finding.Finding {
 	for _, p := range routes {
 		if device := p.Device; all[device] >= leastUnpinned {
 			findings = append(findings, note("slow-transfer", p.Site, calls[device], fmt.Sprintf("%s moved between ordinary memory and %s, which the driver has to copy once more; %s moved %s of it",
-				text.Bytes(all[device]), device, p, text.Bytes(byRoute[device+p.String()])), pinning+"; cleat bench shows what that gains"))
+				text.Bytes(all[device]), device, p, text.Bytes(byRoute[device+p.String()])), "run it with cleat run --fast-transfers, which needs no change to it; or "+pinning+"; cleat bench shows what that gains"))
 			delete(all, device)
 		}
 	}

@@ -4,17 +4,23 @@ import (
 	"unsafe"
 
 	"github.com/cleat-cl/cleat/internal/api"
+	"github.com/cleat-cl/cleat/internal/core/bare"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 )
 
 // Acquit withdraws a verdict on the value of a kernel argument, if that is a number which merely equals a handle.
+// It also does if the handle is that of a released object, and now stands for one that a function unknown to cleat has made.
 // It reports whether it has done so. The value is the last parameter, so no other has gone unchecked.
 func (c *Checker) Acquit(ask *dispatch.Asker, f *api.Func, args *api.Args, v *Verdict) bool {
-	if f != &api.Funcs[api.SetKernelArg] || f.Params[v.Param].Shape != api.Argument || !c.takesNumber(ask, args[0], args[1]) {
+	if f != &api.Funcs[api.SetKernelArg] || f.Params[v.Param].Shape != api.Argument || !c.takesNumber(ask, args[0], args[1]) && !sharesTable(args[0], v.Handle) {
 		return false
 	}
 	*v = Verdict{}
 	return true
+}
+
+func sharesTable(kernel, handle uintptr) bool {
+	return bare.Reach(handle, 8, false) == 8 && dispatch.TableOf(handle) == dispatch.TableOf(kernel)
 }
 
 // takesNumber asks the driver whether a kernel's parameter of eight bytes is plain data, such as a ulong, and no object.

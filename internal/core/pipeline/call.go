@@ -6,6 +6,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
@@ -17,6 +18,7 @@ type Thread struct {
 	Timing   timing.Thread
 	Capturer *capture.Capturer // nil unless it also captures data
 	Capture  capture.Thread
+	Staging  staging.Thread
 	// Region is the ID of the region that the call is in, or 0.
 	Region uint64
 	// Omit holds steps that this thread's calls leave out, whatever the plan says.
@@ -120,7 +122,10 @@ func (p *Pipeline) Before(t *Thread, c *Call) (send bool) {
 		}
 		c.owed |= Capture
 	}
-	send = true
+	if send = true; steps&Staging != 0 {
+		c.owed |= Staging
+		send = !p.stagingBefore(t, c)
+	}
 	if steps&Repair != 0 && c.lacksEntry() {
 		if send = t.repair(c); !c.Repaired {
 			check.RefuseMissing(&c.Verdict)
@@ -192,6 +197,9 @@ func (c *Call) Refused() bool { return c.Verdict.Fault != check.NoFault }
 func (p *Pipeline) After(t *Thread, c *Call, now uint64) {
 	if c.owed&CountObjects != 0 && api.Funcs[c.ID].Yields(c.Status, c.Result) {
 		p.Checker.After(c.ID, &c.Given, c.Result, c.Platform)
+	}
+	if c.owed&Staging != 0 {
+		p.stagingAfter(t, c)
 	}
 	if c.owed&Capture != 0 {
 		t.captureAfter(c, now)

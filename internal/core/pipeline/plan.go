@@ -1,5 +1,5 @@
 // Package pipeline takes one OpenCL call through the steps that cleat applies to it: recording, routing, checks,
-// repairs, timing and capture. It serves both hosts, which are Go programs (package invoke) and foreign ones (package shim).
+// repairs, timing, capture and staging. It serves both hosts, which are Go programs (package invoke) and foreign ones (package shim).
 //
 // A host fills in a [Call] and passes it to [Pipeline.Before]. If that says so, the host calls the driver. In either
 // case it then passes the Call to [Pipeline.After]. There are two halves because the shim calls drivers from assembly.
@@ -14,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/capture"
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 )
 
@@ -30,6 +31,7 @@ const (
 	HostRange                         // refuse host memory that is not mapped
 	Timing                            // time the command on its device, or wait for it
 	Capture                           // add the data that the call gives or gets to the trace
+	Staging                           // do a large transfer through pinned memory
 	Repair                            // replace a function that the driver lacks with older ones
 	Choice                            // show the program only the chosen platform and device
 	CountObjects                      // keep the table of objects that Lifetimes and Owners consult
@@ -47,6 +49,8 @@ type Pipeline struct {
 	plan [api.NumFuncs]atomic.Uint32
 
 	Checker *check.Checker
+	// Watcher is needed for the Staging step.
+	Watcher *staging.Watcher
 	// Defaults returns the platforms that may stand in for NULL, best first.
 	Defaults func(*Thread) []*dispatch.Platform
 	// Discover, unless it is nil, lets the host register the platforms and devices that a call will need.
@@ -55,6 +59,8 @@ type Pipeline struct {
 	Unwind func(*Thread, *Call) uint64
 	// ChosenDevice is the one device that the Choice step shows, counted from 1. With 0 it shows them all.
 	ChosenDevice int
+	// NeverForgets keeps an object in the Checker's table until its address is reused. Retains and releases then need no step.
+	NeverForgets bool
 	// WildPointers says that a call with a NULL handle may also hold pointers that lead nowhere, as a C program's may.
 	WildPointers bool
 }
@@ -62,8 +68,18 @@ type Pipeline struct {
 // Plan sets the steps that calls take from now on. Each entry point gets those of them that can matter to it.
 func (p *Pipeline) Plan(steps Steps) {
 	for id := range api.ID(api.NumFuncs) {
-		p.plan[id].Store(uint32(stepsFor(id, steps)))
+		own := stepsFor(id, steps)
+		if p.NeverForgets && steps&Lifetimes == 0 && ChangesCount(id) {
+			own &^= CountObjects
+		}
+		p.plan[id].Store(uint32(own))
 	}
+}
+
+// ChangesCount reports whether an entry point retains or releases an object that has a dispatch table.
+func ChangesCount(id api.ID) bool {
+	f := &api.Funcs[id]
+	return f.Traits&(api.Retains|api.Releases) != 0 && f.Params[0].Object.Dispatchable()
 }
 
 // MaySkip reports whether a shortcut that takes care of some steps by itself may send a call without the pipeline.
@@ -92,6 +108,9 @@ func stepsFor(id api.ID, wanted Steps) Steps {
 	}
 	if capture.Wants(id) {
 		steps |= Capture
+	}
+	if staging.Watches(id) {
+		steps |= Staging
 	}
 	if IsRepairable(id) {
 		steps |= Repair

@@ -252,6 +252,7 @@ const (
 	StackItem                        // the key of the call's stack
 	RegionItem                       // the ID of the innermost region in which the call was made
 	LeftOverItem                     // in an Object record: the program never closed it, and its context now does
+	StagedItem                       // cleat has done the transfer through pinned memory
 
 	Continued Item = 1 << 8 // the bytes continue the item before
 )

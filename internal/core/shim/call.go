@@ -79,7 +79,7 @@ func enter(c *call, stub uintptr, t *thread, site, stack uintptr, now uint64) (t
 func (t *thread) enterGenerally(c *call, stub, site uintptr) (target, count uintptr) {
 	id, f := c.ID, &api.Funcs[c.ID]
 	c.ending, count = endNothing, uintptr(len(f.Params))
-	if c.Target == byHandle && f.Traits&api.Direct != 0 && pipe.MaySkip(id, pipeline.Routing) {
+	if c.Target == byHandle && (f.Traits&api.Direct != 0 || pipeline.ChangesCount(id)) && pipe.MaySkip(id, pipeline.Routing) {
 		if p := plainOwner(id, &c.Sent); p != nil {
 			openShortcut(stub, id, p)
 			return p.Entries[id], count

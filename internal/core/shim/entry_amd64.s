@@ -122,8 +122,38 @@ GLOBL closure<>(SB), NOPTR, $8
 DATA  closure<>(SB)/8, $toC<>(SB)
 GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
-GLOBL ·callC6(SB), NOPTR, $8
-DATA  ·callC6(SB)/8, $closure<>(SB)
+
+#define PUSH_ARGUMENT(offset) BYTE $0xff; BYTE $0x73; BYTE $offset // PUSHQ offset(BX)
+
+// toCWithArgs passes the 14 arguments that the longest transfer takes.
+TEXT toCWithArgs<>(SB), NOSPLIT|NOFRAME, $0
+	PUSHQ BP
+	MOVQ  SP, BP
+	LONG  $0xf0e48348            // ANDQ $-16, SP
+	PUSH_ARGUMENT(104)
+	PUSH_ARGUMENT(96)
+	PUSH_ARGUMENT(88)
+	PUSH_ARGUMENT(80)
+	PUSH_ARGUMENT(72)
+	PUSH_ARGUMENT(64)
+	PUSH_ARGUMENT(56)
+	PUSH_ARGUMENT(48)
+	MOVQ  0(BX), DI
+	MOVQ  8(BX), SI
+	MOVQ  16(BX), DX
+	MOVQ  24(BX), CX
+	MOVQ  32(BX), R8
+	MOVQ  40(BX), R9
+	CALL  AX
+	XORPS X15, X15
+	BYTE  $0x48; WORD $0xec89 // MOVQ BP, SP
+	POPQ  BP
+	RET
+
+GLOBL argsClosure<>(SB), NOPTR, $8
+DATA  argsClosure<>(SB)/8, $toCWithArgs<>(SB)
+GLOBL ·askC(SB), NOPTR, $8
+DATA  ·askC(SB)/8, $argsClosure<>(SB)
 
 // callOnStack leaves room above the new frame, where the callee may save its arguments.
 TEXT switchStack<>(SB), NOSPLIT|NOFRAME, $0

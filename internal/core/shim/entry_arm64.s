@@ -99,7 +99,6 @@ TEXT toC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVD R3, R2
 	MOVD R4, R3
 	MOVD R5, R4
-	MOVD R6, R5
 	CALL (R16)
 	LDP  0(RSP), (R29, R30)
 	ADD  $32, RSP
@@ -110,8 +109,33 @@ GLOBL closure<>(SB), NOPTR, $8
 DATA  closure<>(SB)/8, $toC<>(SB)
 GLOBL ·callC(SB), NOPTR, $8
 DATA  ·callC(SB)/8, $closure<>(SB)
-GLOBL ·callC6(SB), NOPTR, $8
-DATA  ·callC6(SB)/8, $closure<>(SB)
+
+// toCWithArgs passes the 14 arguments that the longest transfer takes.
+TEXT toCWithArgs<>(SB), NOSPLIT|NOFRAME, $0
+	SUB  $80, RSP
+	STP  (R29, R30), 48(RSP)
+	ADD  $48, RSP, R29
+	MOVD R0, R16
+	MOVD R1, R17
+	LDP  64(R17), (R0, R1)
+	STP  (R0, R1), 0(RSP)
+	LDP  80(R17), (R0, R1)
+	STP  (R0, R1), 16(RSP)
+	LDP  96(R17), (R0, R1)
+	STP  (R0, R1), 32(RSP)
+	LDP  0(R17), (R0, R1)
+	LDP  16(R17), (R2, R3)
+	LDP  32(R17), (R4, R5)
+	LDP  48(R17), (R6, R7)
+	CALL (R16)
+	LDP  48(RSP), (R29, R30)
+	ADD  $80, RSP
+	RET
+
+GLOBL argsClosure<>(SB), NOPTR, $8
+DATA  argsClosure<>(SB)/8, $toCWithArgs<>(SB)
+GLOBL ·askC(SB), NOPTR, $8
+DATA  ·askC(SB)/8, $argsClosure<>(SB)
 
 // callOnStack leaves room above the new frame, where the callee may save its arguments.
 TEXT switchStack<>(SB), NOSPLIT|NOFRAME, $0

@@ -81,7 +81,7 @@ func configure() {
 	tracker.Sync = timing.Flag(getenv(timing.SyncVariable + "\x00"))
 	pipe.Checker, pipe.Defaults, pipe.Discover = &checker, defaultPlatforms, discover
 	tracker.AdoptsQueues, pipe.Unwind = true, stackOf
-	pipe.ChosenDevice, pipe.WildPointers = Config.Choice.Device, true
+	pipe.ChosenDevice, pipe.WildPointers, pipe.NeverForgets = Config.Choice.Device, true, true
 
 	var steps pipeline.Steps
 	if openTrace(); trace != nil {
@@ -95,6 +95,9 @@ func configure() {
 	}
 	if trace != nil && trace.Captures() {
 		steps |= pipeline.Capture
+	}
+	if configureStaging() {
+		steps |= pipeline.Staging
 	}
 	if checker.Strict {
 		steps |= pipeline.Lifetimes | pipeline.Owners | pipeline.HostRange | pipeline.CountObjects
@@ -114,6 +117,7 @@ func leaveParent() {
 	idle, knownSites, knownFrames, written = nil, bare.Table{}, bare.Table{}, bare.Table{}
 	tracker.Forget()
 	capturer.Forget()
+	forgetStaging()
 	for i := range surveys {
 		if surveys[i].Load() != surveyed {
 			surveys[i].Store(0)

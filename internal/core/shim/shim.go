@@ -64,6 +64,8 @@ type Imports struct {
 	Strerror      uintptr `c:"strerror"`
 	ClockGettime  uintptr `c:"clock_gettime"`
 	GetAuxValue   uintptr `c:"getauxval"`
+	CreateThread  uintptr `c:"pthread_create,optional"`
+	DetachThread  uintptr `c:"pthread_detach,optional"`
 
 	// musl has only the first of these, and glibc only the others.
 	AtFork         uintptr `c:"pthread_atfork,optional"`
@@ -86,6 +88,7 @@ const (
 	threadExitStub = api.NumFuncs + iota
 	forkStub
 	exitStub
+	copierStub
 	// DestructorStub is the index of the stub that the dynamic linker calls as the process ends.
 	DestructorStub
 	// CollectStub is that of the function which the library exports as timing.CollectSymbol.
@@ -110,6 +113,6 @@ var (
 
 // These call a C function. The assembly sets them.
 var (
-	callC  func(target, a, b, c, d, e uintptr) uintptr
-	callC6 func(target, a, b, c, d, e, f uintptr) uintptr
+	callC func(target, a, b, c, d, e uintptr) uintptr
+	askC  func(target uintptr, args *api.Args) uintptr
 )

@@ -15,10 +15,6 @@ import (
 // changing guards all that threads share. Nobody holds it while calling a loader or a driver.
 var changing bare.Lock
 
-func askC(target uintptr, args *api.Args) uintptr {
-	return callC6(target, args[0], args[1], args[2], args[3], args[4], args[5])
-}
-
 // literal returns the address of a constant that ends with NUL.
 func literal(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/pipeline"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 	"github.com/cleat-cl/cleat/internal/core/timing"
 	"github.com/cleat-cl/cleat/internal/core/unwind"
 )
@@ -93,6 +94,7 @@ func (t *thread) adopt() {
 	t.ask.Call, t.ask.Buffer = askC, t.buffer[:]
 	t.askOpenly.Call, t.askOpenly.Buffer = askOpenly, t.buffer[:]
 	t.Ask, t.Timing = &t.ask, timing.Thread{Ask: &t.askOpenly, Lane: &t.lane}
+	t.Staging = staging.Thread{Ask: &t.askOpenly}
 	if trace != nil {
 		t.lane.File = trace
 		t.Lane, t.counter = &t.lane, t.lane.File.UsesCounter()

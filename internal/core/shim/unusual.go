@@ -91,6 +91,8 @@ func runHook(stub uintptr, t *thread, argument, stack uintptr) {
 		forked()
 	case exitStub:
 		collectTimes(t, (*timing.Tracker).Finish)
+	case copierStub:
+		runCopier()
 	case CollectStub:
 		collectTimes(t, (*timing.Tracker).Collect)
 	case DestructorStub:

@@ -108,7 +108,7 @@ func (tr *Tracker) collect(t *Thread, most, misses int64) {
 			c := q.first
 			ended := allEnded || c.state(t) <= api.CL_COMPLETE
 			if ended {
-				c.record(t, tr.Every)
+				c.record(t, tr)
 			} else if !q.outOfOrder {
 				break
 			}
@@ -139,14 +139,19 @@ func stateOf(t *Thread, p *dispatch.Platform, event uintptr) api.Status {
 }
 
 // record writes the times of a command that has ended, and lets go of its event. One that has failed has none.
-func (c *command) record(t *Thread, every uint32) {
+func (c *command) record(t *Thread, tr *Tracker) {
 	get := c.platform.Entries[api.GetEventProfilingInfo]
 	times := record.Times{Ticket: c.ticket, End: t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_END)}
 	if times.End != 0 {
 		times.Queued, times.Submitted = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_QUEUED), t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_SUBMIT)
 		times.Start = t.Ask.Long(get, c.event, api.CL_PROFILING_COMMAND_START)
 	}
-	t.Lane.Executed(&times, every)
+	if tr.Spans != nil && tr.Spans.MayHave(c.event) {
+		tr.Spans.Widen(c.event, api.CL_PROFILING_COMMAND_QUEUED, times.End, &times.Queued)
+		tr.Spans.Widen(c.event, api.CL_PROFILING_COMMAND_SUBMIT, times.End, &times.Submitted)
+		tr.Spans.Widen(c.event, api.CL_PROFILING_COMMAND_START, times.End, &times.Start)
+	}
+	t.Lane.Executed(&times, tr.Every)
 	_ = t.Ask.Do(c.platform.Entries[api.ReleaseEvent], c.event)
 }
 

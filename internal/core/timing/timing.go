@@ -13,6 +13,7 @@ import (
 	"github.com/cleat-cl/cleat/internal/core/check"
 	"github.com/cleat-cl/cleat/internal/core/dispatch"
 	"github.com/cleat-cl/cleat/internal/core/record"
+	"github.com/cleat-cl/cleat/internal/core/staging"
 )
 
 // Tracker holds what is known about a process's queues, and the commands whose times have not been read yet.
@@ -22,7 +23,8 @@ type Tracker struct {
 	// A C library may enqueue, through the shim, on the queues of a Go program. Each of the two has a Tracker.
 	// The shim's AdoptsQueues that it has not seen being made. That of Go calls the Peer when it collects, since only it sees the waits.
 	AdoptsQueues bool
-	Peer         uintptr // the function CollectSymbol, or 0
+	Spans        *staging.Spans // of the transfers that are staged, or nil
+	Peer         uintptr        // the function CollectSymbol, or 0
 
 	lock      bare.Lock
 	byHandle  bare.Table          // maps a queue's handle to its queue
@@ -70,9 +72,9 @@ func (tr *Tracker) Active() bool { return tr.Every != 0 || tr.Sync }
 
 // Forget drops all queues and events. A forked child calls it, since those are its parent's.
 func (tr *Tracker) Forget() {
-	every, sync, adopts := tr.Every, tr.Sync, tr.AdoptsQueues
+	every, sync, adopts, spans := tr.Every, tr.Sync, tr.AdoptsQueues, tr.Spans
 	*tr = Tracker{}
-	tr.Every, tr.Sync, tr.AdoptsQueues = every, sync, adopts
+	tr.Every, tr.Sync, tr.AdoptsQueues, tr.Spans = every, sync, adopts, spans
 }
 
 // Ignores reports whether an entry point is frequent, and of no interest to a Tracker.

@@ -175,6 +175,12 @@ func (c *Call) Program() *Object {
 	return nil
 }
 
+// WasStaged reports whether cleat has done a transfer through pinned memory.
+func (c *Call) WasStaged() bool {
+	_, staged := c.Raw.Word(record.StagedItem)
+	return staged
+}
+
 // Refusal is why cleat did not send a call to the driver. It has the fields of check.Verdict that a trace keeps.
 type Refusal struct {
 	Fault                        check.Fault // NoFault if the call was sent

@@ -1,0 +1,130 @@
+package staging
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cleat-cl/cleat/internal/api"
+)
+
+// Crew is the threads that copy.
+type Crew struct {
+	// Wake has one more thread call [Engine.Work]. It reports false if it cannot.
+	Wake func() bool
+	// Now returns nanoseconds.
+	Now func() uint64
+
+	active, wanted atomic.Int32
+}
+
+const (
+	leastCores, largestCrew = 3, 13
+	// A thread polls for this many nanoseconds after its last piece, because waking takes as long as moving a few megabytes.
+	patience = 500e3
+)
+
+// want wakes threads for a transfer of some bytes. Each wakes two more, so that the caller loses little time.
+// It leaves a core to the caller, and of many cores some to the driver.
+func (e *Engine) want(bytes uint64, cores int) {
+	e.wanted.Store(int32(min(int(bytes/uint64(Tuning.PerWorker)), cores-1-cores/8, largestCrew)))
+	e.recruit()
+}
+
+func (e *Engine) recruit() {
+	for range 2 {
+		if e.active.Add(1) > e.wanted.Load() || !e.Wake() {
+			e.active.Add(-1)
+			return
+		}
+	}
+}
+
+// Work copies pieces, and returns soon after there are none.
+func (e *Engine) Work() {
+	e.recruit()
+	for last := e.Now(); e.Now()-last < patience; {
+		for range 32 {
+			for i := range e.stagers {
+				if e.stagers[i].copyPiece() {
+					last = 0
+				}
+			}
+			pause()
+		}
+		if last == 0 {
+			last = e.Now()
+		}
+	}
+	e.active.Add(-1)
+}
+
+// counter has a cache line to itself.
+type counter struct {
+	atomic.Uint64
+	_ [56]byte
+}
+
+// copies hands out a transfer's pieces, each of which one thread copies. Their numbers go on from transfer to transfer.
+type copies struct {
+	_             [64]byte
+	next, allowed counter
+	done          [slots]counter // pieces, by the slot of their chunk
+
+	// These change only while no piece is handed out.
+	transfer       transfer
+	reads          bool
+	first          uint64 // the number of its first piece
+	piecesPerChunk uintptr
+	_              [64]byte
+
+	released uintptr // the chunks whose pieces are allowed; only the caller uses it
+}
+
+func (c *copies) begin(t *transfer, reads bool) {
+	c.transfer, c.reads, c.first, c.released = *t, reads, c.next.Load(), 0
+	c.piecesPerChunk = (t.steps*t.stride + Tuning.Piece - 1) / Tuning.Piece
+	for i := range c.done {
+		c.done[i].Store(0)
+	}
+}
+
+func (c *copies) release(chunks uintptr) {
+	if chunks > c.released {
+		c.released = chunks
+		c.allowed.Store(c.first + uint64(chunks*c.piecesPerChunk))
+	}
+}
+
+func (c *copies) isCopied(chunk uintptr) bool {
+	return c.done[chunk%slots].Load() >= uint64((chunk/slots+1)*c.piecesPerChunk)
+}
+
+// copyPiece reports whether there was one.
+func (s *stager) copyPiece() bool {
+	number := s.next.Load()
+	if number >= s.allowed.Load() {
+		return false
+	} else if !s.next.CompareAndSwap(number, number+1) {
+		return true
+	}
+	t, piece := &s.transfer, uintptr(number-s.first)
+	chunk := piece / s.piecesPerChunk
+	position, steps := t.chunk(chunk)
+	slot, at := s.ring+chunk%slots*t.slotSize(), piece%s.piecesPerChunk*Tuning.Piece
+	for end := min(at+Tuning.Piece, steps*t.stride); at < end; {
+		host, run := t.host.Locate(uint64(position + at))
+		length := min(uintptr(run), end-at)
+		if s.reads {
+			copyAround(uintptr(host), slot+at, length)
+		} else {
+			copyAround(slot+at, uintptr(host), length)
+		}
+		at += length
+	}
+	s.done[chunk%slots].Add(1)
+	return true
+}
+
+func copyBytes(to, from, length uintptr) {
+	copy(unsafe.Slice(api.Pointer[byte](to), length), unsafe.Slice(api.Pointer[byte](from), length))
+}
