@@ -32,7 +32,7 @@ func BenchmarkStaging(b *testing.B) {
 	}
 	for _, kind := range []string{"buffer", "image"} {
 		for _, way := range []string{"write", "read"} {
-			for _, mib := range []int{1, 2, 8, 32, largest >> 20} {
+			for _, mib := range []int{2, 8, 32, largest >> 20} {
 				b.Run(fmt.Sprintf("%s/%s/MiB=%d", kind, way, mib), func(b *testing.B) {
 					n := mib << 20 / 4
 					m := stageable(Got(cl.NewBuffer[uint32](r.context, n)))

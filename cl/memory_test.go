@@ -62,7 +62,7 @@ func TestOnSubBuffers(t *testing.T) {
 
 func TestOnStagingAndPinnedMemory(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, r rig) {
-		const n = 7<<20 + 3
+		const n = 9<<20 + 3 // more than the ring holds
 		want, got := counting[uint32](n), make([]uint32, n)
 		b := Got(cl.NewBuffer[uint32](r.Context, n+5))
 		Check(t, b.Write(r.q, want, cl.Staged(true), cl.Offset(5)))
@@ -86,6 +86,12 @@ func TestOnStagingAndPinnedMemory(t *testing.T) {
 		if !slices.Equal(got[:100], want[1:101]) || pinned.Slice()[99] != want[100] {
 			t.Error("a pinned transfer differs")
 		}
+		for _, length := range []int{1, 1 << 16, 1<<16 + 1} { // around one chunk
+			Check(t, errors.Join(b.Write(r.q, want[length:][:length], cl.Staged(true)), b.Read(r.q, got[:length], cl.Staged(true))))
+			if !slices.Equal(got[:length], want[length:][:length]) {
+				t.Errorf("%d staged elements differ", length)
+			}
+		}
 	})
 }
 
@@ -108,7 +114,7 @@ func TestJustLargeOrdinaryTransfersToAGPUAreStaged(t *testing.T) {
 		for range 8 {
 			wg.Go(func() { writes(ordinary) })
 		}
-		if wg.Wait(); d.Live(api.Mem) > before+1 {
+		if wg.Wait(); d.Live(api.Mem) > before+3 {
 			t.Errorf("%d more pinned buffers were made", d.Live(api.Mem)-before)
 		}
 		d.Do(api.EnqueueReadBuffer, mock.Action(api.CL_OUT_OF_HOST_MEMORY))

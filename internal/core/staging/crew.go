@@ -14,11 +14,12 @@ type Crew struct {
 	// Now returns nanoseconds.
 	Now func() uint64
 
-	active, wanted atomic.Int32
+	wanted, active, running atomic.Int32 // an active thread may still be waking
 }
 
 const (
-	leastCores, largestCrew = 3, 13
+	leastCores, largestCrew   = 3, 13
+	pieceSize, bytesPerThread = 32 << 10, 128 << 10
 	// A thread polls for this many nanoseconds after its last piece, because waking takes as long as moving a few megabytes.
 	patience = 500e3
 )
@@ -26,7 +27,7 @@ const (
 // want wakes threads for a transfer of some bytes. Each wakes two more, so that the caller loses little time.
 // It leaves a core to the caller, and of many cores some to the driver.
 func (e *Engine) want(bytes uint64, cores int) {
-	e.wanted.Store(int32(min(int(bytes/uint64(Tuning.PerWorker)), cores-1-cores/8, largestCrew)))
+	e.wanted.Store(int32(min(int(bytes/bytesPerThread), cores-1-cores/8, largestCrew)))
 	e.recruit()
 }
 
@@ -42,6 +43,7 @@ func (e *Engine) recruit() {
 // Work copies pieces, and returns soon after there are none.
 func (e *Engine) Work() {
 	e.recruit()
+	e.running.Add(1)
 	for last := e.Now(); e.Now()-last < patience; {
 		for range 32 {
 			for i := range e.stagers {
@@ -55,8 +57,11 @@ func (e *Engine) Work() {
 			last = e.Now()
 		}
 	}
+	e.running.Add(-1)
 	e.active.Add(-1)
 }
+
+func (e *Engine) isAwake() bool { return e.running.Load() > max(e.wanted.Load()/2, 3) }
 
 // counter has a cache line to itself.
 type counter struct {
@@ -82,8 +87,8 @@ type copies struct {
 
 func (c *copies) begin(t *transfer, reads bool) {
 	c.transfer, c.reads, c.first, c.released = *t, reads, c.next.Load(), 0
-	c.piecesPerChunk = (t.steps*t.stride + Tuning.Piece - 1) / Tuning.Piece
-	for i := range c.done {
+	c.piecesPerChunk = (t.steps*t.stride + pieceSize - 1) / pieceSize
+	for i := range min(t.chunks, slots) {
 		c.done[i].Store(0)
 	}
 }
@@ -109,14 +114,17 @@ func (s *stager) copyPiece() bool {
 	}
 	t, piece := &s.transfer, uintptr(number-s.first)
 	chunk := piece / s.piecesPerChunk
-	position, steps := t.chunk(chunk)
-	slot, at := s.ring+chunk%slots*t.slotSize(), piece%s.piecesPerChunk*Tuning.Piece
-	for end := min(at+Tuning.Piece, steps*t.stride); at < end; {
+	position, steps := t.extentOf(chunk, 1)
+	slot, at := s.ring+t.placeOf(chunk), piece%s.piecesPerChunk*pieceSize
+	for end := min(at+pieceSize, steps*t.stride); at < end; {
 		host, run := t.host.Locate(uint64(position + at))
 		length := min(uintptr(run), end-at)
-		if s.reads {
+		switch {
+		case s.reads:
 			copyAround(uintptr(host), slot+at, length)
-		} else {
+		case t.host.Size() >= 4*maxRing: // a ring that is used over and over is faster in the cache
+			copyBytes(slot+at, uintptr(host), length)
+		default:
 			copyAround(slot+at, uintptr(host), length)
 		}
 		at += length

@@ -16,12 +16,13 @@ import (
 )
 
 // Least is the size of the smallest transfer that is worth staging.
-const Least = 1 << 20
+const Least = 3 << 19
 
 const (
-	slots      = 8 // chunks in a ring
-	maxChunk   = 4 << 20
+	slots      = 128 // chunks in a ring
+	maxChunk   = 256 << 10
 	maxRing    = slots * maxChunk
+	leastRing  = 2 << 20
 	maxStagers = 4 // so a process pins at most 128 MiB
 
 	// A ring that has been idle for stealAfter nanoseconds may be given up for another context.
@@ -50,12 +51,12 @@ type stager struct {
 	ring, ringSize uintptr // ring is 0 until it has been pinned
 
 	copies
-	args   api.Args
-	origin [3]uintptr
-	region [3]uintptr
-	zeros  [3]uintptr
-	events [slots]uintptr
-	marker uintptr
+	args     api.Args
+	origin   [3]uintptr
+	region   [3]uintptr
+	zeros    [3]uintptr
+	commands [maxCommands]command
+	marker   uintptr
 }
 
 // Request is a call of a function that [Handles] accepts.
@@ -83,9 +84,10 @@ func (e *Engine) Move(r *Request) bool {
 	}
 	getInfo := r.entry(api.GetCommandQueueInfo)
 	context, device := r.Ask.Word(getInfo, r.Args[0], api.CL_QUEUE_CONTEXT), r.Ask.Word(getInfo, r.Args[0], api.CL_QUEUE_DEVICE)
-	if context == 0 || !r.Always && !isDiscrete(r.Platform, device) || !t.divide(r.Finely) {
+	if context == 0 || !r.Always && !isDiscrete(r.Platform, device) {
 		return false
 	}
+	t.divide(r.Finely)
 	s, isNew := e.take(r.Ask, context)
 	if s == nil {
 		return false
@@ -170,6 +172,7 @@ func (e *Engine) Drop(ask *dispatch.Asker, context uintptr) {
 // Forget is for a forked child, which has neither the threads nor the driver's state.
 func (e *Engine) Forget() {
 	e.active.Store(0)
+	e.running.Store(0)
 	for i := range e.stagers {
 		s := &e.stagers[i]
 		s.isTaken, s.context, s.buffer, s.ring, s.ringSize = false, 0, 0, 0, 0

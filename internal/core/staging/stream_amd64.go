@@ -10,7 +10,7 @@ var (
 // copyAround copies around the cache. An ordinary store first reads its line, which halves what the memory can take.
 func copyAround(to, from, length uintptr) {
 	const line = 64
-	if head := -to % line; length >= 8*line && Tuning.Plain&1 == 0 {
+	if head := -to % line; length >= 8*line {
 		copyBytes(to, from, head)
 		lines := (length - head) &^ (line - 1)
 		stream(to+head, from+head, lines)

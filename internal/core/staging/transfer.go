@@ -115,15 +115,11 @@ func (t *transfer) fitsImage(r *Request) bool {
 	return t.unit != 0 && r.Args[imageRowParam]%t.unit == 0 && isRegular(t.host, r.Args[imageRowParam], r.Args[imageSliceParam])
 }
 
-// Tuning is temporary.
-var Tuning = struct{ Parts, Min, Max, Piece, PerWorker, Plain uintptr }{8, 512 << 10, 4 << 20, 64 << 10, 128 << 10, 0}
-
-// divide chooses the chunks. Small ones let the device start early, but each costs a command. With finely, even a few bytes are divided.
-func (t *transfer) divide(finely bool) bool {
-	size := uintptr(t.host.Size())
-	wanted := min(max(size/Tuning.Parts, Tuning.Min), Tuning.Max)
+// divide chooses the chunks. With finely, even a few bytes are divided.
+func (t *transfer) divide(finely bool) {
+	size, wanted := uintptr(t.host.Size()), uintptr(maxChunk)
 	if finely && size < Least {
-		wanted = size/(slots+3) + 1
+		wanted = size/11 + 1
 	}
 	t.dimension, t.stride = 0, t.unit
 	for ; t.dimension < 2 && t.stride*t.region[t.dimension] <= wanted; t.dimension++ {
@@ -132,97 +128,23 @@ func (t *transfer) divide(finely bool) bool {
 	t.steps = min(max(wanted/t.stride, 1), t.region[t.dimension])
 	t.chunksInLine = (t.region[t.dimension] + t.steps - 1) / t.steps
 	t.chunks = t.chunksInLine * (size / (t.stride * t.region[t.dimension]))
-	return t.steps*t.stride <= maxChunk
-}
-
-// slotSize keeps each chunk on pages of its own.
-func (t *transfer) slotSize() uintptr {
-	return (t.steps*t.stride + bare.PageSize - 1) &^ (bare.PageSize - 1)
 }
 
 // ringSize is a power of two, so that a ring seldom has to grow.
 func (t *transfer) ringSize() uintptr {
-	return max(uintptr(1)<<bits.Len64(uint64(min(t.chunks, slots)*t.slotSize()-1)), 2*Least)
+	return max(uintptr(1)<<bits.Len64(uint64(min(t.chunks, slots)*t.steps*t.stride-1)), leastRing)
 }
 
-// chunk returns the position of a chunk in the transfer's content, and its steps.
-func (t *transfer) chunk(i uintptr) (position, steps uintptr) {
-	line, first := i/t.chunksInLine, i%t.chunksInLine*t.steps
-	return (line*t.region[t.dimension] + first) * t.stride, min(t.steps, t.region[t.dimension]-first)
+// placeOf returns where a chunk lies in the ring.
+func (t *transfer) placeOf(chunk uintptr) uintptr { return chunk % slots * t.steps * t.stride }
+
+// extentOf returns the position of a chunk in the transfer's content, and the steps of so many chunks from there on.
+func (t *transfer) extentOf(chunk, count uintptr) (position, steps uintptr) {
+	line, first := chunk/t.chunksInLine, chunk%t.chunksInLine*t.steps
+	return (line*t.region[t.dimension] + first) * t.stride, min(count*t.steps, t.region[t.dimension]-first)
 }
 
-// send enqueues a chunk with the program's own function, so that the last one's event can stand for the whole.
-func (s *stager) send(r *Request, t *transfer, i uintptr) bool {
-	position, steps := t.chunk(i)
-	at := position / t.unit
-	for d := range s.origin {
-		s.origin[d], s.region[d], at = t.origin[d]+at%t.region[d], t.region[d], at/t.region[d]
-		if d > t.dimension {
-			s.region[d] = 1
-		}
-	}
-	s.region[t.dimension] = steps
-	f := &api.Funcs[r.ID]
-	s.args = api.Args{r.Args[0], r.Args[memoryParam], api.CL_FALSE, addressOf(&s.origin[0])}
-	switch {
-	case isImage(r.ID):
-		s.args[imageRegionParam] = addressOf(&s.region[0])
-	case isRectangle(r.ID):
-		s.args[hostOriginParam], s.args[regionParam] = addressOf(&s.zeros[0]), addressOf(&s.region[0])
-		s.args[bufferRowParam], s.args[bufferSliceParam] = t.rowPitch, t.slicePitch
-	default:
-		s.args[offsetParam], s.args[sizeParam] = s.origin[0], steps
-	}
-	s.args[f.Host], s.args[f.Event] = s.ring+i%slots*t.slotSize(), addressOf(&s.events[i%slots])
-	if api.Status(r.Ask.Call(r.entry(r.ID), &s.args)) != api.CL_SUCCESS {
-		return false
-	}
-	_ = r.Ask.Do(r.entry(api.Flush), r.Args[0]) // a failure shows in the event
-	return true
-}
-
-// run keeps the device and the crew busy, and never sleeps. Each of its counters is of chunks, and they advance in order.
-func (e *Engine) run(s *stager, r *Request, t *transfer) bool {
-	reads, isSound := api.Funcs[r.ID].Moves.Direction == api.Read, true
-	s.begin(t, reads)
-	var sent, moved, copied uintptr
-	var span span
-	for moved < sent || copied < s.released || isSound && (moved < t.chunks || copied < t.chunks) {
-		if isSound && reads {
-			s.release(moved)
-		} else if isSound {
-			s.release(min(moved+slots, t.chunks))
-		}
-		for copied < s.released && s.isCopied(copied) {
-			copied++
-		}
-		switch {
-		case isSound && sent < t.chunks && (reads && sent < copied+slots || sent < copied):
-			if isSound = s.send(r, t, sent); isSound {
-				sent++
-			}
-		case moved < sent && r.stateOf(s.events[moved%slots]) <= api.CL_COMPLETE:
-			// Only a wait makes the chunk's bytes visible for certain.
-			isSound = r.Ask.Do(r.entry(api.WaitForEvents), 1, addressOf(&s.events[moved%slots])) == api.CL_SUCCESS && isSound
-			e.retire(r, s.events[moved%slots], &span, moved == 0, isSound && moved == t.chunks-1)
-			moved++
-		case Tuning.Plain&2 != 0 || !s.copyPiece():
-			pause()
-		}
-	}
-	return isSound
-}
-
-// retire releases a chunk's event, or gives the last to the program.
-func (e *Engine) retire(r *Request, event uintptr, whole *span, isFirst, isLast bool) {
-	wanted := r.Args[api.Funcs[r.ID].Event]
-	if isFirst && wanted != 0 {
-		whole.begin(r, event)
-	}
-	if isLast && wanted != 0 {
-		e.Spans.add(r, event, whole)
-		*api.Pointer[uintptr](wanted) = event
-	} else {
-		_ = r.Ask.Do(r.entry(api.ReleaseEvent), event)
-	}
+// adjoining returns how many chunks, from one on, follow each other both in the ring and on the device.
+func (t *transfer) adjoining(chunk uintptr) uintptr {
+	return min(slots-chunk%slots, t.chunksInLine-chunk%t.chunksInLine)
 }

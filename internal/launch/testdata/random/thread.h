@@ -16,6 +16,7 @@ static struct {
 	cl_program program;
 	cl_mem constants, other_buffer;
 	cl_event other_event;
+	bool survives_mistakes;
 } shared;
 
 struct buffer {
