@@ -115,7 +115,7 @@ func serve(id api.ID, args *api.Args) (result uintptr) {
 	c.admit()
 	result = entries[id](c)
 	if f.Errcode != api.None {
-		put(args[f.Errcode], api.Status(api.CL_SUCCESS))
+		put(args[f.Errcode], api.CL_SUCCESS)
 	}
 	return result
 }

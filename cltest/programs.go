@@ -52,7 +52,7 @@ func createProgram(c *call) uintptr {
 			source.WriteString(textAt(part))
 		}
 	}
-	put(c.arg("binary_status"), api.Status(api.CL_SUCCESS))
+	put(c.arg("binary_status"), api.CL_SUCCESS)
 	return c.create(api.Program, c.subject(), &object{program: &program{source: strings.TrimRight(source.String(), "\x00"), status: notBuilt}})
 }
 
@@ -73,7 +73,7 @@ func build(c *call) uintptr {
 	}
 	if err != nil {
 		p.log = "error: " + err.Error()
-		panic(api.Status(api.CL_BUILD_PROGRAM_FAILURE))
+		panic(api.CL_BUILD_PROGRAM_FAILURE)
 	}
 	p.status, p.kernels = built, file.Kernels
 	return 0

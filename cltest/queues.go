@@ -52,7 +52,7 @@ func now() uint64 { return uint64(time.Since(epoch) + time.Second) }
 
 // waitList returns the call's events. They belong to the context of its first argument.
 func (c *call) waitList() (events []*event) {
-	count, list, invalid := c.arg("num_events_in_wait_list", "num_events"), c.arg("event_wait_list", "event_list"), api.Status(api.CL_INVALID_EVENT_WAIT_LIST)
+	count, list, invalid := c.arg("num_events_in_wait_list", "num_events"), c.arg("event_wait_list", "event_list"), api.CL_INVALID_EVENT_WAIT_LIST
 	if c.Index("event_list") != api.None {
 		need(count != 0 && list != 0, api.CL_INVALID_VALUE)
 		invalid = api.CL_INVALID_EVENT
@@ -140,7 +140,7 @@ func (d *Device) run(c command) {
 		wait(c.hold)
 	}
 	// A Go function that stands for a kernel may end its goroutine, as t.Fatal does.
-	status, started := api.Status(api.CL_OUT_OF_RESOURCES), now()
+	status, started := api.CL_OUT_OF_RESOURCES, now()
 	defer func() { d.complete(c, status, started) }()
 	switch {
 	case d.isLost():

@@ -206,7 +206,11 @@ func TestDamageGivesAnError(t *testing.T) {
 	whole, random, refused := Got(os.ReadFile(path)), rand.New(rand.NewPCG(1, 2)), 0
 	for i := range 24 {
 		damaged := bytes.Clone(whole)
-		if at := random.IntN(len(whole)); i%3 == 0 {
+		at := random.IntN(len(whole))
+		for whole[at] == 0 { // zeros may be padding, and how much there is depends on the file system
+			at = random.IntN(len(whole))
+		}
+		if i%3 == 0 {
 			damaged = damaged[:at]
 		} else {
 			damaged[at] ^= 1 << random.IntN(8)

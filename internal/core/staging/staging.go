@@ -185,7 +185,7 @@ func addressOf(word *uintptr) uintptr { return uintptr(unsafe.Pointer(word)) }
 // awaitTurn reports whether all that the transfer has to follow has succeeded. Until then the host's memory may not be ready.
 func (e *Engine) awaitTurn(s *stager, r *Request) bool {
 	f := &api.Funcs[r.ID]
-	count, list, status := r.Args[f.Event-2], r.Args[f.Event-1], api.Status(api.CL_INVALID_OPERATION)
+	count, list, status := r.Args[f.Event-2], r.Args[f.Event-1], api.CL_INVALID_OPERATION
 	if withList := r.entry(api.EnqueueMarkerWithWaitList); withList != 0 {
 		status = r.Ask.Do(withList, r.Args[0], count, list, addressOf(&s.marker))
 	} else if count == 0 && list == 0 { // before OpenCL 1.2

@@ -9,7 +9,10 @@ import (
 )
 
 // Variable stands for --fast-transfers. With the value Always, it stands for --fast-transfers=always.
-const Variable, Always = "CLEAT_FAST_TRANSFERS", "always"
+const Variable = "CLEAT_FAST_TRANSFERS"
+
+// Always is the value of Variable that stages on every device, for tests.
+const Always = "always"
 
 // Watcher follows the calls of a foreign program, to tell which of its transfers may be staged. Package cl knows that without one.
 type Watcher struct {
