@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"unsafe"
 
 	"github.com/cleat-cl/cleat/cl"
 	"github.com/cleat-cl/cleat/internal/api"
@@ -183,6 +184,8 @@ func TestOnLocalArgumentsThatAreTooLargeTogether(t *testing.T) {
 			barrier(CLK_LOCAL_MEM_FENCE);
 			*out = own[0] + a[0] + b[0] - 3;
 		}`, "k")
+		declared := new(uint64) // rusticl and newer PoCLs report none
+		Check(t, loader.GetKernelWorkGroupInfo(k.Handle(), r.device.Handle(), loader.CL_KERNEL_LOCAL_MEM_SIZE, 8, unsafe.Pointer(declared), nil))
 		out, limit := upload[int32](t, r, 0), r.device.LocalMemory()
 		launch := func(k *cl.Kernel, a, b int) error {
 			return r.q.Launch(k, cl.Grid(1), out, cl.Local[byte](a), cl.Local[byte](b))
@@ -192,7 +195,7 @@ func TestOnLocalArgumentsThatAreTooLargeTogether(t *testing.T) {
 			Fails(t, launch(k, limit, limit-8), loader.CL_OUT_OF_RESOURCES, "[local-memory]", fmt.Sprint(limit), fmt.Sprint(limit-8, " for argument 2"))
 			Fails(t, launch(k, limit, limit-8), loader.CL_OUT_OF_RESOURCES)
 		}
-		if !r.is(Rusticl) { // which reports no local memory for any kernel
+		if *declared > 0 {
 			Fails(t, launch(k, limit/2, limit/2), loader.CL_OUT_OF_RESOURCES, "for the kernel itself")
 		}
 		Check(t, launch(Got(r.AdoptKernel(k.Handle())), limit/2, limit/4))

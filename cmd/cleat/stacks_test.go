@@ -39,9 +39,10 @@ func stacksOf(t *testing.T, trace, function string) (lines []string) {
 
 func TestStacksOfOptimisedCode(t *testing.T) {
 	t.Parallel()
-	program, at := Compile(t, "stacks", "-O2", "-fomit-frame-pointer", clients.Source("stacks.cc"), SystemLoader(t)), func(comment string) string { return clients.Place(t, "stacks.cc", comment) }
+	program := Compile(t, "stacks", "-O2", "-fomit-frame-pointer", clients.Source("stacks.cc"), SystemLoader(t))
+	at := func(comment string) string { return clients.Place(t, "stacks.cc", comment) }
 	for _, mode := range traced.Attachments {
-		o := traced.Of(t, Only(t, PoCL.Path(t)), "--attach", mode, "--stacks", "--device-time", program)
+		o := traced.Of(t, append(Only(t, PoCL.Path(t)), "LD_LIBRARY_PATH="+filepath.Dir(SystemLoader(t))), "--attach", mode, "--stacks", "--device-time", program)
 		stacks := stacksOf(t, o.Path, "EnqueueNDRangeKernel")
 		if len(stacks) != 3 || strings.Count(stacks[0], "cl::launch at") != 4 {
 			t.Fatalf("%s: %q", mode, stacks)

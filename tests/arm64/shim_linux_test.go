@@ -29,7 +29,7 @@ var roles = map[string][]string{
 // logOf reads on this machine what the emulated one has recorded.
 func logOf(t *testing.T, path string) string {
 	var log strings.Builder
-	Check(t, report.Log(&log, Got(report.Open(path)), report.Filter{Commands: true}, false))
+	Check(t, report.Log(&log, Got(report.Open(path)), report.Filter{Commands: true}, report.Format{}))
 	return log.String()
 }
 

@@ -58,7 +58,7 @@ static void *run_thread(void *seed) {
 		self.may_err = false;
 		if (self.used_blocks > BLOCKS - 4)
 			settle();
-		self.may_err = shared.survives_mistakes;
+		self.may_err = !shared.is_fragile;
 		PICK(steps)();
 	}
 	self.may_err = false;
@@ -84,7 +84,7 @@ static void run_program(uintptr_t seed) {
 int main(int argc, char **argv) {
 	MUST(argc == 4);
 	shared.platform = platform_named(argv[1]);
-	shared.survives_mistakes = !strstr(argv[1], "NVIDIA"); // which crashes on many invalid calls, with or without cleat
+	shared.is_fragile = strstr(argv[1], "NVIDIA");
 	OK(clGetDeviceIDs(shared.platform, CL_DEVICE_TYPE_ALL, 1, &shared.device, NULL));
 	MUST(shared.context = clCreateContext(NULL, 1, &shared.device, NULL, NULL, NULL));
 	MUST(shared.other_context = clCreateContext(NULL, 1, &shared.device, NULL, NULL, NULL));

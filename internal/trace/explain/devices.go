@@ -12,7 +12,7 @@ var deviceRules = []rule{
 	{name: "device-type", condition: "device_type is not valid",
 		on: taking("device_type"), statuses: status(api.CL_INVALID_DEVICE_TYPE, api.CL_DEVICE_NOT_FOUND), check: deviceType},
 	{name: "no-such-device", condition: "the platform has no device of that type", nature: Probe, trustsStatus: true,
-		on: taking("device_type"), statuses: status(api.CL_DEVICE_NOT_FOUND), check: noSuchDevice},
+		on: taking("device_type"), statuses: status(api.CL_DEVICE_NOT_FOUND, api.CL_INVALID_DEVICE_TYPE), check: noSuchDevice},
 	{name: "no-platform", condition: "the loader has found no driver", nature: Probe, trustsStatus: true,
 		on: only(api.GetPlatformIDs), statuses: status(api.CL_PLATFORM_NOT_FOUND_KHR),
 		check: func(*call) *breach { return broken("the loader has found no platform").fixBy("cleat doctor says why") }},
@@ -46,6 +46,10 @@ func deviceType(c *call) *breach {
 func noSuchDevice(c *call) *breach {
 	if c.explained {
 		return nil
+	}
+	if c.Status == api.CL_INVALID_DEVICE_TYPE { // NVIDIA's answer to a type that it lacks
+		return broken("%s is a valid type of device, but the driver does not take it", flagNames(api.T_cl_device_type, c.arg("device_type"))).
+			fixBy("treat this status as CL_DEVICE_NOT_FOUND, and try another type or platform")
 	}
 	if uint32(c.arg("device_type")) == api.CL_DEVICE_TYPE_ALL {
 		return broken("the platform has no devices").fixBy("try every platform from clGetPlatformIDs; cleat doctor says why one is empty")

@@ -151,6 +151,17 @@ func TestNoCallMakesARulePanicOrLeaveOutItsFix(t *testing.T) {
 	}
 }
 
+// NVIDIA refuses some of the types that clinfo tries with the status for a bad value.
+func TestAValidDeviceTypeIsAProbe(t *testing.T) {
+	for deviceType, want := range map[uint64]Nature{api.CL_DEVICE_TYPE_CUSTOM: Probe, 1 << 20: Mistake} {
+		c := &Call{ID: api.CreateContextFromType, Status: api.CL_INVALID_DEVICE_TYPE, Args: []uint64{0, deviceType, 0, 0, 0}}
+		c.Input = func(int) ([]byte, bool) { return nil, false }
+		if e := Refused(c); e.Nature != want || e.Rule == "" {
+			t.Errorf("%#x: %+v", deviceType, e)
+		}
+	}
+}
+
 func TestSizesOfTypesThatAProgramDefines(t *testing.T) {
 	for _, c := range []struct {
 		source, options string

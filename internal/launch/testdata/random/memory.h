@@ -93,6 +93,8 @@ static void map_buffer(void) {
 }
 
 static void migrate_buffer(void) {
+	if (shared.is_fragile)
+		return;
 	cl_mem handle = handle_of(any_buffer());
 	ENQUEUE(clEnqueueMigrateMemObjects, OR_BAD(1, 0), &handle, one_in(2) ? CL_MIGRATE_MEM_OBJECT_HOST : 0);
 }
