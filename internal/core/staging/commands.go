@@ -38,7 +38,7 @@ func (p *progress) due(t *transfer, reads bool) uintptr {
 // run keeps the device and the crew busy, and never sleeps. After a failure it only waits for what is under way.
 func (e *Engine) run(s *stager, r *Request, t *transfer) bool {
 	reads, isSound := api.Funcs[r.ID].Moves.Direction == api.Read, true
-	s.begin(t, reads)
+	s.begin(t, reads, e.wanted.Load())
 	var p progress
 	var whole span
 	for p.ended < p.begun || p.copied < s.released || isSound && min(p.moved, p.copied) < t.chunks {

@@ -78,6 +78,7 @@ type copies struct {
 	// These change only while no piece is handed out.
 	transfer       transfer
 	reads          bool
+	staysInCache   bool   // a write fills the ring with ordinary stores
 	first          uint64 // the number of its first piece
 	piecesPerChunk uintptr
 	_              [64]byte
@@ -85,7 +86,9 @@ type copies struct {
 	released uintptr // the chunks whose pieces are allowed; only the caller uses it
 }
 
-func (c *copies) begin(t *transfer, reads bool) {
+func (c *copies) begin(t *transfer, reads bool, threads int32) {
+	// A ring that is used over and over is faster in the cache, if there are enough threads to make up for the slower stores.
+	c.staysInCache = t.host.Size() >= 4*maxRing && threads == largestCrew
 	c.transfer, c.reads, c.first, c.released = *t, reads, c.next.Load(), 0
 	c.piecesPerChunk = (t.steps*t.stride + pieceSize - 1) / pieceSize
 	for i := range min(t.chunks, slots) {
@@ -122,7 +125,7 @@ func (s *stager) copyPiece() bool {
 		switch {
 		case s.reads:
 			copyAround(uintptr(host), slot+at, length)
-		case t.host.Size() >= 4*maxRing: // a ring that is used over and over is faster in the cache
+		case s.staysInCache:
 			copyBytes(slot+at, uintptr(host), length)
 		default:
 			copyAround(slot+at, uintptr(host), length)
