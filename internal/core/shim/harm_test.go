@@ -50,7 +50,7 @@ func TestAwkwardProgramsRunAndEachCallIsRecordedOrCounted(t *testing.T) {
 }
 
 func TestExceptionsLeaveNoCallOpen(t *testing.T) {
-	program := Compile(t, "throwing", "testdata/throwing.cc", SystemLoader(t), "-lstdc++")
+	program := Compile(t, "throwing", "testdata/throwing.cc", SystemLoader(t), "-Wl,-rpath,"+filepath.Dir(SystemLoader(t)), "-lstdc++")
 	traced.InEachMode(t, func(t *testing.T, mode string) {
 		r, path := traced.Record(t, mode, Only(t, mock.New(t, mock.Config{}).Path), program)
 		if s := traced.Summarize(t, path); r.Stdout != "100\n" || s.Count("clBuildProgram") != 100 || len(s.InFlight)+len(s.Findings) != 0 {

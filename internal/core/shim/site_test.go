@@ -50,7 +50,7 @@ func TestSiteIsBeyondTheLoadersFrames(t *testing.T) {
 func TestLibrariesAtOneAddressKeepTheirOwnSites(t *testing.T) {
 	plugin := func(name string) string {
 		source := Write(t, t.TempDir(), name+".c", "#include <CL/cl.h>\nint work(void) { return clGetPlatformIDs(0, NULL, &(cl_uint){0}); }\n")
-		return Compile(t, name+".so", "-O0", "-shared", "-fPIC", source, SystemLoader(t))
+		return Compile(t, name+".so", "-O0", "-shared", "-fPIC", source, SystemLoader(t), "-Wl,-rpath,"+filepath.Dir(SystemLoader(t)))
 	}
 	one, two := plugin("one"), plugin("two")
 	for _, mode := range []string{"preload", "layer"} {

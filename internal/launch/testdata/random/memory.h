@@ -156,6 +156,8 @@ static void use_image(void) {
 }
 
 static void use_shared_virtual_memory(void) {
+	if (shared.is_fragile)
+		return;
 	void *memory = clSVMAlloc(shared.context, CL_MEM_READ_WRITE, OR_BAD(1024, 0), OR_BAD(0, 3));
 	NOTE("clSVMAlloc returns %s\n", memory ? "memory" : "NULL");
 	if (!memory)

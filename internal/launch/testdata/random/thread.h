@@ -16,7 +16,7 @@ static struct {
 	cl_program program;
 	cl_mem constants, other_buffer;
 	cl_event other_event;
-	bool is_fragile; // the driver crashes, with or without cleat, on many invalid calls and after migrations
+	bool is_fragile; // the driver crashes, with or without cleat, on many invalid calls and after migrations, and its clSVMAlloc fails at times
 } shared;
 
 struct buffer {
