@@ -75,6 +75,12 @@ func (e *Event) channel() chan struct{} {
 	return e.done
 }
 
+func (e *Event) isSettled() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.settled
+}
+
 func (e *Event) outcome() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
 	"weak"
 
 	"github.com/cleat-cl/cleat/cl"
@@ -205,4 +206,24 @@ func TestNilObjectsGiveErrors(t *testing.T) {
 		}
 	}
 	Check(t, errors.Join(c.Close(), q.Close(), none.Close(), event.Close(), p.Close(), new(cl.Context).Close(), r.device.Close()))
+}
+
+// Oclgrind's flush runs all of a queue's commands, and crashes if another thread uses the queue meanwhile.
+func TestWaitOutlastsTheFlushOfAnEarlierWait(t *testing.T) {
+	r := openShared(t, Oclgrind.Path(t))
+	spin := r.kernel("kernel void spin(volatile global int *x, int n) { while (n--) x[0]++; }", "spin")
+	x := Got(cl.NewBufferFrom(r.Context, []int32{0}))
+	for _, ctx := range []context.Context{t.Context(), context.Background()} {
+		short, long := Got(r.q.LaunchAsync(spin, cl.Grid(1), x, int32(1))), Got(r.q.LaunchAsync(spin, cl.Grid(1), x, int32(300_000)))
+		handle := long.Handle()
+		impatient, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+		_ = short.Wait(impatient) // it leaves a thread in the flush, unless that is over already
+		cancel()
+		Check(t, short.Wait(ctx))
+		var status int32
+		Check(t, loader.GetEventInfo(handle, loader.CL_EVENT_COMMAND_EXECUTION_STATUS, 4, unsafe.Pointer(&status), nil))
+		if status != loader.CL_COMPLETE {
+			t.Fatalf("Wait has returned while the flush was running a command, whose status is %d", status)
+		}
+	}
 }

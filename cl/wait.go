@@ -16,7 +16,7 @@ func (e *Event) Wait(ctx context.Context) error {
 	if err := e.check(); err != nil {
 		return err
 	}
-	if ctx.Done() == nil && !e.user {
+	if ctx.Done() == nil && !e.user && !e.hasThread.Load() {
 		e.wait()
 	} else if !e.waitUnless(ctx.Done()) {
 		return context.Cause(ctx)
@@ -105,7 +105,7 @@ const (
 func (e *Event) waitUnless(stop <-chan struct{}) bool {
 	// A flush that runs the commands would keep this goroutine from noticing stop.
 	needsFlush := !e.life.context.flushRunsCommands
-	for start := time.Now(); !e.poll(); {
+	for start := time.Now(); !e.pollUnlessInFlush(); {
 		var threads chan<- struct{}
 		var nextPoll <-chan time.Time
 		if !e.user && !e.hasThread.Load() {
@@ -116,7 +116,7 @@ func (e *Event) waitUnless(stop <-chan struct{}) bool {
 		}
 		select {
 		case threads <- struct{}{}:
-			go e.waitOnThread()
+			e.startThread()
 		case <-nextPoll:
 		case <-e.channel():
 			return true
@@ -127,11 +127,25 @@ func (e *Event) waitUnless(stop <-chan struct{}) bool {
 	return true
 }
 
-func (e *Event) waitOnThread() {
-	defer func() { <-waitingThreads }()
-	if !e.hasThread.Swap(true) {
-		e.wait()
+// pollUnlessInFlush leaves the event to its thread if that may be running the commands. The status turns to
+// CL_COMPLETE before such a flush has let go of the queue, which the caller would go on to use.
+func (e *Event) pollUnlessInFlush() bool {
+	if e.life.context.flushRunsCommands && e.hasThread.Load() {
+		return e.isSettled()
 	}
+	return e.poll()
+}
+
+// startThread uses up an element of waitingThreads that the caller has added.
+func (e *Event) startThread() {
+	if e.hasThread.Swap(true) {
+		<-waitingThreads
+		return
+	}
+	go func() {
+		e.wait()
+		<-waitingThreads
+	}()
 }
 
 // poll settles the event if it is over, and reports whether it is.
