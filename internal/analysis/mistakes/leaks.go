@@ -106,7 +106,7 @@ func (p *process) concludeLeaks() {
 // leftToContext is only a note for objects that were made in one go, since the program may well have needed them to the end.
 func (p *process) leftToContext(l *leak) {
 	severity := finding.Note
-	if l.spans(p.Calls - uint64(l.count)) { // their releases are no part of the work
+	if l.spans(p.lastWork) { // the waits and releases of closing may outnumber the calls before it
 		severity = finding.Warning
 	}
 	f, isNew := p.findings.At(l.made, "leak", severity, "left over")

@@ -41,6 +41,7 @@ type process struct {
 	rules          *refusals.Analysis
 	doubtful       []doubt
 	leftOver       leaks
+	lastWork       uint64 // the number of the last call that enqueued or made something
 	forkIsReported bool
 	deviceLost     bool // a fault of a device has been reported
 
@@ -86,6 +87,9 @@ func (a *Analysis) Add(c *model.Call) {
 }
 
 func (p *process) noteSuccess(c *model.Call) {
+	if c.Is(api.Enqueues) || len(c.Made) > 0 {
+		p.lastWork = p.Calls
+	}
 	switch {
 	case c.Is(api.Enqueues):
 		p.checkSync(c)
