@@ -1,8 +1,8 @@
 package benchmarks
 
 import (
+	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -12,18 +12,25 @@ import (
 	"github.com/cleat-cl/cleat/tracer"
 )
 
+var released = flag.String("released", "", "the path of the cleat command of an earlier release")
+
 // It times the whole of cleat report, findings included, beside a loop that only reads the same events.
 // A launch is the dearest call to total, and setting an argument the most common.
 func BenchmarkReport(b *testing.B) {
-	f := newForeign(b, mock.New(b, mock.Config{Quirks: mock.Idle}).Path)
 	for _, c := range []struct {
 		call     string
 		millions int
-	}{{"set", 10}, {"set", 100}, {"enqueue", 10}} {
-		b.Run(fmt.Sprintf("%s/millions=%d", c.call, c.millions), func(b *testing.B) {
+		isTimed  bool
+	}{{"set", 10, false}, {"set", 100, false}, {"enqueue", 10, false}, {"enqueue", 2, true}} {
+		b.Run(fmt.Sprintf("%s/millions=%d/timed=%t", c.call, c.millions, c.isTimed), func(b *testing.B) {
+			driver, flags := mock.Config{Quirks: mock.Idle}, []string{}
+			if c.isTimed {
+				driver, flags = mock.Config{}, []string{"--device-time"}
+			}
+			f := newForeign(b, mock.New(b, driver).Path)
 			calls, peak := c.millions*1_000_000, int64(0)
-			f.time(f.tracing(), c.call, 1, calls)
-			times := race(b, calls, timed("reading", func(int) {
+			f.time(f.tracing(flags...), c.call, 1, calls)
+			contenders := []contender{timed("reading", func(int) {
 				r := Got(tracer.Open(f.trace))
 				for _, err := r.Next(); err == nil; _, err = r.Next() {
 				}
@@ -32,11 +39,17 @@ func BenchmarkReport(b *testing.B) {
 				cmd := exec.Command(f.cleat, "report", f.trace)
 				Must(b, cmd)
 				peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-			}))
+			})}
+			if *released != "" {
+				contenders = append(contenders, timed("released", func(int) { Must(b, exec.Command(*released, "report", f.trace)) }))
+			}
+			times := race(b, calls, contenders...)
 			b.ReportMetric(1e3/times[1], "Mcalls/s")
 			b.ReportMetric(times[1]/times[0], "times-reading")
 			b.ReportMetric(float64(peak)/1024, "MiB")
-			Check(b, os.Remove(f.trace))
+			if *released != "" {
+				b.ReportMetric(times[2]/times[1], "of-released-rate")
+			}
 		})
 	}
 }

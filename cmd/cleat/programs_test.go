@@ -133,6 +133,10 @@ func TestPiglit(t *testing.T) {
 			if strings.Contains(Run(t, With(exec.Command(program), variables...)).Stdout, pass) {
 				r := Run(t, Cleat(t, variables, "run", program))
 				Contains(t, r.Stdout+r.Stderr, pass)
+				if strings.Contains(program, "-enqueue-") {
+					r = Run(t, Cleat(t, variables, "run", "--fast-transfers=always", program))
+					Contains(t, r.Stdout+r.Stderr, pass)
+				}
 			}
 		})
 	}

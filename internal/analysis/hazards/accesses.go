@@ -46,6 +46,12 @@ func (p *process) memoryOf(root *model.Object) *memory {
 	return m
 }
 
+func (cmd *command) addAccess(m *memory, box *api.Box, argument int, writes, isReadOnly bool) {
+	cmd.accesses = append(cmd.accesses, access{})
+	a := &cmd.accesses[len(cmd.accesses)-1]
+	a.memory, a.Box, a.argument, a.writes, a.isReadOnly = m, *box, argument, writes, isReadOnly
+}
+
 func (p *process) describeLaunch(c *model.Call, cmd *command) {
 	cmd.kernel, cmd.launch = c.Kernel, c.Launch
 	p.checkSharing(c)
@@ -53,11 +59,11 @@ func (p *process) describeLaunch(c *model.Call, cmd *command) {
 		switch a := &c.Kernel.Arguments[i]; {
 		case a.Form == model.ObjectArgument && a.Object.Layout != nil && a.Object.References > 0:
 			flags, l := a.Object.Flags, a.Object.Layout
-			cmd.accesses = append(cmd.accesses, access{p.memoryOf(l.Root), l.Box, i, flags&api.CL_MEM_WRITE_ONLY != 0, flags&api.CL_MEM_READ_ONLY != 0})
+			cmd.addAccess(p.memoryOf(l.Root), &l.Box, i, flags&api.CL_MEM_WRITE_ONLY != 0, flags&api.CL_MEM_READ_ONLY != 0)
 		case a.Form == model.PointerArgument:
 			// With atomics, the host and kernels may share the memory at one time.
 			if o := p.AllocationAt(a.Word); o != nil && o.Flags&api.CL_MEM_SVM_ATOMICS == 0 {
-				cmd.accesses = append(cmd.accesses, access{memory: p.memoryOf(o), Box: api.Range(a.Word-o.Handle, o.Handle+o.Size-a.Word), argument: i, isReadOnly: o.Flags&api.CL_MEM_READ_ONLY != 0})
+				cmd.addAccess(p.memoryOf(o), new(api.Range(a.Word-o.Handle, o.Handle+o.Size-a.Word)), i, false, o.Flags&api.CL_MEM_READ_ONLY != 0)
 			}
 		}
 	}
@@ -73,7 +79,7 @@ func (p *process) describeTransfer(c *model.Call, cmd *command) {
 	from, to := c.Regions()
 	for i, r := range [...]model.Region{from, to} {
 		if r.Root != nil && r.Within(1<<62) {
-			cmd.accesses = append(cmd.accesses, access{p.memoryOf(r.Root), r.Box, noArgument, i == 1, i == 0})
+			cmd.addAccess(p.memoryOf(r.Root), &r.Box, noArgument, i == 1, i == 0)
 		}
 	}
 	if c.Func.Moves.Direction != api.Map {
@@ -154,7 +160,11 @@ func (p *process) checkConflicts(cmd *command, e *event, a *access) {
 	if kept == maxAccesses {
 		kept = copy(list, list[maxAccesses/2:kept])
 	}
-	a.accesses = append(list[:kept], past{*a, cmd.label, e.stamp, cmd.queue})
+	a.accesses = slices.Grow(list[:kept], 1)[:kept+1]
+	added := &a.accesses[kept]
+	added.access = *a
+	added.label = cmd.label
+	added.number, added.chain, added.stamp.queue, added.queue = e.number, e.chain, e.queue, cmd.queue
 }
 
 func (a *access) standsFor(earlier *past, cmd *command) bool {

@@ -137,7 +137,9 @@ func (p *process) enqueue(c *model.Call) {
 		return
 	}
 	cmd := &p.scratch
-	*cmd = command{label: label{at: c.Origin(), hasEvent: len(c.Made) > 0}, queue: p.queueOf(c.Queue), waits: cmd.waits[:0], accesses: cmd.accesses[:0]}
+	waits, accesses := cmd.waits[:0], cmd.accesses[:0]
+	*cmd = command{} // here and below, fields are set in place: a literal goes through the stack, which doubles the cost of a launch
+	cmd.at, cmd.hasEvent, cmd.queue, cmd.waits, cmd.accesses = c.Origin(), len(c.Made) > 0, p.queueOf(c.Queue), waits, accesses
 	for i := range c.Uses {
 		if u := &c.Uses[i]; u.Kind == api.Event {
 			cmd.waits = append(cmd.waits, p.events.Of(u.Object))

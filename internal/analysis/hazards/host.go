@@ -65,7 +65,7 @@ func (p *process) describeHostSide(c *model.Call, cmd *command, from, to model.R
 			return
 		}
 	}
-	cmd.accesses = append(cmd.accesses, access{&p.hostMemory, api.Range(address, size), noArgument, isRead, !isRead})
+	cmd.addAccess(&p.hostMemory, new(api.Range(address, size)), noArgument, isRead, !isRead)
 	cmd.readBytes = max(from.Size(), to.Size())
 }
 

@@ -64,6 +64,7 @@ type ordering struct {
 	chains  uint64 // how many have begun
 	// These are work space.
 	merging, foreign clock
+	running          event
 	held             []*command // by a user event, in the order of their enqueues
 	// doubted is how many of the first held commands may have run already.
 	doubted int
@@ -152,7 +153,7 @@ func (p *process) submit(cmd *command, blocks bool) {
 	if cmd.queue.held == 0 && !slices.ContainsFunc(cmd.waits, (*event).holdsBack) {
 		e := p.run(cmd, true)
 		if p.newest = e.stamp; blocks {
-			p.finish(&e)
+			p.finish(e)
 		}
 		return
 	}
@@ -197,17 +198,17 @@ func (p *process) release() {
 		}
 		cmd.queue.held--
 		if e := p.run(cmd, i >= p.doubted); cmd.isWatched || i < p.doubted {
-			p.finish(&e)
+			p.finish(e)
 		}
 	}
 	clear(p.held[len(still):])
 	p.held, p.doubted = still, doubted
 }
 
-// run gives a command its place in the order, and checks its accesses.
-func (p *process) run(cmd *command, checks bool) event {
-	q := cmd.queue
-	e := event{stamp: stamp{chain: &q.chain, queue: &q.chain}, clock: q.start}
+// run gives a command its place in the order, and checks its accesses. The result lasts until the next run.
+func (p *process) run(cmd *command, checks bool) *event {
+	q, e := cmd.queue, &p.running
+	e.chain, e.queue, e.clock = &q.chain, &q.chain, q.start
 	implied := &q.chain
 	if q.outOfOrder {
 		implied = nil
@@ -218,7 +219,7 @@ func (p *process) run(cmd *command, checks bool) event {
 		}
 	}
 	if q.outOfOrder {
-		p.placeOutOfOrder(cmd, &e)
+		p.placeOutOfOrder(cmd, e)
 	} else {
 		q.start = e.clock
 	}
@@ -228,9 +229,9 @@ func (p *process) run(cmd *command, checks bool) event {
 		q.start = p.with(e.clock, nil, tick{e.chain, e.number})
 	}
 	if cmd.made != nil {
-		*cmd.made = e
+		*cmd.made = *e
 	}
-	p.access(cmd, &e, checks && !p.isBlind)
+	p.access(cmd, e, checks && !p.isBlind)
 	return e
 }
 

@@ -53,14 +53,14 @@ func (p *process) setArgument(c *model.Call) {
 	if index >= len(k.settings) {
 		k.settings = append(k.settings, make([]setting, index+1-len(k.settings))...)
 	}
-	old, now := &k.settings[index], setting{c.TID, a.Size, a.Word, k.launches, c.Origin()}
+	s := &k.settings[index]
 	if len(k.lost) > 0 {
 		k.lost = slices.DeleteFunc(k.lost, func(l loss) bool { return l.index == index && l.own.thread == c.TID })
 	}
-	if old.thread != now.thread && old.thread != 0 && old.launches == k.launches && (old.size != now.size || old.value != now.value) && len(k.lost) < maxThreads {
-		k.lost = append(k.lost, loss{index, *old, now})
+	if s.thread != c.TID && s.thread != 0 && s.launches == k.launches && (s.size != a.Size || s.value != a.Word) && len(k.lost) < maxThreads {
+		k.lost = append(k.lost, loss{index, *s, setting{thread: c.TID, at: c.Origin()}})
 	}
-	*old = now
+	s.thread, s.size, s.value, s.launches, s.at = c.TID, a.Size, a.Word, k.launches, c.Origin()
 }
 
 // checkSharing takes a launch.

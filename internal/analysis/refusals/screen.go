@@ -1,6 +1,8 @@
 package refusals
 
 import (
+	"hash/maphash"
+
 	"github.com/cleat-cl/cleat/internal/analysis/draft"
 	"github.com/cleat-cl/cleat/internal/api"
 	"github.com/cleat-cl/cleat/internal/trace/model"
@@ -103,6 +105,8 @@ func fingerprintOf(c *model.Call) (f fingerprint) {
 	return f
 }
 
+var nameSeed = maphash.MakeSeed()
+
 // addObject takes short-lived objects by what they are like, so that a stream of them is checked once.
 func (f *fingerprint) addObject(o *model.Object) {
 	switch {
@@ -110,9 +114,7 @@ func (f *fingerprint) addObject(o *model.Object) {
 		f.add(o.Parent.ID)
 	case o.Kind == api.Kernel && o.Parent != nil:
 		f.add(o.Parent.ID)
-		for i := range len(o.Name) {
-			*f = *f*31 + fingerprint(o.Name[i])
-		}
+		f.add(maphash.String(nameSeed, o.Name))
 	default:
 		f.add(o.ID)
 	}
@@ -124,10 +126,9 @@ func (f *fingerprint) addLaunch(c *model.Call) {
 	list := c.Func.Event - 1 // which follows its count
 	f.add(min(c.Raw.Args[list-1], 1)<<1 | min(c.Raw.Args[list], 1))
 	if c.ID == api.EnqueueNDRangeKernel && c.Raw.Args[localSizeParam] != 0 {
-		global := c.GlobalSize()
-		for i, side := range c.LocalSize() {
+		for i, side := range &c.Local {
 			if uint64(i) < c.Raw.Args[dimensionsParam] {
-				f.add(side<<1 | min(global[i]%max(side, 1), 1))
+				f.add(side<<1 | min(c.Global[i]%max(side, 1), 1))
 			}
 		}
 	}

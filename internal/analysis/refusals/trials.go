@@ -84,7 +84,7 @@ func launchOf(c *model.Call) (l launch) {
 	if !c.Is(api.Launches) || c.Kernel == nil {
 		return l
 	}
-	l = launch{global: c.GlobalSize(), local: c.LocalSize(), program: c.Kernel.Parent}
+	l = launch{global: c.Global, local: c.Local, program: c.Kernel.Parent}
 	for _, a := range c.Kernel.Arguments {
 		if a.Form == model.LocalArgument {
 			l.localBytes += a.Size

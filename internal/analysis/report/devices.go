@@ -132,10 +132,10 @@ func (u *use) enqueued(c *model.Call, alike *commands, isLaunch bool) {
 		if d.enqueued == nil {
 			d.enqueued = map[*commands]*uint64{}
 		}
-		if d.enqueued[alike] == nil {
-			d.enqueued[alike] = new(uint64)
+		if d.last, d.lastCount = alike, d.enqueued[alike]; d.lastCount == nil {
+			d.lastCount = new(uint64)
+			d.enqueued[alike] = d.lastCount
 		}
-		d.last, d.lastCount = alike, d.enqueued[alike]
 	}
 	*d.lastCount++
 	u.Active.include(periodOf(c))

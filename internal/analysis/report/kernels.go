@@ -53,18 +53,18 @@ type recentLaunch struct {
 	totals        *commands
 }
 
-// launchesLike finds the totals of the launches that are like one, whose Kernel may be nil.
-func (t *counter) launchesLike(l *model.Launch, device string) *commands {
-	k := kernelKey{Name: unknown, Device: device, Global: l.Global, Local: l.Local}
-	if l.Kernel == nil || l.Kernel.Name == "" {
-		return t.Kernels.at(k)
+// launchesLike finds the totals of the launches that are like one, whose kernel may be nil.
+func (t *counter) launchesLike(kernel *model.Object, global, local *model.WorkSize, device string) *commands {
+	if kernel == nil || kernel.Name == "" {
+		return t.Kernels.at(kernelKey{Name: unknown, Device: device, Global: *global, Local: *local})
 	}
-	recent := &t.launched[(l.Kernel.Handle+l.Global[0])*0x9E3779B97F4A7C15>>56]
-	if recent.kernel != l.Kernel || recent.global != l.Global || recent.local != l.Local || recent.device != device {
-		if k.Name = l.Kernel.Name; l.Kernel.Program != nil {
-			k.Program = *l.Kernel.Program
+	recent := &t.launched[(kernel.Handle+global[0])*0x9E3779B97F4A7C15>>56]
+	if recent.kernel != kernel || recent.global != *global || recent.local != *local || recent.device != device {
+		k := kernelKey{Name: kernel.Name, Device: device, Global: *global, Local: *local}
+		if kernel.Program != nil {
+			k.Program = *kernel.Program
 		}
-		*recent = recentLaunch{l.Kernel, device, l.Global, l.Local, t.Kernels.at(k)}
+		*recent = recentLaunch{kernel, device, *global, *local, t.Kernels.at(k)}
 	}
 	return recent.totals
 }

@@ -71,7 +71,8 @@ func (t *counter) enqueue(c *model.Call) {
 
 func (t *counter) countCommand(c *model.Call, q *queue, wasIdle bool) {
 	for i := range c.Batch {
-		alike := t.launchesLike(&c.Batch[i], q.name)
+		l := &c.Batch[i]
+		alike := t.launchesLike(l.Kernel, &l.Global, &l.Local, q.name)
 		alike.Count++
 		q.enqueued(c, alike, true)
 	}
@@ -92,7 +93,7 @@ func (t *counter) countCommand(c *model.Call, q *queue, wasIdle bool) {
 // classify finds the totals of the commands that are like this one, whether it has just been enqueued or has run.
 func (t *counter) classify(c *model.Call, u *use) (alike *commands, transfer *transferTally, bytes uint64) {
 	if c.Is(api.Launches) {
-		return t.launchesLike(&model.Launch{Kernel: c.Kernel, Global: c.GlobalSize(), Local: c.LocalSize()}, u.name), nil, 0
+		return t.launchesLike(c.Kernel, &c.Global, &c.Local, u.name), nil, 0
 	}
 	if direction, bytes := c.Transfer(); direction != "" {
 		transfer = t.Transfers.at(newTransferKey(c, u.name, direction, bytes))
@@ -107,7 +108,8 @@ func (t *counter) executed(c *model.Call) {
 	}
 	u, x := t.use(c.Device()), c.Execution()
 	for i := range c.Batch {
-		t.launchesLike(&c.Batch[i], u.name).Device.add(c.TimePerCommand(), 0, x.Every > 1 || c.BatchCommands > 1)
+		l := &c.Batch[i]
+		t.launchesLike(l.Kernel, &l.Global, &l.Local, u.name).Device.add(c.TimePerCommand(), 0, x.Every > 1 || c.BatchCommands > 1)
 	}
 	isFirst := false
 	if c.Batch == nil {

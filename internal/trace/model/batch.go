@@ -20,7 +20,7 @@ func (c *Call) Launches() []Launch {
 	if c.Launch == 0 {
 		return c.Batch
 	}
-	return []Launch{{c.Kernel, c.Launch, c.sizeNamed("global_work_offset"), c.GlobalSize(), c.LocalSize(), c.Kernel.Arguments}}
+	return []Launch{{c.Kernel, c.Launch, c.sizeNamed("global_work_offset"), c.Global, c.Local, c.Kernel.Arguments}}
 }
 
 func (c *Call) sizeNamed(name string) (size WorkSize) {

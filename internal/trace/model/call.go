@@ -51,6 +51,8 @@ type Call struct {
 
 	// Launch is N for the Nth launch of a kernel with this name in its trace. It is 0 for a call that is no launch, or has failed.
 	Launch uint64
+	// Global and Local are valid only for a launch. Local is zero if the driver chooses.
+	Global, Local WorkSize
 	// Batch has the launches in a command buffer that the call has enqueued. BatchCommands also counts its other commands.
 	Batch         []Launch
 	BatchCommands int
@@ -59,12 +61,11 @@ type Call struct {
 	// Phase is the innermost one in which the call was made, or nil.
 	Phase *Phase
 
-	platforms  *[256]*Platform // by their numbers in the call's records
-	image      *Object         // whose pixels the call counts
-	direction  api.Direction
-	site       *site    // nil until it is needed
-	globalSize WorkSize // zero until it is needed
-	execution  Execution
+	platforms *[256]*Platform // by their numbers in the call's records
+	image     *Object         // whose pixels the call counts
+	direction api.Direction
+	site      *site // nil until it is needed
+	execution Execution
 }
 
 // CopyTo makes a copy that outlasts the call. It reuses the memory of an earlier copy.

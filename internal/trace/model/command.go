@@ -64,14 +64,16 @@ func (p *Process) addCommand(q *Queue, c *Call, waitsFor []*Object) {
 			q.summarize(len(q.pending) - maxPending/4)
 		}
 	}
-	q.pending = append(q.pending, Command{first: q.enqueued, last: q.enqueued, waitsFor: waitsFor})
-	q.pending[len(q.pending)-1].describe(c)
+	q.pending = append(q.pending, Command{})
+	added := &q.pending[len(q.pending)-1]
+	added.first, added.last, added.waitsFor = q.enqueued, q.enqueued, waitsFor
+	added.describe(c)
 }
 
 func (c *Command) describe(enqueue *Call) {
 	c.Enqueued, c.Count, c.returned = enqueue.Origin(), 1, enqueue.End()
 	if enqueue.Is(api.Launches) && enqueue.Kernel != nil {
-		c.Kernel, c.Size, c.Launches = enqueue.Kernel, enqueue.GlobalSize(), 1
+		c.Kernel, c.Size, c.Launches = enqueue.Kernel, enqueue.Global, 1
 	}
 }
 

@@ -25,8 +25,8 @@ const maxWaiting = 1 << 17
 // A ticket is the number that both carry.
 type executions struct {
 	clockOffsets map[*Device]time.Duration // from a device's clock to the trace's
-	waiting      map[uint64]*Call          // by ticket
-	spare        []*Call                   // copies whose memory can be reused
+	waiting      ticketTable
+	spare        []*Call // copies whose memory can be reused
 }
 
 // ticketOf tells apart the tickets of a Go program's two recorders.
@@ -48,7 +48,7 @@ func (c *Call) TimePerCommand() time.Duration {
 // await keeps a copy of an enqueue, if it has a ticket.
 func (x *executions) await(c *Call) {
 	ticket := c.Ticket()
-	if ticket == 0 || len(x.waiting) >= maxWaiting {
+	if ticket == 0 || x.waiting.count >= maxWaiting {
 		return
 	}
 	var kept *Call
@@ -59,7 +59,7 @@ func (x *executions) await(c *Call) {
 	}
 	c.CopyTo(kept)
 	kept.Kind, kept.Made, kept.Ended = Executed, kept.Made[:0], kept.Ended[:0]
-	x.waiting[ticket] = kept
+	x.waiting.put(ticket, kept)
 }
 
 // follow notes when a queue's command has ended. PoCL gives a command buffer the times of a marker behind it.
@@ -75,11 +75,10 @@ func (x *Execution) follow(q *Queue, batchCommands int) {
 // finish returns the enqueue that a record of times belongs to, or nil if there is none or the command failed.
 func (x *executions) finish(times *tracefile.Call) *Call {
 	t := record.Times{Ticket: ticketOf(times, times.Args[0]), Queued: times.Args[1], Submitted: times.Args[2], Start: times.Args[3], End: times.Args[4]}
-	c := x.waiting[t.Ticket]
+	c := x.waiting.take(t.Ticket)
 	if c == nil {
 		return nil
 	}
-	delete(x.waiting, t.Ticket)
 	x.spare = append(x.spare, c)
 	const lastPlaceholder = 3 // rusticl 22 answers 0, 1, 2 and 3
 	if t.End <= lastPlaceholder || t.End < t.Start {
@@ -93,12 +92,14 @@ func (x *executions) finish(times *tracefile.Call) *Call {
 	// A driver reads its clock for Queued during the enqueue, which bounds the offset between the clocks.
 	// The offset is moved only as far as each new bound requires. So it converges, and follows a clock that drifts.
 	earliest := c.Start - time.Duration(t.Queued)
-	offset, known := x.clockOffsets[c.Device()]
-	if !known {
+	known, isKnown := x.clockOffsets[c.Device()]
+	offset := min(max(known, earliest), earliest+c.Duration)
+	if !isKnown {
 		offset = earliest
 	}
-	offset = min(max(offset, earliest), earliest+c.Duration)
-	x.clockOffsets[c.Device()] = offset
+	if !isKnown || offset != known {
+		x.clockOffsets[c.Device()] = offset
+	}
 	at := func(deviceTime uint64) time.Duration { return time.Duration(deviceTime) + offset }
 	c.execution = Execution{at(t.Queued), at(t.Submitted), at(t.Start), at(t.End), int(max(times.Thread, 1))}
 	if c.Queue != nil && c.Queue.Queue != nil {

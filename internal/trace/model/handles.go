@@ -12,10 +12,15 @@ import (
 // handleTable maps each handle to the newest object that had it.
 type handleTable struct {
 	all    map[uint64]*Object
-	recent [64]*Object // a cache, since most calls use the same few objects
+	recent [cacheSlots]*Object // a cache, since most calls use the same few objects
 }
 
-func (t *handleTable) slot(handle uint64) **Object { return &t.recent[handle*0x9E3779B97F4A7C15>>58] }
+func (t *handleTable) slot(handle uint64) **Object { return &t.recent[cacheSlot(handle)] }
+
+const cacheSlots = 64
+
+// cacheSlot spreads addresses over the slots of a cache.
+func cacheSlot(address uint64) uint64 { return address * 0x9E3779B97F4A7C15 / (1 << 64 / cacheSlots) }
 
 func (t *handleTable) put(o *Object) { t.all[o.Handle], *t.slot(o.Handle) = o, o }
 

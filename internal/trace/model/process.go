@@ -42,7 +42,7 @@ type Process struct {
 	stacks         map[uint64]*stack // by key
 	phases         map[uint64]*Phase // that are open, by ID
 	sites          map[uint64]*site  // by return address
-	lastSite       *site
+	recentSites    [cacheSlots]*site
 	objects        handleTable
 	allocations    map[uint64]*Object // shared and unified memory, by address
 	addresses      addressIndex       // of the allocations
@@ -127,7 +127,7 @@ func newProcess(trace *Reader) *Process {
 		sites:       map[uint64]*site{},
 		objects:     handleTable{all: map[uint64]*Object{}},
 		allocations: map[uint64]*Object{},
-		executions:  executions{clockOffsets: map[*Device]time.Duration{}, waiting: map[uint64]*Call{}},
+		executions:  executions{clockOffsets: map[*Device]time.Duration{}},
 	}
 }
 

@@ -192,5 +192,7 @@ func (r *Reader) fill(c *Call, raw *tracefile.Call) {
 	} else {
 		c.ID, c.Func = Unknown, &api.Func{Name: fmt.Sprintf("function#%d", raw.Func), Errcode: api.None}
 	}
-	c.Reported, c.site, c.globalSize = false, nil, WorkSize{}
+	if c.Reported, c.site = false, nil; c.Is(api.Launches) {
+		c.decodeSizes()
+	}
 }

@@ -125,10 +125,11 @@ func (s *site) withCallers() []Site {
 }
 
 func (p *Process) siteAt(address uint64) *site {
-	if p.lastSite == nil || p.lastSite.address != address {
-		p.lastSite = p.sites[address]
+	recent := &p.recentSites[cacheSlot(address)]
+	if *recent == nil || (*recent).address != address {
+		*recent = p.sites[address]
 	}
-	return p.lastSite
+	return *recent
 }
 
 func (p *Process) applySiteNote(n tracefile.Note) {

@@ -84,35 +84,23 @@ func (s WorkSize) Sides() (sides []uint64) {
 // The parameters of clEnqueueNDRangeKernel.
 const workDimParam, globalSizeParam, localSizeParam = 2, 4, 5
 
-// GlobalSize returns the number of work-items of a launch.
-func (c *Call) GlobalSize() WorkSize {
-	if c.globalSize[0] == 0 {
-		c.globalSize = c.decodeGlobalSize()
+// decodeSizes does once what every analysis of a launch needs.
+func (c *Call) decodeSizes() {
+	c.Global, c.Local = WorkSize{1}, WorkSize{}
+	if c.ID == api.EnqueueNDRangeKernel {
+		c.decodeSize(globalSizeParam, &c.Global)
+		c.decodeSize(localSizeParam, &c.Local)
 	}
-	return c.globalSize
 }
 
-func (c *Call) decodeGlobalSize() WorkSize {
-	if c.ID != api.EnqueueNDRangeKernel || c.Raw.Args[globalSizeParam] == 0 {
-		return WorkSize{1}
-	}
-	return c.workSize(globalSizeParam)
-}
-
-// LocalSize returns the size of a launch's work-groups. It is zero if the driver chooses.
-func (c *Call) LocalSize() WorkSize {
-	if c.ID != api.EnqueueNDRangeKernel || c.Raw.Args[localSizeParam] == 0 {
-		return WorkSize{}
-	}
-	return c.workSize(localSizeParam)
-}
-
-func (c *Call) workSize(param record.Item) (size WorkSize) {
-	if c.Raw.Args[workDimParam] == 1 { // the common case, made fast
+func (c *Call) decodeSize(param record.Item, size *WorkSize) {
+	switch {
+	case c.Raw.Args[param] == 0:
+	case c.Raw.Args[workDimParam] == 1: // the common case, made fast
 		size[0], _ = c.Raw.Word(param)
-		return size
+	default:
+		data, _ := c.Raw.Captured(param)
+		size[0] = 0
+		copy(record.Bytes(size), data)
 	}
-	data, _ := c.Raw.Captured(param)
-	copy(record.Bytes(&size), data)
-	return size
 }

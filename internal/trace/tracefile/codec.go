@@ -194,7 +194,7 @@ func wellFormed(head record.Head, available int) bool {
 }
 
 var decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxShapeBytes), zstd.WithDecoderConcurrency(1))
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxShapeBytes), zstd.WithDecoderConcurrency(blocksAhead+1))
 })
 
 type decoder struct {
@@ -223,7 +223,13 @@ func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uin
 	clear(d.last[:])
 	shape, clock := d.shape, c.First
 	for words = words[:0]; len(times) > 0; {
-		delta, n := binary.Uvarint(times)
+		delta, n := uint64(times[0]), 1
+		if len(times) > 1 && times[0]&times[1] < 0x80 { // one byte or two, which is too random for a branch
+			long := delta >> 7
+			delta, n = delta&0x7f|uint64(times[1])<<7&-long, 1+int(long)
+		} else {
+			delta, n = binary.Uvarint(times)
+		}
 		if n <= 0 || len(shape) < 2 || len(words) > maxBlockWords {
 			return nil, ErrMalformed
 		}

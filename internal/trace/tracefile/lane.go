@@ -8,12 +8,16 @@ type lane struct {
 	buffer   []uint64 // the memory of Words
 	position uint64   // where the next piece should start
 	after    uint16   // how the lane goes on after the current piece: record.Continues, Last or Lost
-	time     uint64   // of the next record
+	time     uint64   // of the next record, or with isPaired, of the one after it
+	isPaired bool     // the next two records are an entry and its return
 	held     int      // words of memory, as last counted
 }
 
 func (l *lane) updateTime() {
-	if time, ok := l.Time(); ok {
+	var end uint64
+	if end, l.isPaired = l.pairEnd(); l.isPaired {
+		l.time = end
+	} else if time, ok := l.Time(); ok {
 		l.time = time
 	} else if len(l.Words) == 0 && len(l.pieces) > 0 {
 		l.time = max(l.time, l.pieces[0].First)

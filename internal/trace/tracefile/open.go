@@ -70,6 +70,11 @@ func (r *Reader) begin(content Content) (err error) {
 
 // Close closes the file.
 func (r *Reader) Close() error {
+	for _, l := range r.lanes {
+		for i := range l.pieces[:min(len(l.pieces), blocksAhead)] {
+			l.pieces[i].takeAhead()
+		}
+	}
 	if r.consuming != nil {
 		r.consuming.Resign()
 	}

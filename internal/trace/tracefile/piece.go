@@ -9,8 +9,9 @@ import (
 // piece is a block, or what is left in a ring.
 type piece struct {
 	Chunk
-	from, to uint64 // positions in the lane
-	draft    uint64 // words of an unfinished entry after to
+	from, to uint64     // positions in the lane
+	draft    uint64     // words of an unfinished entry after to
+	ahead    *unpacking // or nil
 }
 
 func (r *Reader) newPiece(c Chunk) piece {
@@ -32,6 +33,7 @@ func (r *Reader) readRing(c *Chunk) (*record.Ring, bool) {
 
 // load makes a lane's next piece its current records. It reports false if they have yet to be written.
 func (r *Reader) load(l *lane) bool {
+	unpacked := l.pieces[0].takeAhead()
 	p := l.pieces[0]
 	if r.following != nil {
 		if p.draft = 0; p.from > l.position {
@@ -52,7 +54,8 @@ func (r *Reader) load(l *lane) bool {
 		p.from = l.position
 		l.buffer, whole = r.ringWords(&p, l.buffer)
 	} else {
-		l.buffer, whole = r.blockWords(&p, l.buffer)
+		r.unpackAhead(l)
+		l.buffer, whole = r.blockWords(&p, unpacked, l.buffer)
 	}
 	r.loaded += p.End() - p.Offset
 	if r.countMemory(l); whole && r.consuming != nil && p.Kind == record.RingChunk && p.to > p.from {
@@ -69,20 +72,6 @@ func (r *Reader) load(l *lane) bool {
 		l.after = record.Continues // and the next piece finds a gap
 	}
 	return true
-}
-
-func (r *Reader) blockWords(p *piece, buffer []uint64) ([]uint64, bool) {
-	payload := r.readPayload(&p.Chunk)
-	if payload == nil {
-		return nil, false
-	}
-	d := decoders.Get().(*decoder)
-	defer decoders.Put(d)
-	words, err := d.decode(&p.Chunk.Chunk, payload, slices.Grow(buffer[:0], int(min(p.Span, maxBlockWords))))
-	if err != nil {
-		r.scanner.damaged++
-	}
-	return words, err == nil
 }
 
 func (r *Reader) ringWords(p *piece, buffer []uint64) ([]uint64, bool) {

@@ -180,7 +180,7 @@ func (r *Reader) merge() *Call {
 	for len(r.lanes) > 0 && r.err == nil {
 		// Only returns must come in order, so the heap is mended once for each call, and not for each record.
 		l := r.lanes[0]
-		if r.unsorted && (len(l.Words) == 0 || record.Head(l.Words[0]).Kind() != record.Entry) {
+		if r.unsorted && (l.isPaired || len(l.Words) == 0 || record.Head(l.Words[0]).Kind() != record.Entry) {
 			r.lanes.sinkFirst()
 			l, r.unsorted = r.lanes[0], false
 		}
@@ -189,7 +189,9 @@ func (r *Reader) merge() *Call {
 			if l.time > r.horizon && !r.unsorted {
 				return nil
 			}
-			if call = l.Step(); l.Broken {
+			if l.isPaired {
+				call = l.takePair()
+			} else if call = l.Step(); l.Broken {
 				r.scanner.damaged++
 				l.Skip()
 			}

@@ -19,6 +19,7 @@ type Stream struct {
 	forgotten uint64 // calls that were given up because too many were open
 	unwinding bool   // the next record belongs to an outer call
 	object    Call
+	pair      Call
 }
 
 // Open returns the calls that have begun and not returned, outermost first.
@@ -87,13 +88,52 @@ func (s *Stream) enter(head record.Head, r []uint64) {
 	if s.depth == len(s.open) {
 		s.makeRoom()
 	}
-	c, origin := s.open[s.depth], r[record.OriginWord]
+	c := s.open[s.depth]
 	s.depth++
-	c.Func, c.Process, c.Thread, c.Start = head.Func(), s.Process, head.Value(), r[record.TimeWord]
-	c.Platform, c.Site = uint32(origin>>record.PlatformShift), origin&(1<<record.PlatformShift-1)
+	c.begin(head, s.Process, r[record.TimeWord], r[record.OriginWord])
 	c.Returned, c.Abandoned, c.HasCuts, c.Status, c.End, c.age = false, false, false, 0, 0, 0
 	c.words = append(c.words[:0], r[record.EntryWords:]...)
 	c.Args = c.words[:head.Args()]
+}
+
+func (c *Call) begin(entry record.Head, process uint32, time, origin uint64) {
+	c.Func, c.Process, c.Thread, c.Start = entry.Func(), process, entry.Value(), time
+	c.Platform, c.Site = uint32(origin>>record.PlatformShift), origin&(1<<record.PlatformShift-1)
+}
+
+func (c *Call) end(returned record.Head, time uint64) {
+	c.Returned, c.Abandoned, c.Status, c.End = true, returned.Abandoned(), api.Status(returned.Value()), time
+}
+
+// pairEnd reports whether the next two records are an entry and its return, as nearly all are, and returns the time of the second.
+func (s *Stream) pairEnd() (uint64, bool) {
+	if len(s.Words) == 0 {
+		return 0, false
+	}
+	entry := record.Head(s.Words[0])
+	n := entry.Words()
+	if entry.Kind() != record.Entry || n < record.EntryWords+entry.Args() || !wellFormed(entry, len(s.Words)-record.ShortWords) {
+		return 0, false
+	}
+	next := record.Head(s.Words[n])
+	return s.Words[n+record.TimeWord], next.Kind() == record.Return && next.Func() == entry.Func() && wellFormed(next, len(s.Words)-n)
+}
+
+// takePair is two Steps, for records that pairEnd has accepted. It copies nothing out of Words, but overwrites them.
+func (s *Stream) takePair() *Call {
+	c, words := &s.pair, s.Words
+	entry := record.Head(words[0])
+	n := entry.Words()
+	returned := record.Head(words[n])
+	c.Kind = record.Entry
+	c.begin(entry, s.Process, words[record.TimeWord], words[record.OriginWord])
+	c.end(returned, words[n+record.TimeWord])
+	s.Words, s.unwinding = words[n+returned.Words():], false
+	if returned.Words() > record.ShortWords { // its items join those of the entry
+		n += copy(words[n:], words[n+record.ShortWords:n+returned.Words()])
+	}
+	c.words, c.Args = words[record.EntryWords:n], words[record.EntryWords:][:entry.Args()]
+	return c
 }
 
 // makeRoom adds a place for one more open call. At the limit it gives up the outer half,
@@ -135,7 +175,7 @@ func (s *Stream) extend(head record.Head, r []uint64) *Call {
 		c.HasCuts = c.HasCuts || len(items) > 0 && record.Item(items[0]).Tag() == record.CutItem
 		return nil
 	}
-	c.Returned, c.Abandoned, c.Status, c.End = true, head.Abandoned(), api.Status(head.Value()), r[record.TimeWord]
+	c.end(head, r[record.TimeWord])
 	s.depth--
 	return c
 }
