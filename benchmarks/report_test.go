@@ -15,13 +15,13 @@ import (
 var released = flag.String("released", "", "the path of the cleat command of an earlier release")
 
 // It times the whole of cleat report, findings included, beside a loop that only reads the same events.
-// A launch is the dearest call to total, and setting an argument the most common.
+// Nearly all the calls of set and enqueue are routine, as package model defines that. In frames, no launch is.
 func BenchmarkReport(b *testing.B) {
 	for _, c := range []struct {
 		call     string
 		millions int
 		isTimed  bool
-	}{{"set", 10, false}, {"set", 100, false}, {"enqueue", 10, false}, {"enqueue", 2, true}} {
+	}{{"set", 10, false}, {"set", 100, false}, {"enqueue", 10, false}, {"enqueue", 2, true}, {"frames", 10, false}, {"frames", 5, true}} {
 		b.Run(fmt.Sprintf("%s/millions=%d/timed=%t", c.call, c.millions, c.isTimed), func(b *testing.B) {
 			driver, flags := mock.Config{Quirks: mock.Idle}, []string{}
 			if c.isTimed {

@@ -1,5 +1,5 @@
-// Usage: loop set|buffer|enqueue|deep THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
-// With deep it enqueues under 32 more frames.
+// Usage: loop set|buffer|enqueue|deep|frames THREADS CALLS. Prints the nanoseconds in which each thread made its calls.
+// With deep it enqueues under 32 more frames. With frames it repeats three launches, each after two settings, and a blocking read.
 #include <CL/cl.h>
 #include <assert.h>
 #include <pthread.h>
@@ -12,7 +12,7 @@ static cl_context context;
 static cl_device_id device;
 static cl_program program;
 static long calls;
-static int enqueue, buffers;
+static int enqueue, buffers, frames;
 static pthread_barrier_t barrier;
 
 static void *work(void *unused) {
@@ -26,7 +26,13 @@ static void *work(void *unused) {
 		status |= clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
 	status |= clFinish(queue);
 	pthread_barrier_wait(&barrier);
-	for (int i = 0; i < calls; i++)
+	for (int i = 0, result; frames && i < calls / 10; i++) {
+		for (size_t size = 1; size <= 3; size++)
+			status |= clSetKernelArg(kernel, 0, sizeof i, &i) | clSetKernelArg(kernel, 1, sizeof buffer, &buffer)
+				| clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, NULL, 0, NULL, NULL);
+		status |= clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL);
+	}
+	for (int i = 0; !frames && i < calls; i++)
 		status |= enqueue ? clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL)
 			: buffers ? clSetKernelArg(kernel, 1, sizeof buffer, &buffer) : clSetKernelArg(kernel, 0, sizeof i, &i);
 	assert((status | clFinish(queue)) == CL_SUCCESS);
@@ -48,7 +54,7 @@ static long now(void) {
 int main(int argc, char **argv) {
 	int count = atoi(argv[2]);
 	long depth = strcmp(argv[1], "deep") ? 0 : 32;
-	enqueue = depth || !strcmp(argv[1], "enqueue"), buffers = !strcmp(argv[1], "buffer"), calls = atol(argv[3]);
+	enqueue = depth || !strcmp(argv[1], "enqueue"), buffers = !strcmp(argv[1], "buffer"), frames = !strcmp(argv[1], "frames"), calls = atol(argv[3]);
 	const char *source = "kernel void work(int n, global int *p) {}";
 	cl_platform_id platform;
 	assert(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS && clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);

@@ -76,6 +76,8 @@ type subject struct {
 type List struct {
 	// IsDeaf is set while the analyses read calls that the user has not asked about. Findings are then never shown.
 	IsDeaf bool
+	// BlamesRoutine is set once there is a finding about a launch, or about the setting of an argument: the calls that the model may take for routine.
+	BlamesRoutine bool
 
 	all       []*Finding
 	bySubject map[subject]*Finding
@@ -94,6 +96,7 @@ func (l *List) At(at model.Origin, kind, severity, detail string) (f *Finding, i
 	if l.IsDeaf {
 		return &Finding{Finding: finding.Finding{Kind: kind, Severity: severity}}, false
 	}
+	l.BlamesRoutine = l.BlamesRoutine || at.Func != nil && at.Func.Traits&(api.SetsArgument|api.Launches) != 0
 	s := subject{kind: kind, detail: detail, function: at.Func}
 	if site := at.Site(); site != nil {
 		s.site = *site

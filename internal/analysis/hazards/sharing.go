@@ -12,26 +12,21 @@ import (
 // A kernel holds one value for each argument, whichever thread has set it. Threads may well take turns with a kernel, and a goroutine
 // moves between threads. So only a value that was overwritten before any launch had used it counts as lost.
 
-// kernel is who has set a kernel's arguments.
+// kernel is what threads have done with a kernel.
 type kernel struct {
-	settings  []setting // by index
 	lost      []loss
-	launches  uint64
 	launchers []int // the first few threads that have launched it
 }
 
-type setting struct {
-	thread      int
-	size, value uint64
-	launches    uint64 // of the kernel before it
-	at          model.Origin
-}
-
-// loss is a setting that another thread has overwritten.
+// loss is an argument that another thread has overwritten.
 type loss struct {
 	index     int
-	own, over setting
+	own, over model.Argument
 }
+
+func (l *loss) isOf(thread int) bool { return int(l.own.Thread) == thread }
+
+func differ(a, b *model.Argument) bool { return a.Size != b.Size || a.Word != b.Word }
 
 // sharing has a process's findings, whose severity depends on what the other thread went on to do.
 type sharing struct{ shared []sharedKernel }
@@ -50,33 +45,28 @@ func (p *process) setArgument(c *model.Call) {
 		return
 	}
 	k, a := p.kernels.Of(c.Kernel), &c.Kernel.Arguments[index]
-	if index >= len(k.settings) {
-		k.settings = append(k.settings, make([]setting, index+1-len(k.settings))...)
-	}
-	s := &k.settings[index]
 	if len(k.lost) > 0 {
-		k.lost = slices.DeleteFunc(k.lost, func(l loss) bool { return l.index == index && l.own.thread == c.TID })
+		k.lost = slices.DeleteFunc(k.lost, func(l loss) bool { return l.index == index && l.isOf(c.TID) })
 	}
-	if s.thread != c.TID && s.thread != 0 && s.launches == k.launches && (s.size != a.Size || s.value != a.Word) && len(k.lost) < maxThreads {
-		k.lost = append(k.lost, loss{index, *s, setting{thread: c.TID, at: c.Origin()}})
+	if c.Overwritten != nil && differ(c.Overwritten, a) && len(k.lost) < maxThreads {
+		k.lost = append(k.lost, loss{index, *c.Overwritten, *a})
 	}
-	s.thread, s.size, s.value, s.launches, s.at = c.TID, a.Size, a.Word, k.launches, c.Origin()
 }
 
 // checkSharing takes a launch.
 func (p *process) checkSharing(c *model.Call) {
 	k := p.kernels.Of(c.Kernel)
-	if k.launches++; len(k.launchers) < maxThreads && !slices.Contains(k.launchers, c.TID) {
+	if len(k.launchers) < maxThreads && !slices.Contains(k.launchers, c.TID) {
 		k.launchers = append(k.launchers, c.TID)
 	}
 	if len(k.lost) == 0 {
 		return
 	}
 	k.lost = slices.DeleteFunc(k.lost, func(l loss) bool {
-		if now := k.settings[l.index]; l.own.thread == c.TID && (now.size != l.own.size || now.value != l.own.value) {
+		if l.isOf(c.TID) && l.index < len(c.Kernel.Arguments) && differ(&l.own, &c.Kernel.Arguments[l.index]) {
 			p.reportSharing(c, k, l)
 		}
-		return l.own.thread == c.TID
+		return l.isOf(c.TID)
 	})
 }
 
@@ -90,10 +80,10 @@ func (p *process) reportSharing(c *model.Call, k *kernel, l loss) {
 		name = " (" + parameter + ")"
 	}
 	f.Headline(c.Origin(), "launches %s with an argument that another thread has set over this thread's own", c.LaunchName())
-	f.Say("Thread %d set argument %d%s by %s.", c.TID, l.index, name, l.own.at)
-	f.Say("Before any launch, thread %d set it to another value, by %s.", l.over.thread, l.over.at)
+	f.Say("Thread %d set argument %d%s by %s.", c.TID, l.index, name, l.own.Set)
+	f.Say("Before any launch, thread %d set it to another value, by %s.", l.over.Thread, l.over.Set)
 	f.NeedsWholeTrace, f.Fix = true, "give each thread a kernel of its own, from clCreateKernel or clCloneKernel; or hold one lock from the first clSetKernelArg to the launch"
-	p.shared = append(p.shared, sharedKernel{f, k, l.over.thread})
+	p.shared = append(p.shared, sharedKernel{f, k, int(l.over.Thread)})
 }
 
 func (p *process) concludeSharing() {

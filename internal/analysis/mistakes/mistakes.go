@@ -18,6 +18,9 @@ func Diagnose(s *report.Source, more ...model.Analysis) (*report.Summary, error)
 
 // DiagnoseWith is Diagnose for a caller who wants more from the analysis of hazards than its findings.
 func DiagnoseWith(s *report.Source, h *hazards.Analysis, more ...model.Analysis) (*report.Summary, error) {
+	if len(more) == 0 {
+		s.SkipRoutine()
+	}
 	rules := refusals.New(s)
 	h.Findings, h.ParameterName = &s.Findings, rules.ParameterName
 	return report.Summarize(s, append(more, &Analysis{source: s, findings: &s.Findings, rules: rules}, rules, h)...)

@@ -9,10 +9,11 @@ import (
 	"github.com/cleat-cl/cleat/internal/analysis/report"
 	"github.com/cleat-cl/cleat/internal/base/text"
 	"github.com/cleat-cl/cleat/internal/trace/model"
+	"github.com/cleat-cl/cleat/internal/trace/tracefile"
 )
 
 const (
-	lastCalls    = 3
+	lastCalls    = tracefile.FollowingCalls - 1 // so none of them is skipped as routine
 	maxThreads   = 256
 	shownThreads = 8
 )

@@ -22,14 +22,15 @@ type Source struct {
 	// Findings is where analyses put what they find in these traces.
 	Findings draft.List
 
-	model     model.Model
-	symbols   symbol.Files
-	limits    Range
-	isLimited bool
-	repeats   []string
-	cuts      groups[cutKey, cutTally]
-	inputs    []*input
-	terminal  io.Writer // for the progress bar, or nil
+	model        model.Model
+	symbols      symbol.Files
+	limits       Range
+	isLimited    bool
+	skipsRoutine bool
+	repeats      []string
+	cuts         groups[cutKey, cutTally]
+	inputs       []*input
+	terminal     io.Writer // for the progress bar, or nil
 }
 
 // input is one of the traces.
@@ -117,6 +118,9 @@ func (s *Source) Repeats() []string { return s.repeats }
 
 // KeepValues lets an arguments.Describer show long values. It precedes reading.
 func (s *Source) KeepValues() { s.model.KeepsValues = true }
+
+// SkipRoutine lets Summarize keep routine calls, as the model defines those, from its analyses. It still counts them.
+func (s *Source) SkipRoutine() { s.skipsRoutine = true }
 
 // OnPhase has a function told of each phase in the source's range, when it has ended.
 func (s *Source) OnPhase(use func(*model.Phase)) {

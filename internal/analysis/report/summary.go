@@ -99,11 +99,19 @@ func Summarize(s *Source, analyses ...model.Analysis) (*Summary, error) {
 		}
 	})
 	bar := s.startBar()
+	if s.skipsRoutine && !s.isLimited {
+		s.model.Routine = func(c *model.Call) {
+			t.addRoutine(c)
+			bar.tick()
+		}
+	}
 	err := s.each(time.Millisecond, func(c *model.Call) error {
 		for _, a := range analyses {
 			a.Add(c)
 		}
-		t.Add(c)
+		if t.Add(c); s.Findings.BlamesRoutine { // whose repeats must be counted too
+			s.model.Routine = nil
+		}
 		bar.tick()
 		return nil
 	})

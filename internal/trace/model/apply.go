@@ -82,7 +82,7 @@ func (p *Process) apply(c *Call) {
 	r := &roles[c.ID]
 	p.Calls++
 	c.Uses, c.Made, c.Pointers, c.direction = c.Uses[:0], c.Made[:0], c.Pointers[:0], c.Func.Moves.Direction
-	c.Queue, c.Kernel, c.image, c.Launch, c.Batch, c.BatchCommands, c.Phase = nil, nil, nil, 0, nil, 0, nil
+	c.Queue, c.Kernel, c.image, c.Launch, c.Batch, c.BatchCommands, c.Phase, c.Overwritten = nil, nil, nil, 0, nil, 0, nil, nil
 	if len(p.phases) > 0 {
 		id, _ := c.Raw.Word(record.RegionItem)
 		c.Phase = p.phases[id]

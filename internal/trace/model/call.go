@@ -56,6 +56,8 @@ type Call struct {
 	// Batch has the launches in a command buffer that the call has enqueued. BatchCommands also counts its other commands.
 	Batch         []Launch
 	BatchCommands int
+	// Overwritten is the argument that the call has replaced, if another thread had set that and no launch has used it. Otherwise it is nil.
+	Overwritten *Argument
 	// Pointers has the arguments that point into shared or unified memory.
 	Pointers []Pointer
 	// Phase is the innermost one in which the call was made, or nil.

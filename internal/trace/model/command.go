@@ -73,7 +73,8 @@ func (p *Process) addCommand(q *Queue, c *Call, waitsFor []*Object) {
 func (c *Command) describe(enqueue *Call) {
 	c.Enqueued, c.Count, c.returned = enqueue.Origin(), 1, enqueue.End()
 	if enqueue.Is(api.Launches) && enqueue.Kernel != nil {
-		c.Kernel, c.Size, c.Launches = enqueue.Kernel, enqueue.Global, 1
+		c.Kernel, c.Launches = enqueue.Kernel, 1
+		c.Size = enqueue.Global
 	}
 }
 

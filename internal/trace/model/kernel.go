@@ -10,11 +10,14 @@ import (
 // Argument is the last value that a kernel was given for one of its parameters.
 type Argument struct {
 	Form   Form
+	Thread uint32  // that set it, or 0 if the kernel has it from the one that it is a clone of
 	Size   uint64  // in bytes, of a value or of local memory
 	Word   uint64  // the first eight bytes of a value, or a pointer
 	Object *Object // with the form ObjectArgument, or the allocation that a pointer led into
-	Set    Origin  // with an Object
-	Value  string  // all the bytes of a longer value, if the model KeepsValues
+	Set    Origin
+	Value  string // all the bytes of a longer value, if the model KeepsValues
+
+	launched uint64 // its kernel's count when it was set
 }
 
 // Form says how an argument was given.
@@ -59,7 +62,10 @@ func (p *Process) describeKernel(c *Call, kernel *Object) {
 			kernel.Name = original.Name
 		}
 		if p.growArguments(kernel, len(original.Arguments)) {
-			copy(kernel.Arguments, original.Arguments)
+			for i, a := range original.Arguments {
+				a.Thread = 0
+				kernel.Arguments[i] = a
+			}
 		}
 	}
 }
@@ -79,29 +85,36 @@ func (p *Process) growArguments(kernel *Object, n int) bool {
 	return true
 }
 
+// The parameters of clSetKernelArg. The functions for pointers have the pointer in place of the size.
+const indexParam, sizeParam, valueParam = 1, 2, 3
+
 func (p *Process) setArgument(c *Call) {
-	const indexParam, sizeParam, valueParam = 1, 2, 3 // the functions for pointers have the pointer in place of the size
 	index := c.Raw.Args[indexParam]
 	if c.Kernel == nil || index >= check.MaxArguments || !p.growArguments(c.Kernel, int(index)+1) {
 		return
 	}
-	argument, size := &c.Kernel.Arguments[index], c.Raw.Args[sizeParam]
+	a := &c.Kernel.Arguments[index]
+	if a.Thread != c.Raw.Thread && a.Thread != 0 && a.launched == c.Kernel.launched {
+		c.Overwritten = new(*a)
+	}
+	a.Size, a.Word, a.Object, a.Value = c.Raw.Args[sizeParam], 0, nil, ""
+	a.Set, a.Thread, a.launched = c.Origin(), c.Raw.Thread, c.Kernel.launched
 	switch {
 	case c.ID != api.SetKernelArg:
-		*argument = Argument{Form: PointerArgument, Word: c.Raw.Args[sizeParam]}
+		a.Form, a.Size, a.Word = PointerArgument, 0, c.Raw.Args[sizeParam]
 		if len(c.Pointers) > 0 && !c.Pointers[0].Ended() {
-			argument.Object, argument.Set = c.Pointers[0].Object, c.Origin()
+			a.Object = c.Pointers[0].Object
 		}
 	case len(c.Uses) > 1:
-		*argument = Argument{Form: ObjectArgument, Size: size, Word: c.Uses[1].Handle, Object: c.Uses[1].Object, Set: c.Origin()}
+		a.Form, a.Word, a.Object = ObjectArgument, c.Uses[1].Handle, c.Uses[1].Object
 	case c.Raw.Args[valueParam] == 0:
-		*argument = Argument{Form: LocalArgument, Size: size}
+		a.Form = LocalArgument
 	default:
-		word, _ := c.Raw.Word(valueParam)
-		*argument = Argument{Form: ValueArgument, Size: size, Word: word}
-		if size > 8 && size <= maxValueBytes && p.model.KeepsValues {
+		a.Form = ValueArgument
+		a.Word, _ = c.Raw.Word(valueParam)
+		if a.Size > 8 && a.Size <= maxValueBytes && p.model.KeepsValues {
 			value, _ := c.Raw.Captured(valueParam)
-			argument.Value = string(value)
+			a.Value = string(value)
 		}
 	}
 }
@@ -118,6 +131,7 @@ func (p *Process) nextLaunch(k *Object) (number uint64) {
 			p.trace.launches[k.Name] = k.launches
 		}
 	}
+	k.launched++
 	*k.launches++
 	return *k.launches
 }

@@ -42,6 +42,9 @@ type Model struct {
 	Symbols Symbols
 	// KeepsValues is for those who show arguments of more than eight bytes.
 	KeepsValues bool
+	// Routine, unless nil, gets the routine calls in the place of Next: see routine.go. Such a Call has no objects, apart from a launch's Queue and Kernel.
+	// A thread's last calls never count as routine, since they may have to explain its end.
+	Routine func(*Call)
 	// PhaseEnded, unless nil, is told of each phase when it has ended, or the trace has.
 	PhaseEnded func(*Phase)
 

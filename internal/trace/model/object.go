@@ -38,6 +38,7 @@ type Object struct {
 	Layout   *Layout  // of a buffer, an image or an allocation whose creation is in the trace
 	Program  *Program // of a program, or of the one that a kernel was made from; nil if its creation is not in the trace
 	launches *uint64  // of a kernel: its trace's count of launches with its name, once it has been launched
+	launched uint64   // of a kernel: how often this very object has been
 
 	Arguments []Argument // of a live kernel, up to the last that has been set
 	Queue     *Queue     // of a queue, or of the command that an event stands for

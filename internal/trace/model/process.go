@@ -51,6 +51,8 @@ type Process struct {
 	busyQueues     []*Queue  // that may have unfinished commands
 	finishedEvents []*Object // whose consequences have yet to be drawn
 	synced         bool      // a call has shown that --sync is in use
+	stretch        uint64    // counts the calls that end a stretch of routine ones
+	recentLaunches *[cacheSlots]recentLaunch
 	executions     executions
 	attached       *attached
 }

@@ -148,8 +148,11 @@ func (r *Reader) Next() (*Call, error) {
 			}
 		default:
 			r.fill(c, raw)
-			c.Process.apply(c)
-			return c, nil
+			if r.model.Routine == nil || !c.Process.applyRoutine(c) {
+				c.Process.apply(c)
+				return c, nil
+			}
+			r.model.Routine(c)
 		}
 	}
 }

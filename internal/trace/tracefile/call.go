@@ -20,6 +20,7 @@ type Call struct {
 	// at the time when that was noticed, but has no status or results.
 	Abandoned  bool
 	HasCuts    bool // see Cuts
+	IsFollowed bool // its thread is known to return from FollowingCalls more
 	Status     api.Status
 	Process    uint32
 	Thread     uint32

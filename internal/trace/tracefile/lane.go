@@ -1,5 +1,7 @@
 package tracefile
 
+import "github.com/cleat-cl/cleat/internal/core/record"
+
 // lane is the state of reading one thread's records.
 type lane struct {
 	Stream
@@ -10,6 +12,7 @@ type lane struct {
 	after    uint16   // how the lane goes on after the current piece: record.Continues, Last or Lost
 	time     uint64   // of the next record, or with isPaired, of the one after it
 	isPaired bool     // the next two records are an entry and its return
+	tail     int      // see tailOf
 	held     int      // words of memory, as last counted
 }
 
@@ -22,6 +25,32 @@ func (l *lane) updateTime() {
 	} else if len(l.Words) == 0 && len(l.pieces) > 0 {
 		l.time = max(l.time, l.pieces[0].First)
 	}
+}
+
+// FollowingCalls is how many calls follow one that [Call.IsFollowed].
+const FollowingCalls = 4
+
+// tailOf returns how many words at the end hold the returns of FollowingCalls calls. That is more than all, if there are fewer
+// or they are not all of one thread.
+func tailOf(words []uint64) int {
+	var returns [FollowingCalls]int
+	count, thread := 0, uint32(0)
+	for at := 0; at < len(words); at += max(record.Head(words[at]).Words(), 1) {
+		switch head := record.Head(words[at]); {
+		case head.Kind() == record.Return:
+			returns[count%FollowingCalls] = at
+			count++
+		case head.Kind() != record.Entry:
+		case thread != 0 && head.Value() != thread:
+			return len(words) + 1
+		default:
+			thread = head.Value()
+		}
+	}
+	if count < FollowingCalls {
+		return len(words) + 1
+	}
+	return len(words) - returns[count%FollowingCalls]
 }
 
 // laneHeap keeps the lane with the earliest record first. It avoids container/heap, whose indirect calls would slow every record.

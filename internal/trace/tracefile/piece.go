@@ -53,9 +53,10 @@ func (r *Reader) load(l *lane) bool {
 	if p.Kind == record.RingChunk {
 		p.from = l.position
 		l.buffer, whole = r.ringWords(&p, l.buffer)
+		l.tail = tailOf(l.buffer)
 	} else {
 		r.unpackAhead(l)
-		l.buffer, whole = r.blockWords(&p, unpacked, l.buffer)
+		whole = r.loadBlock(l, &p, unpacked)
 	}
 	r.loaded += p.End() - p.Offset
 	if r.countMemory(l); whole && r.consuming != nil && p.Kind == record.RingChunk && p.to > p.from {

@@ -206,6 +206,7 @@ func (r *Reader) merge() *Call {
 		case call.Returned && call.End < r.trimmedUntil:
 			r.trimmed++ // --max-size has removed other threads' calls of that time
 		default:
+			call.IsFollowed = len(l.Words) >= l.tail
 			return call
 		}
 	}

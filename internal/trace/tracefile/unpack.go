@@ -15,6 +15,7 @@ import (
 type unpacking struct {
 	payload []byte
 	words   []uint64
+	tail    int
 	isWhole bool
 	done    sync.WaitGroup
 }
@@ -40,7 +41,7 @@ func (u *unpacking) run(file io.ReaderAt, c Chunk) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	words, err := d.decode(&c.Chunk, u.payload, slices.Grow(u.words[:0], int(min(c.Span, maxBlockWords))))
-	u.words, u.isWhole = words, err == nil
+	u.words, u.tail, u.isWhole = words, tailOf(words), err == nil
 }
 
 // unpackAhead starts on a lane's next blocks. A Reader that follows a trace leaves the other cores to the program.
@@ -75,21 +76,22 @@ func (p *piece) takeAhead() *unpacking {
 	return u
 }
 
-// blockWords returns a block's records, and whether they are whole. It takes over the memory of a buffer that is no longer needed.
-func (r *Reader) blockWords(p *piece, u *unpacking, buffer []uint64) ([]uint64, bool) {
+// loadBlock puts a block's records into a lane's buffer, and reports whether they are whole. The unpacking may be nil.
+func (r *Reader) loadBlock(l *lane, p *piece, u *unpacking) bool {
 	if p.End() > r.scanner.size {
-		return nil, false
+		l.buffer = nil
+		return false
 	}
 	if u == nil {
 		u = unpackings.Get().(*unpacking)
-		u.words, buffer = buffer, u.words // the lane's own memory is in the cache, and no larger than its blocks
+		u.words, l.buffer = l.buffer, u.words // the lane's own memory is in the cache, and no larger than its blocks
 		u.run(r.file, p.Chunk)
 	}
 	defer unpackings.Put(u)
+	u.words, l.buffer, l.tail = l.buffer, u.words, u.tail
 	if !u.isWhole {
 		r.scanner.damaged++
-		return nil, false
+		l.buffer = nil
 	}
-	u.words, buffer = buffer, u.words
-	return buffer, true
+	return u.isWhole
 }
