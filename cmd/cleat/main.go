@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cleat-cl/cleat/internal/base/text"
+	"github.com/cleat-cl/cleat/internal/core/record"
 )
 
 func main() {
 	debug.SetGCPercent(400) // so that a short command ends before its first garbage collection
+	record.OwnsProcess = true
 	root := &cobra.Command{
 		Use:           "cleat",
 		Short:         "Show OpenCL platforms, and trace the programs that use them",

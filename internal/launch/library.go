@@ -37,7 +37,8 @@ func Library(arch string, config *shim.Configuration) ([]byte, error) {
 		return nil, err
 	}
 	l := &library{image: image, machine: machines[arch], config: config}
-	l.bytes = make([]byte, stubsAddress, 2<<20)
+	const tables = 1 << 20 // room for what follows the variables, so that the file is not copied as it grows
+	l.bytes = make([]byte, stubsAddress, imageAddress+image.Variables[len(image.Variables)-1].End()+tables)
 	l.addCode()
 	l.addData()
 	l.addDynamic()

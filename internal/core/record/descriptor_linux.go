@@ -11,14 +11,15 @@ import (
 // lowest that is free. The kernel gives cleat the lowest too, so each of cleat's descriptors is moved up at once.
 
 // highDescriptor bounds the numbers that cleat takes, because the kernel keeps a table up to the highest, and fork copies it.
-const highDescriptor = 4096
+// In a process with threads, each growth of that table takes 10 ms or more. So there is room for all of cleat's below the bound.
+const highDescriptor, room = 4096, 64
 
 // openAside opens a file on a descriptor that is out of the program's way. The path ends with NUL.
 // The last descriptor that the program has free is only borrowed, for a file that is read and closed at once.
 func openAside(path *byte, flags uintptr) (uintptr, syscall.Errno) {
 	plugged := plugStandardDescriptors()
 	fd, errno := openFile(path, flags)
-	if errno == 0 {
+	if errno == 0 && !OwnsProcess {
 		fd, errno = moveUp(fd, flags == unix.O_RDONLY)
 	}
 	for standard := range uintptr(3) {
@@ -53,14 +54,14 @@ func plugStandardDescriptors() (plugged uint) {
 
 // moveUp gives a descriptor one of the highest numbers that are free.
 func moveUp(low uintptr, mayStay bool) (uintptr, syscall.Errno) {
-	top := uintptr(min(softLimit(unix.RLIMIT_NOFILE), highDescriptor))
+	top := uintptr(min(softLimit(unix.RLIMIT_NOFILE), highDescriptor-room))
 	for gap := uintptr(1); low+gap < top; gap *= 2 {
 		if fd, errno := fcntl(low, unix.F_DUPFD_CLOEXEC, top-gap); errno == 0 {
 			closeFile(low)
 			return fd, 0
 		}
 	}
-	if mayStay || low+1 >= highDescriptor {
+	if mayStay || low+1 >= highDescriptor-room {
 		return low, 0
 	}
 	closeFile(low)

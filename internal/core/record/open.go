@@ -100,6 +100,9 @@ func (f *File) openLiveOrNamed(mode Mode) (Problem, syscall.Errno) {
 	return problem, errno
 }
 
+// OwnsProcess is set in the cleat command, where there is no program whose descriptors have to be kept free.
+var OwnsProcess bool
+
 // CreateAside makes a new file that only the user may read, on a descriptor that is out of the program's way. It is not freestanding.
 func CreateAside(path string) (uintptr, syscall.Errno) {
 	return openTrace([]byte(path + "\x00")[:len(path)], createNew)
