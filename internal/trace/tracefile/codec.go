@@ -223,7 +223,7 @@ func (d *decoder) decode(c *record.Chunk, payload []byte, words []uint64) ([]uin
 	clear(d.last[:])
 	shape, clock := d.shape, c.First
 	for words = words[:0]; len(times) > 0; {
-		delta, n := uint64(times[0]), 1
+		delta := uint64(times[0])
 		if len(times) > 1 && times[0]&times[1] < 0x80 { // one byte or two, which is too random for a branch
 			long := delta >> 7
 			delta, n = delta&0x7f|uint64(times[1])<<7&-long, 1+int(long)
