@@ -81,7 +81,7 @@ func TestProbingLeavesNoErrorInATrace(t *testing.T) {
 			launches++
 		}
 	}
-	if launches != 4 {
+	if Check(t, r.Close()); launches != 4 {
 		t.Errorf("the trace has %d launches", launches)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -383,7 +384,7 @@ func TestStartWithinAnOuterRecording(t *testing.T) {
 			Check(t, tracer.Stop())
 		}
 		Check(t, tracer.Start(own, tracer.DeviceTime(1)))
-		Fails(t, tracer.Start(own+"2"), nil, "already recording", own)
+		Fails(t, tracer.Start(own+"2"), nil, "already recording", strconv.Quote(own))
 		s.set(t, 2)
 		timed := newSession(t)
 		timed.work(t)

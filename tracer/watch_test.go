@@ -40,14 +40,12 @@ func TestDeviceTimesOfAQueueThatIsNeverFinished(t *testing.T) {
 	}
 	// More than the driver has room for, were all their events kept.
 	s.launch(t, 70_000)
-	for deadline := time.Now().Add(time.Minute); driver.Live(api.Event) > 0 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
-	meanwhile := executed()
+	// The collector may overtake a reader, which then misses the last calls.
+	Eventually(t, "the times of all launches", func() bool { return driver.Live(api.Event) == 0 && executed() == 70_000 })
 	s.launch(t, 10)
 	Check(t, tracer.Stop())
-	if waits := driver.Count(api.Finish) + driver.Count(api.WaitForEvents); meanwhile != 70_000 || executed() != 70_010 || waits != 0 || driver.Live(api.Event) != 0 {
-		t.Errorf("%d were timed meanwhile and %d in the end, with %d waits and %d events left", meanwhile, executed(), waits, driver.Live(api.Event))
+	if waits := driver.Count(api.Finish) + driver.Count(api.WaitForEvents); executed() != 70_010 || waits != 0 || driver.Live(api.Event) != 0 {
+		t.Errorf("%d were timed, with %d waits and %d events left", executed(), waits, driver.Live(api.Event))
 	}
 }
 

@@ -16,7 +16,7 @@ var suites = []struct{ binary, directory, tests, child string }{
 		NullSlotIsAMissingEntryPoint LateErrorsPointAtAnEarlierKernel EverySlotCarriesItsArguments EveryMixedCallIsRefused MixturesOnTheOldMachine
 		BadHandlesAreRefused PlatformsOfOneLibraryAreToldApart ExtensionFunctionsBelongToTheirPlatform CallsThatReachNoDriver WithoutDrivers
 		GoodDriversOutliveABadOne ContextCallbackEndsWithItsContext HotCallsDoNotAllocate`, ""},
-	{"cleat.test", "../..", "", "ShimCarriesEverySlot"},
+	{"shim.test", "../../internal/core/shim", "", "ShimCarriesEverySlot"},
 	{"ccall.test", "../../internal/ccall", "SixteenArguments BatchStopsAtTheFirstError CallbackMayMoveTheStack FreedCallbackDoesNothing ThreadID", "RepairLeavesOnlySIGFPE"},
 	{"inherit.test", "../../internal/launch/inherit", "StateIsCapturedBeforeTheRuntimeStarts", ""},
 }
@@ -24,7 +24,7 @@ var suites = []struct{ binary, directory, tests, child string }{
 func TestCallsFromGo(t *testing.T) {
 	crossCompile(t)
 	binaries := t.TempDir()
-	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, ".", "./loader", "./internal/ccall", "./internal/launch/inherit"))
+	Must(t, exec.Command(Program(t, "go"), "test", "-C", "../..", "-vet=off", "-c", "-o", binaries, "./internal/core/shim", "./loader", "./internal/ccall", "./internal/launch/inherit"))
 	onEachMachine(t, func(t *testing.T, m machine) {
 		for _, suite := range suites {
 			pass := func(names []string, variables ...string) {

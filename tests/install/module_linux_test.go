@@ -52,11 +52,11 @@ func TestFromTheModulePath(t *testing.T) {
 			t.Errorf("linked modules (-want +got):\n%s", diff)
 		}
 
-		// go mod tidy also notes what the tests of the imported packages need.
+		// go mod tidy also notes what the tests of the imported packages need. Those of cl use cltest, and so its C parser.
 		user.must(t, "go", "mod", "tidy")
-		allowed := append(library, "github.com/google/go-cmp", "github.com/ianlancetaylor/demangle", "pgregory.net/rapid")
+		allowed := append(library, "github.com/google/go-cmp", "github.com/ianlancetaylor/demangle", "pgregory.net/rapid", "github.com/remyoudompheng/bigfft")
 		for line := range strings.Lines(string(Got(os.ReadFile(filepath.Join(user.path, "go.sum"))))) {
-			if !slices.Contains(allowed, strings.Fields(line)[0]) {
+			if !slices.Contains(allowed, strings.Fields(line)[0]) && !strings.HasPrefix(line, "modernc.org/") {
 				t.Errorf("a user's go.sum has %s", line)
 			}
 		}

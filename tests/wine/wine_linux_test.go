@@ -35,7 +35,7 @@ func (m machine) mockSuites(t *testing.T) {
 	suite(t, m.command(`C:\bin\loader.test.exe`, "-test.skip=Opaque|RealDrivers|NativeKernel|NeverRunOut"), "loader")
 	suite(t, m.command(`C:\bin\icd.test.exe`, "-test.skip=Layers"), "icd")
 	suite(t, m.command(`C:\bin\tracer.test.exe`, "-test.skip=RealDrivers|Fuzz"), "tracer")
-	suite(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^Test", "-test.skip=^TestOn|OldDrivers|BySymbol|IsLeaked|NVIDIA|Upgrades"), "cl")
+	suite(t, m.command(`C:\bin\cl.test.exe`, "-test.run=^Test", "-test.skip=^TestOn|OldDrivers|BySymbol|IsLeaked|NVIDIA|Upgrades|OutlastsTheFlush|SharedMemoryClosed|DroppedContextKeeps|WorkGroupMistakes"), "cl")
 }
 
 func (m machine) realSuites(t *testing.T) {

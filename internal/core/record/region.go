@@ -5,7 +5,7 @@ import "syscall"
 // region is a range of whole pages that is mapped from the trace.
 type region struct {
 	address, size uintptr
-	guard         int // one more than its slot in the guard's table, or 0
+	guard         int //nolint:unused,nolintlint // only on Linux: one more than its slot in the guard's table, or 0
 }
 
 // mapAlignment is a multiple of every page size, and what Windows demands.

@@ -5,7 +5,7 @@ package record
 // facts describe an open file.
 type facts struct {
 	device, inode, size uint64
-	owner               uint32
+	owner               uint32 //nolint:unused,nolintlint // Windows has none
 	regular, removed    bool
 }
 
