@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 // failureGuard lets a user event fail on PoCL, which otherwise aborts or hangs in any of these cases:
 //
 //   - A command is being enqueued while the failure spreads.
+//   - A command ends while the failure spreads to one that waits for it.
 //   - A command fails, and nobody holds its event.
 //   - The event of a failed command is released before all that the command waited for is over.
 //   - A command is told to wait for an event that has already failed.
@@ -89,6 +91,7 @@ func (c *Context) setUserEventStatus(e *Event, status int32) error {
 
 	g.failing.Lock()
 	held := c.acquirePendingEvents()
+	awaitStandstill(held)
 	err := loader.SetUserEventStatus(e.raw, status)
 	g.failing.Unlock()
 
@@ -119,6 +122,23 @@ func (c *Context) acquirePendingEvents() (held []*Event) {
 		}
 	}
 	return held
+}
+
+// awaitStandstill waits until none of some commands has run for a moment, which lets the driver tell the successors of the last.
+// It gives up on a long command, since that is most unlikely to end within the microseconds in which a failure spreads.
+func awaitStandstill(commands []*Event) {
+	const moment = 500 * time.Microsecond
+	isRunning := func(e *Event) bool {
+		status, err := e.status()
+		return err == nil && (status == loader.CL_SUBMITTED || status == loader.CL_RUNNING)
+	}
+	for start, wasStill := time.Now(), false; len(commands) > 0 && time.Since(start) < driverGrace; time.Sleep(moment) {
+		isStill := !slices.ContainsFunc(commands, isRunning)
+		if isStill && wasStill {
+			return
+		}
+		wasStill = isStill
+	}
 }
 
 // listedGates returns the open gates that are in some command's wait list, except for one.
