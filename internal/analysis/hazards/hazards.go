@@ -138,7 +138,7 @@ func (p *process) enqueue(c *model.Call) {
 	}
 	cmd := &p.scratch
 	waits, accesses := cmd.waits[:0], cmd.accesses[:0]
-	*cmd = command{} // here and below, fields are set in place: a literal goes through the stack, which doubles the cost of a launch
+	*cmd = command{} // here and below, fields are set in place: a literal is copied through the stack, which shows in the profile of launches
 	cmd.at, cmd.hasEvent, cmd.queue, cmd.waits, cmd.accesses = c.Origin(), len(c.Made) > 0, p.queueOf(c.Queue), waits, accesses
 	for i := range c.Uses {
 		if u := &c.Uses[i]; u.Kind == api.Event {

@@ -39,6 +39,9 @@ func periodOf(c *model.Call) period { return period{c.Start, c.End()} }
 
 // turnTo makes a process the current one.
 func (t *counter) turnTo(p *model.Process) {
+	if t.process != nil && t.process.Process == p {
+		return
+	}
 	if t.process = t.processes.OfProcess(p); t.process.Process == nil {
 		*t.process = process{Process: p, uses: map[*model.Device]*use{}, built: map[builtKey]bool{}}
 	}
@@ -46,9 +49,7 @@ func (t *counter) turnTo(p *model.Process) {
 
 // addRoutine counts a routine call, as the model defines that.
 func (t *counter) addRoutine(c *model.Call) {
-	if t.process.Process != c.Process {
-		t.turnTo(c.Process)
-	}
+	t.turnTo(c.Process)
 	if t.count(c); c.ID == api.EnqueueNDRangeKernel {
 		t.enqueue(c)
 	}
@@ -56,9 +57,7 @@ func (t *counter) addRoutine(c *model.Call) {
 
 // Add counts a call.
 func (t *counter) Add(c *model.Call) {
-	if t.process == nil || t.process.Process != c.Process {
-		t.turnTo(c.Process)
-	}
+	t.turnTo(c.Process)
 	if c.IsOutside {
 		t.passOver(c)
 		return

@@ -77,12 +77,17 @@ func effectOf(id api.ID) func(*Process, *Call) {
 
 func isCallback(p api.Param) bool { return strings.HasPrefix(p.Name, "pfn_") }
 
-// apply finds the objects of a call, and then changes them as the call did.
-func (p *Process) apply(c *Call) {
-	r := &roles[c.ID]
+// begin counts a call, and clears what the Call holds about the one before.
+func (p *Process) begin(c *Call) {
 	p.Calls++
 	c.Uses, c.Made, c.Pointers, c.direction = c.Uses[:0], c.Made[:0], c.Pointers[:0], c.Func.Moves.Direction
 	c.Queue, c.Kernel, c.image, c.Launch, c.Batch, c.BatchCommands, c.Phase, c.Overwritten = nil, nil, nil, 0, nil, 0, nil, nil
+}
+
+// apply finds the objects of a call, and then changes them as the call did.
+func (p *Process) apply(c *Call) {
+	r := &roles[c.ID]
+	p.begin(c)
 	if len(p.phases) > 0 {
 		id, _ := c.Raw.Word(record.RegionItem)
 		c.Phase = p.phases[id]

@@ -1,9 +1,6 @@
 package model
 
-import (
-	"github.com/cleat-cl/cleat/internal/api"
-	"github.com/cleat-cl/cleat/internal/core/record"
-)
+import "github.com/cleat-cl/cleat/internal/api"
 
 // Most calls of a long trace are "routine": they show nothing that an earlier one did not, so they need only be counted.
 //
@@ -36,7 +33,7 @@ func (p *Process) applyRoutineSetting(c *Call) bool {
 		(a.Form == LocalArgument) != (args[valueParam] == 0) || a.Size > 8 && p.model.KeepsValues {
 		return false
 	}
-	word, _ := c.Raw.Word(record.Item(valueParam))
+	word, _ := c.Raw.Word(valueParam)
 	var o *Object
 	if a.Size == 8 && a.Form != LocalArgument {
 		o = p.Object(word)
@@ -83,9 +80,8 @@ func (p *Process) applyRoutineLaunch(c *Call) bool {
 		*l = recentLaunch{p.stretch, c.Raw.Site, objects, c.Raw.Thread, queue, kernel, c.Global, c.Local}
 		return false
 	}
-	p.Calls++
+	p.begin(c)
 	c.Queue, c.Kernel, c.Launch = queue, kernel, p.nextLaunch(kernel)
-	c.Uses, c.Made, c.Pointers, c.Batch, c.BatchCommands, c.Phase = c.Uses[:0], c.Made[:0], c.Pointers[:0], nil, 0, nil
 	queue.Queue.enqueued++
 	p.addCommand(queue.Queue, c, nil)
 	p.executions.await(c)

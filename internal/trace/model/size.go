@@ -86,7 +86,7 @@ const workDimParam, globalSizeParam, localSizeParam = 2, 4, 5
 
 // decodeSizes does once what every analysis of a launch needs.
 func (c *Call) decodeSizes() {
-	c.Global[0], c.Global[1], c.Global[2], c.Local[0], c.Local[1], c.Local[2] = 1, 0, 0, 0, 0, 0 // literals would take a tenth of a routine launch's time
+	c.Global[0], c.Global[1], c.Global[2], c.Local[0], c.Local[1], c.Local[2] = 1, 0, 0, 0, 0, 0 // literals would be copied through the stack
 	if c.ID == api.EnqueueNDRangeKernel {
 		c.decodeSize(globalSizeParam, &c.Global)
 		c.decodeSize(localSizeParam, &c.Local)

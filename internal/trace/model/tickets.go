@@ -1,6 +1,6 @@
 package model
 
-// ticketTable holds enqueues by their tickets. Those count up, so a ring has a place for nearly all, and is several times as fast as a map.
+// ticketTable holds enqueues by their tickets. Those count up, so a ring has a place for nearly all, and spares them the hashing of a map.
 type ticketTable struct {
 	ring   []ticketed // its length is a power of two
 	others map[uint64]*Call

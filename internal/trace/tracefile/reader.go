@@ -143,12 +143,18 @@ func (r *Reader) readPayload(c *Chunk) []byte {
 	if c.End() > r.scanner.size {
 		return nil
 	}
-	r.payload = slices.Grow(r.payload[:0], int(c.Size)+1)[:c.Size]
-	if _, err := r.scanner.file.ReadAt(r.payload, c.payload()); err != nil || Checksum(r.payload) != c.Sum {
+	if !c.readInto(&r.payload, r.scanner.file) {
 		r.scanner.damaged++
 		return nil
 	}
 	return r.payload
+}
+
+// readInto reads the payload into a buffer whose memory it reuses, and reports whether it is sound. The buffer is then never nil.
+func (c *Chunk) readInto(buffer *[]byte, file io.ReaderAt) bool {
+	*buffer = slices.Grow((*buffer)[:0], int(c.Size)+1)[:c.Size]
+	_, err := file.ReadAt(*buffer, c.payload())
+	return err == nil && Checksum(*buffer) == c.Sum
 }
 
 // Next returns the next call, which lasts until Next is called again. Calls that never returned

@@ -33,8 +33,7 @@ const (
 var allAhead = make(chan struct{}, 32)
 
 func (u *unpacking) run(file io.ReaderAt, c Chunk) {
-	u.payload = slices.Grow(u.payload[:0], int(c.Size))[:c.Size]
-	if _, err := file.ReadAt(u.payload, c.payload()); err != nil || Checksum(u.payload) != c.Sum {
+	if !c.readInto(&u.payload, file) {
 		u.isWhole = false
 		return
 	}
